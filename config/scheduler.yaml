@@ -1,0 +1,57 @@
+# The recommended profile. Pods opt in with `schedulerName: plimsoll`.
+#   bin/plimsoll-scheduler --config config/scheduler.yaml
+# docs/configuration.md describes every argument.
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+
+# Outside a cluster, name the credentials here: kube-scheduler ignores --kubeconfig beside --config.
+# clientConnection:
+#   kubeconfig: /path/to/kubeconfig
+
+leaderElection:
+  leaderElect: true
+  # A lease of its own, so that it can run beside the cluster's scheduler.
+  resourceName: plimsoll
+  resourceNamespace: kube-system
+
+profiles:
+  - schedulerName: plimsoll
+    plugins:
+      multiPoint:
+        enabled:
+          - name: Plimsoll
+            weight: 2 # as much as the two scores that it replaces
+      # The stock resource scores see only requests, and would vote for a hot node that has few.
+      # NodeResourcesFit still filters.
+      preScore:
+        disabled:
+          - name: NodeResourcesFit
+          - name: NodeResourcesBalancedAllocation
+      score:
+        disabled:
+          - name: NodeResourcesFit
+          - name: NodeResourcesBalancedAllocation
+    pluginConfig:
+      - name: Plimsoll
+        args: # these are the defaults
+          mode: Enforce # Observe decides nothing, and reports what would have differed
+          usage:
+            source: MetricsServer # or Prometheus, None
+            interval: 15s
+            maxAge: 3m # an older sample refuses nothing
+            warmUp: 2m # a younger pod may still grow
+          headroom:
+            memoryCeilingPercent: 85 # 0 turns the line off
+            cpuCeilingPercent: 0 # the same rule for CPU
+            maxHold: 5m # or forever
+          capacityRatio:
+            strategy: Spread # or Pack; or a `shape` as in RequestedToCapacityRatio
+            basis: Usage # or Requests
+            resources:
+              - {name: memory, weight: 2}
+              - {name: cpu, weight: 1}
+          preferences: Strict # Weighted leaves soft rules to the stock scores
+          shortlist: 32 # how many best nodes the other score plugins choose among
+          scaleUp:
+            autoscaler: None # or ClusterAutoscaler, Karpenter
+            namespace: plimsoll # where stand-ins live
