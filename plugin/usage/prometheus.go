@@ -1,0 +1,167 @@
+package usage
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// PrometheusConfig is the argument usage.prometheus.
+type PrometheusConfig struct {
+	URL       string            `json:"url,omitempty"`       // without /api/v1
+	TokenFile string            `json:"tokenFile,omitempty"` // a bearer token, read for each query
+	CAFile    string            `json:"caFile,omitempty"`    // replaces the system's roots
+	Queries   PrometheusQueries `json:"queries"`
+}
+
+type prometheus struct {
+	client  *prometheusClient
+	queries PrometheusQueries
+}
+
+// NewPrometheus checks the configuration and returns a Source. It makes no network call.
+func NewPrometheus(config PrometheusConfig) (Source, error) {
+	client, err := newPrometheusClient(config)
+	if err != nil {
+		return nil, err
+	}
+	return &prometheus{client: client, queries: config.Queries.withDefaults()}, nil
+}
+
+// Sample reads the pods first, so that a pod in the sample had started before the nodes were read.
+func (p *prometheus) Sample(ctx context.Context) (*Sample, error) {
+	pods, err := readFigures(ctx, p.client, podSubject, p.queries.PodMemory, p.queries.PodCPU)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := readFigures(ctx, p.client, nodeSubject, p.queries.NodeMemory, p.queries.NodeCPU)
+	if err != nil {
+		return nil, err
+	}
+	return &Sample{Nodes: nodes, Pods: pods}, nil
+}
+
+// seriesSubject says how to tell which node or pod a series is about.
+type seriesSubject[K comparable] struct {
+	kind   string // as in the names of the queries
+	labels string // for messages
+	key    func(seriesLabels) (K, bool)
+}
+
+var podSubject = seriesSubject[types.NamespacedName]{
+	kind:   "pod",
+	labels: "the labels namespace and pod",
+	key: func(labels seriesLabels) (types.NamespacedName, bool) {
+		return types.NamespacedName{Namespace: labels.Namespace, Name: labels.Pod},
+			labels.Namespace != "" && labels.Pod != ""
+	},
+}
+
+var nodeSubject = seriesSubject[string]{
+	kind:   "node",
+	labels: "the label node or instance",
+	key: func(labels seriesLabels) (string, bool) {
+		if labels.Node != "" {
+			return labels.Node, true
+		}
+		if host, _, err := net.SplitHostPort(labels.Instance); err == nil {
+			return host, host != ""
+		}
+		return labels.Instance, labels.Instance != ""
+	},
+}
+
+// readFigures leaves out whatever lacks memory, CPU or a time: a zero would make it look idle.
+func readFigures[K comparable](ctx context.Context, client *prometheusClient, subject seriesSubject[K],
+	memoryQuery, cpuQuery string) (map[K]Figure, error) {
+	field := "usage.prometheus.queries." + subject.kind
+	memory, err := readTimedColumn(ctx, client, subject, memoryQuery)
+	if err != nil {
+		return nil, fmt.Errorf("%sMemory: %w", field, err)
+	}
+	cpu, err := readColumn(ctx, client, subject, cpuQuery, 1000)
+	if err != nil {
+		return nil, fmt.Errorf("%sCPU: %w", field, err)
+	}
+	figures := make(map[K]Figure, len(memory.values))
+	for key, bytes := range memory.values {
+		millis, hasCPU := cpu.values[key]
+		at, hasTime := memory.atMillis[key]
+		if cpuAt, ok := cpu.atMillis[key]; ok {
+			at = min(at, cpuAt)
+		}
+		if hasCPU && hasTime {
+			figures[key] = Figure{MemoryBytes: bytes, CPUMillis: millis, AtMillis: at}
+		}
+	}
+	if len(figures) == 0 {
+		return nil, fmt.Errorf("%[1]sMemory and %[2]sCPU: no %[2]s has a value in both, and a time", field, subject.kind)
+	}
+	return figures, nil
+}
+
+// seriesColumn is the answer to one query.
+type seriesColumn[K comparable] struct {
+	values   map[K]int64
+	atMillis map[K]int64
+}
+
+// readTimedColumn insists on the times of the measurements. If the query does not give them,
+// Prometheus can, provided that the query is a plain selector.
+func readTimedColumn[K comparable](ctx context.Context, client *prometheusClient, subject seriesSubject[K],
+	query string) (seriesColumn[K], error) {
+	column, err := readColumn(ctx, client, subject, query, 1)
+	if err != nil || len(column.atMillis) > 0 {
+		return column, err
+	}
+	column, err = readColumn(ctx, client, subject, withTimes(query, "timestamp("+query+"\n)"), 1)
+	if err == nil && len(column.atMillis) == 0 {
+		err = fmt.Errorf("the query does not say when its figures were measured; append: or %s",
+			asTimes("max by (LABELS) (timestamp(SELECTOR))"))
+	}
+	return column, err
+}
+
+// readColumn keeps the largest value and the oldest time where several series share a key.
+func readColumn[K comparable](ctx context.Context, client *prometheusClient, subject seriesSubject[K],
+	query string, scale float64) (seriesColumn[K], error) {
+	column := seriesColumn[K]{values: map[K]int64{}, atMillis: map[K]int64{}}
+	reply, err := client.query(ctx, query)
+	if err != nil {
+		return column, err
+	}
+	for _, series := range reply {
+		key, ok := subject.key(series.Labels)
+		if !ok {
+			continue
+		}
+		if series.Labels.Plimsoll != timeLabelValue {
+			if value, ok := scaledInteger(series.Point.value, scale); ok {
+				column.values[key] = max(column.values[key], value)
+			}
+			continue
+		}
+		at, ok := scaledInteger(series.Point.value, 1000)
+		// timestamp() of anything but a selector is just the time of the query.
+		queriedAt, _ := scaledInteger(series.Point.queriedAtSeconds, 1000)
+		if oldest, seen := column.atMillis[key]; ok && at != 0 && at != queriedAt && (!seen || at < oldest) {
+			column.atMillis[key] = at
+		}
+	}
+	if len(column.values) == 0 {
+		return column, fmt.Errorf("of %d series in the reply, none has a usable value and %s", len(reply), subject.labels)
+	}
+	return column, nil
+}
+
+// scaledInteger refuses NaN, and what is negative or too large to be a measurement.
+func scaledInteger(value, scale float64) (int64, bool) {
+	const limit = 1 << 53 // 8 PiB; beyond it a float skips integers
+	if scaled := math.Round(value * scale); scaled >= 0 && scaled <= limit {
+		return int64(scaled), true
+	}
+	return 0, false
+}

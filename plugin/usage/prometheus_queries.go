@@ -1,0 +1,60 @@
+package usage
+
+import (
+	"cmp"
+	"strings"
+)
+
+// PrometheusQueries are PromQL, giving bytes or cores. An empty one takes its default.
+// docs/prometheus.md says which labels each must return.
+type PrometheusQueries struct {
+	NodeMemory string `json:"nodeMemory,omitempty"`
+	NodeCPU    string `json:"nodeCPU,omitempty"`
+	PodMemory  string `json:"podMemory,omitempty"`
+	PodCPU     string `json:"podCPU,omitempty"`
+}
+
+// A series labelled plimsoll="time" holds the Unix time at which its twin was measured. A reply's
+// own timestamps cannot serve: they are the time of the query, even for a series five minutes old.
+const timeLabelValue = "time"
+
+// The pod's own cgroup: one series for each pod, which a container's restart does not double.
+const (
+	podCgroup     = `{pod!="",container="",image=""}`
+	podWorkingSet = `container_memory_working_set_bytes` + podCgroup
+)
+
+// The node figures are node-exporter's, since kube-prometheus-stack drops the root cgroup's series.
+var defaultQueries = PrometheusQueries{
+	// The kubelet's working set: anonymous and file pages, less the inactive file pages.
+	NodeMemory: withTimes(
+		`max by (node, instance) (node_memory_AnonPages_bytes + node_memory_Cached_bytes`+
+			` + node_memory_Buffers_bytes - node_memory_Inactive_file_bytes)`,
+		`max by (node, instance) (timestamp(node_memory_AnonPages_bytes))`),
+	NodeCPU: `sum by (node, instance) (max by (node, instance, cpu, mode)` +
+		` (rate(node_cpu_seconds_total{mode!~"idle|iowait|steal"}[2m])))`,
+	// A recreated pod shares its name with a series that lingers. The newest is the one.
+	PodMemory: withTimes(
+		`max by (namespace, pod) (`+podWorkingSet+` and topk by (namespace, pod) (1, timestamp(`+podWorkingSet+`)))`,
+		`max by (namespace, pod) (timestamp(`+podWorkingSet+`))`),
+	PodCPU: `max by (namespace, pod) (rate(container_cpu_usage_seconds_total` + podCgroup + `[2m]))`,
+}
+
+func (q PrometheusQueries) withDefaults() PrometheusQueries {
+	return PrometheusQueries{
+		NodeMemory: cmp.Or(strings.TrimSpace(q.NodeMemory), defaultQueries.NodeMemory),
+		NodeCPU:    cmp.Or(strings.TrimSpace(q.NodeCPU), defaultQueries.NodeCPU),
+		PodMemory:  cmp.Or(strings.TrimSpace(q.PodMemory), defaultQueries.PodMemory),
+		PodCPU:     cmp.Or(strings.TrimSpace(q.PodCPU), defaultQueries.PodCPU),
+	}
+}
+
+// withTimes asks for both at once, so that no scrape falls between a value and its time.
+// The new line ends any comment in values.
+func withTimes(values, times string) string {
+	return "(" + values + "\n) or " + asTimes(times)
+}
+
+func asTimes(times string) string {
+	return `label_replace(` + times + `, "plimsoll", "` + timeLabelValue + `", "", "")`
+}
