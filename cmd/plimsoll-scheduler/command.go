@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apiserver/pkg/server"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 	cliflag "k8s.io/component-base/cli/flag"
 	"k8s.io/component-base/cli/globalflag"
@@ -104,6 +105,12 @@ func run(ctx context.Context, cmd *cobra.Command, opts *options.Options) error {
 	}
 	gates.AddMetrics()
 	opts.ComponentGlobalsRegistry.AddMetrics()
+
+	client, err := dynamic.NewForConfig(config.KubeConfig)
+	if err != nil {
+		return err
+	}
+	go stallReporter{config.InformerFactory, config.DynInformerFactory, client}.run(ctx, stallInterval)
 
 	plugin.Attach(sched)
 	return app.Run(ctx, config, sched)
