@@ -1,0 +1,51 @@
+/* The columns of the board. What can be known before the pod is, is worked out once per node. */
+#ifndef PLIMSOLL_BOARD_H
+#define PLIMSOLL_BOARD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "plimsoll.h"
+
+enum board_column {
+    BOARD_PRESENT,
+    BOARD_SAMPLED_MS,
+    BOARD_FREE_PODS,
+    /* One column for each measured resource. */
+    BOARD_TO_LINE,                                    /* the line less projected */
+    BOARD_TO_LAST_LINE = BOARD_TO_LINE + PL_MEASURED, /* the same for an overdue pod */
+    BOARD_TO_FULL = BOARD_TO_LAST_LINE + PL_MEASURED, /* allocatable less projected */
+    BOARD_SLACK = BOARD_TO_FULL + PL_MEASURED,        /* requests and tolerance less projected */
+    BOARD_UNREQUESTED = BOARD_SLACK + PL_MEASURED,
+    BOARD_ALLOCATABLE = BOARD_UNREQUESTED + PL_MEASURED,
+    /* One column for each scored resource. */
+    BOARD_LOAD = BOARD_ALLOCATABLE + PL_MEASURED, /* doubled, plus 1 if it is a measurement */
+    BOARD_SIZE = BOARD_LOAD + PL_MAX_SCORED,
+    BOARD_RECIPROCAL = BOARD_SIZE + PL_MAX_SCORED, /* (100 << RECIPROCAL_SHIFT) / size */
+    BOARD_END = BOARD_RECIPROCAL + PL_MAX_SCORED
+};
+
+_Static_assert((int)BOARD_END == (int)PL_BOARD_COLUMNS, "the public size of the board is wrong");
+
+enum { RECIPROCAL_SHIFT = 56 };
+
+static inline bool valid_slots(int32_t slots)
+{
+    return slots > 0 && slots <= PL_MAX_SLOTS;
+}
+
+static inline size_t column_at(int32_t column, int32_t slots)
+{
+    return (size_t)column * (size_t)slots;
+}
+
+static inline const int64_t *board_column(const int64_t *board, int32_t slots, int32_t column)
+{
+    return board + column_at(column, slots);
+}
+
+/* How full a node would be with the pod, in hundredths of a percent, by its fullest line. */
+int32_t pli_heat(const struct pl_settings *settings, const int64_t *board, struct pl_place at,
+                 const struct pl_demand *demand);
+
+#endif

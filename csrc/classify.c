@@ -1,0 +1,142 @@
+/* The order of rules: the split, preferences, soft taints, spread. A later one only breaks ties. */
+#include <string.h>
+
+#include "amount.h"
+#include "pools.h"
+#include "terms.h"
+
+static void add_criterion(struct pl_plan *plan, enum pl_rule rule, int32_t term, int32_t column)
+{
+    plan->criteria[plan->criterion_count++] = (struct pl_criterion){(int32_t)rule, term, column};
+}
+
+static void apply_split(struct pl_plan *plan, int32_t *sheet, uint8_t *verdicts)
+{
+    const int32_t slots = plan->slots;
+    const int32_t *pools = sheet_column(plan, sheet, PL_COLUMN_POOL);
+    int32_t *rank = sheet_column(plan, sheet, SHEET_SPLIT);
+    const bool waits = plan->wait_until_ms > 0 && plan->choice.first != PL_NO_POOL;
+    uint8_t refusal[PL_POOL_ENTRIES];
+    for (int32_t p = 0; p < PL_POOL_ENTRIES; p++)
+        refusal[p] = (uint8_t)((plan->choice.at_max[p] ? PL_AT_SPLIT_MAX : 0) |
+                               (waits && p != plan->choice.first ? PL_NOT_FIRST_CHOICE : 0));
+    for (int32_t i = 0; i < slots; i++) {
+        const int32_t pool = pool_at(pools, i);
+        rank[i] = plan->choice.rank[pool];
+        verdicts[i] |= refusal[pool];
+    }
+    add_criterion(plan, PL_RULE_SPLIT, 0, SHEET_SPLIT);
+}
+
+/* Terms of equal weight are equally the first choice. */
+static void await_heaviest_term(struct pl_plan *plan, int32_t *sheet, uint8_t *verdicts)
+{
+    for (int32_t t = 0; t < plan->term_count; t++)
+        if (plan->terms[t].kind == PL_NODE_AFFINITY && plan->terms[t].weight > plan->awaited_weight)
+            plan->awaited_weight = plan->terms[t].weight;
+    if (plan->awaited_weight == 0) {
+        plan->wait_until_ms = 0;
+        return;
+    }
+    for (int32_t i = 0; i < plan->slots; i++)
+        verdicts[i] |= PL_NOT_FIRST_CHOICE;
+    for (int32_t t = 0; t < plan->term_count; t++) {
+        if (plan->terms[t].kind != PL_NODE_AFFINITY ||
+            plan->terms[t].weight != plan->awaited_weight)
+            continue;
+        const int32_t *matches = sheet_column(plan, sheet, term_column(t, PL_TERM_COUNT));
+        for (int32_t i = 0; i < plan->slots; i++)
+            if (matches[i] > 0)
+                verdicts[i] &= (uint8_t)~PL_NOT_FIRST_CHOICE;
+    }
+}
+
+static void apply_preferences(struct pl_plan *plan, int32_t *sheet)
+{
+    bool any = false;
+    for (int32_t t = 0; t < plan->term_count; t++) {
+        const int32_t kind = plan->terms[t].kind;
+        if (kind != PL_NODE_AFFINITY && kind != PL_POD_AFFINITY && kind != PL_POD_ANTI_AFFINITY)
+            continue;
+        if (!any) {
+            memset(sheet_column(plan, sheet, SHEET_PREFERENCES), 0,
+                   (size_t)plan->slots * sizeof *sheet);
+            add_criterion(plan, PL_RULE_PREFERENCES, 0, SHEET_PREFERENCES);
+        }
+        any = true;
+        pli_add_preference(plan, t, sheet);
+    }
+}
+
+/* A pod that tolerates every soft taint in the cluster is not touched by this rule. */
+static void apply_taints(struct pl_plan *plan, int32_t *sheet)
+{
+    for (int32_t t = 0; t < plan->term_count; t++) {
+        if (plan->terms[t].kind != PL_SOFT_TAINTS)
+            continue;
+        const int32_t slots = plan->slots;
+        const int32_t *taints = sheet_column(plan, sheet, term_column(t, PL_TERM_COUNT));
+        int32_t *untolerated = sheet_column(plan, sheet, SHEET_TAINTS);
+        int32_t any = 0;
+        for (int32_t i = 0; i < slots; i++) { /* vectorised */
+            untolerated[i] = taints[i];
+            any |= taints[i];
+        }
+        if (any)
+            add_criterion(plan, PL_RULE_TAINTS, 0, SHEET_TAINTS);
+        return;
+    }
+}
+
+static bool spreads(const struct pl_term *term, bool strict)
+{
+    return term->kind == PL_HARD_SPREAD || (term->kind == PL_SOFT_SPREAD && strict);
+}
+
+static int64_t wait_until(const struct pl_rules *rules, const struct pl_plan *plan)
+{
+    if (rules->wait_ms <= 0)
+        return 0;
+    const int64_t until_ms =
+        rules->wait_ms == PL_FOREVER ? PL_FOREVER : plus(plan->created_ms, rules->wait_ms);
+    return until_ms > plan->demand.now_ms ? until_ms : 0;
+}
+
+int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,
+                    const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
+                    int32_t *sheet, uint8_t *verdicts)
+{
+    if (plan != NULL)
+        plan->criterion_count = 0;
+    if (settings == NULL || !valid_rules(rules) || !valid_plan(plan) || sheet == NULL ||
+        verdicts == NULL || replica_count < 0 || (replicas == NULL && replica_count > 0))
+        return PL_BAD_CALL;
+    const bool split = rules->pool_count > 0;
+    const bool strict = rules->preferences == PL_PREFERENCES_UNSET
+                            ? !settings->weighted
+                            : rules->preferences == PL_PREFERENCES_STRICT;
+    plan->wait_until_ms = wait_until(rules, plan);
+    plan->awaited_weight = 0;
+
+    if (split)
+        apply_split(plan, sheet, verdicts);
+    if (plan->wait_until_ms > 0 && (!split || plan->choice.first == PL_NO_POOL))
+        await_heaviest_term(plan, sheet, verdicts);
+    if (strict) {
+        apply_preferences(plan, sheet);
+        apply_taints(plan, sheet);
+    }
+    for (int32_t t = 0; t < plan->term_count; t++) {
+        if (spreads(&plan->terms[t], strict)) {
+            pli_spread_excess(plan, t, sheet);
+            add_criterion(plan, PL_RULE_SPREAD, t, term_column(t, TERM_EXCESS));
+        }
+    }
+    for (int32_t t = 0; split && t < plan->term_count; t++) {
+        if (spreads(&plan->terms[t], strict)) {
+            pli_pool_replicas(plan, t, replicas, replica_count, sheet);
+            add_criterion(plan, PL_RULE_POOL_SPREAD, t, term_column(t, TERM_POOL_REPLICAS));
+        }
+    }
+    return PL_OK;
+}

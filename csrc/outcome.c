@@ -1,0 +1,75 @@
+/* After the choice: what a node lost by, and whether the pod got what it asked for. */
+#include "sheet.h"
+
+static bool valid_slot(const struct pl_plan *plan, int32_t slot)
+{
+    return slot >= 0 && slot < plan->slots;
+}
+
+int32_t pl_outranked(const struct pl_plan *plan, const int32_t *sheet, int32_t slot, int32_t rival)
+{
+    if (!valid_plan(plan) || sheet == NULL || !valid_slot(plan, slot) || !valid_slot(plan, rival))
+        return PL_BAD_CALL;
+    if (compare_classes(plan, sheet, slot, rival) <= 0)
+        return plan->criterion_count;
+    return first_difference(plan, sheet, slot, rival);
+}
+
+static bool has_rule(const struct pl_plan *plan, enum pl_rule rule)
+{
+    for (int32_t c = 0; c < plan->criterion_count; c++)
+        if (plan->criteria[c].rule == (int32_t)rule)
+            return true;
+    return false;
+}
+
+static int32_t list_first_pool(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet)
+{
+    const int32_t *pools = sheet_column(plan, sheet, PL_COLUMN_POOL);
+    int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
+    int32_t count = 0;
+    for (int32_t i = 0; i < plan->slots; i++)
+        if (pools[i] == plan->choice.first && !(verdicts[i] & PL_EMPTY))
+            order[count++] = i;
+    return count;
+}
+
+/* A node that the pod's own split or wait ruled out is no missed preference. */
+static int32_t list_most_preferred(const struct pl_plan *plan, const uint8_t *verdicts,
+                                   int32_t *sheet, int32_t chosen)
+{
+    const bool split = has_rule(plan, PL_RULE_SPLIT);
+    const int32_t *rank = sheet_column(plan, sheet, SHEET_SPLIT);
+    const int32_t *penalty = sheet_column(plan, sheet, SHEET_PREFERENCES);
+    const int32_t barred = PL_EMPTY | PL_AT_SPLIT_MAX | (PL_NOT_FIRST_CHOICE & ~verdicts[chosen]);
+    int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
+    int32_t best = penalty[chosen];
+    int32_t count = 0;
+    for (int32_t i = 0; i < plan->slots; i++) {
+        if (penalty[i] >= penalty[chosen] || penalty[i] > best || (verdicts[i] & barred) ||
+            (split && rank[i] != rank[chosen]))
+            continue;
+        if (penalty[i] < best)
+            count = 0;
+        best = penalty[i];
+        order[count++] = i;
+    }
+    return count;
+}
+
+int32_t pl_missed(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
+                  int32_t chosen, struct pl_miss *miss)
+{
+    if (!valid_plan(plan) || verdicts == NULL || sheet == NULL || miss == NULL ||
+        !valid_slot(plan, chosen))
+        return PL_BAD_CALL;
+    *miss = (struct pl_miss){PL_RULE_NONE, 0};
+    if (has_rule(plan, PL_RULE_SPLIT) && plan->choice.first != PL_NO_POOL &&
+        sheet_column(plan, sheet, PL_COLUMN_POOL)[chosen] != plan->choice.first) {
+        *miss = (struct pl_miss){PL_RULE_SPLIT, list_first_pool(plan, verdicts, sheet)};
+    } else if (has_rule(plan, PL_RULE_PREFERENCES)) {
+        miss->count = list_most_preferred(plan, verdicts, sheet, chosen);
+        miss->rule = miss->count > 0 ? PL_RULE_PREFERENCES : PL_RULE_NONE;
+    }
+    return PL_OK;
+}

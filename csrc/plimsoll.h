@@ -1,0 +1,426 @@
+/*
+ * libplimsoll: every placement decision that Plimsoll makes.
+ *
+ * Each call is a pure function of its arguments. The caller owns all memory and passes in the
+ * time. No call allocates, aborts or keeps state, so calls on separate buffers may run at once.
+ * Structs hold no pointers, and their zero value means "not set" unless a field says otherwise.
+ *
+ * Amounts are bytes or millicores and times are Unix milliseconds; both are clamped to
+ * [0, PL_MAX_AMOUNT]. A call that returns int32_t gives a negative enum pl_status on failure.
+ *
+ * A node lives in a slot. Two buffers hold one column per fact and one entry per slot:
+ * the board lasts from pod to pod and is written by pl_project; the sheet serves one pod.
+ * For a pod, call pl_parse, pl_estimate, pl_admit, pl_choose_pool, pl_classify and pl_rank.
+ */
+#ifndef PLIMSOLL_H
+#define PLIMSOLL_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PL_FOREVER INT64_MAX
+#define PL_MAX_AMOUNT (INT64_C(1) << 52)
+
+enum pl_limit {
+    PL_MAX_SLOTS = 1 << 20,
+    PL_MAX_SCORED = 8,   /* resources in the score */
+    PL_MAX_POINTS = 101, /* of a shape */
+    PL_MAX_SHORTLIST = 100,
+    PL_MAX_TEXT = 8192, /* bytes of an annotation's value */
+    PL_MAX_POOLS = 64,
+    PL_MAX_WEIGHT = 1000000,
+    PL_MAX_TERMS = 128,
+    PL_LAST_SEAT = 1 << 16 /* higher numbers only say "remove me first" */
+};
+
+enum pl_status {
+    PL_OK = 0,
+    PL_BAD_CALL = -1, /* a null pointer, or a count or index out of range */
+    PL_UNKNOWN_KEY = -2,
+    PL_UNREADABLE = -3,
+    PL_NEGATIVE = -4,
+    PL_TOO_LARGE = -5,
+    PL_TOO_LONG = -6,
+    PL_TOO_MANY_POOLS = -7,
+    PL_ALL_ZERO = -8,
+    PL_NAMED_TWICE = -9,
+    PL_MIN_ABOVE_MAX = -10
+};
+
+/* The measured resources index the arrays of PL_MEASURED entries. The others are only scored. */
+enum pl_resource { PL_MEMORY, PL_CPU, PL_STORAGE, PL_EXTENDED, PL_MEASURED = PL_STORAGE };
+
+/* ---- Settings ---- */
+
+enum pl_strategy { PL_SPREAD, PL_PACK, PL_SHAPE };
+
+struct pl_scored {
+    int32_t resource; /* enum pl_resource */
+    int32_t weight;
+};
+
+struct pl_point {
+    int32_t utilization; /* 0 to 100 */
+    int32_t score;       /* 0 to 10 */
+};
+
+struct pl_settings {
+    int64_t interval_ms, max_age_ms, warm_up_ms, max_hold_ms;
+    int32_t ceiling_bp[PL_MEASURED]; /* hundredths of a percent; 0 turns the line off */
+    int32_t guard_new_nodes;         /* a node too new to be measured starts from empty */
+    int32_t by_requests;             /* score on requests, exactly as upstream does */
+    int32_t weighted;                /* leave soft rules to the stock scores */
+    int32_t shortlist;
+    int32_t strategy; /* enum pl_strategy */
+    int32_t scored_count, point_count;
+    struct pl_scored scored[PL_MAX_SCORED];
+    struct pl_point shape[PL_MAX_POINTS];
+    uint8_t curve[PL_MAX_POINTS]; /* written by pl_prepare: the score at each percent */
+};
+
+enum pl_setting {
+    PL_SETTING_NONE,
+    PL_SETTING_INTERVAL,
+    PL_SETTING_MAX_AGE,
+    PL_SETTING_WARM_UP,
+    PL_SETTING_MAX_HOLD,
+    PL_SETTING_MEMORY_CEILING,
+    PL_SETTING_CPU_CEILING,
+    PL_SETTING_SHORTLIST,
+    PL_SETTING_RESOURCES,
+    PL_SETTING_RESOURCE_WEIGHT,
+    PL_SETTING_SHAPE,
+    PL_SETTING_SHAPE_UTILIZATION,
+    PL_SETTING_SHAPE_SCORE
+};
+
+/*
+ * Checks the settings and completes them for the other calls. Returns the first enum pl_setting
+ * that is out of range, and for an entry of a list sets *index.
+ */
+int32_t pl_prepare(struct pl_settings *settings, int32_t *index);
+
+/* ---- Annotations ---- */
+
+enum pl_key {
+    PL_KEY_UNKNOWN,
+    PL_KEY_SPLIT_BY,
+    PL_KEY_SPLIT,
+    PL_KEY_SPLIT_MAX,
+    PL_KEY_SPLIT_MIN,
+    PL_KEY_WAIT,
+    PL_KEY_GROUP,
+    PL_KEY_EXPECTED_MEMORY,
+    PL_KEY_PREFERENCES,
+    PL_KEY_REBALANCE,
+    PL_KEY_SEAT,
+    PL_KEY_MEMORY_CEILING /* the only key of a node */
+};
+
+/* One annotation: two spans of a shared text, the name without its prefix. */
+struct pl_note {
+    int32_t name_at, name_length, value_at, value_length;
+    int32_t key;    /* out: enum pl_key */
+    int32_t status; /* out: enum pl_status; a note that is not PL_OK has no effect */
+};
+
+enum pl_preferences { PL_PREFERENCES_UNSET, PL_PREFERENCES_STRICT, PL_PREFERENCES_WEIGHTED };
+
+enum {
+    PL_NO_POOL = PL_MAX_POOLS, /* the pool of a node that no name covers */
+    PL_POOL_ENTRIES = PL_MAX_POOLS + 1,
+    PL_UNLIMITED = INT32_MAX,
+    PL_LINE_OFF = -1
+};
+
+struct pl_pool {
+    char name[64];  /* lower case; "*" is every other node */
+    int64_t weight; /* in millionths */
+    int32_t min;
+    int32_t max; /* or PL_UNLIMITED */
+};
+
+struct pl_rules {
+    int64_t wait_ms; /* or PL_FOREVER */
+    int64_t expected_memory;
+    int32_t preferences; /* enum pl_preferences */
+    int32_t rebalance;
+    int32_t seat;
+    int32_t memory_ceiling_bp; /* or PL_LINE_OFF */
+    int32_t has_seats;         /* some pool has a weight or a minimum */
+    int32_t pool_count;
+    char split_by[320]; /* empty for capacity type */
+    char group[256];
+    struct pl_pool pools[PL_MAX_POOLS]; /* in order of name */
+};
+
+/* Reads the annotations of a pod, or of a node, into rules. Each note gets its own status. */
+int32_t pl_parse(const char *text, int32_t text_length, struct pl_note *notes, int32_t note_count,
+                 int32_t on_node, struct pl_rules *rules);
+
+/* Returns the pool that a node's label value names, else that of "*", else PL_NO_POOL. */
+int32_t pl_pool_of(const struct pl_rules *rules, const char *value, int32_t length);
+
+/* ---- Estimates ---- */
+
+struct pl_usage {
+    int64_t amount[PL_MEASURED];
+    int64_t at_ms; /* 0: not in the sample */
+};
+
+struct pl_lesson {
+    int64_t warm[PL_MEASURED];  /* the upper median of the warmed-up pods */
+    int64_t young[PL_MEASURED]; /* the largest of the others */
+};
+
+struct pl_pod {
+    int64_t request[PL_MEASURED];
+    int64_t limit[PL_MEASURED]; /* only if the whole pod has one */
+    int64_t expected_memory;
+    struct pl_lesson own;                  /* from its workload */
+    struct pl_lesson family;               /* from all revisions or runs of its workload */
+    struct pl_usage usage;                 /* the sample's figure for a pod of this name */
+    int64_t node_capacity[PL_MEASURED];    /* bounds what a figure can credibly say */
+    int64_t admitted_ms;                   /* by its kubelet */
+    int64_t first_start_ms, last_start_ms; /* of its containers */
+    int64_t left_ms;                       /* when it left, if that is known */
+    int64_t node_seen_ms; /* set once it has left: the time of its node's figure just then */
+};
+
+/*
+ * Learns from replicas, and returns how many were measured. With none, the lesson is left as it
+ * was. scratch holds count entries.
+ */
+int32_t pl_learn(const struct pl_settings *settings, const struct pl_pod *pods, int32_t count,
+                 int64_t *scratch, struct pl_lesson *lesson);
+
+enum pl_trait { PL_DAEMON = 1, PL_TIED_TO_NODE = 2, PL_SYSTEM_CRITICAL = 4 };
+
+/* What the pod being placed asks of a node. */
+struct pl_demand {
+    int64_t scored_request[PL_MAX_SCORED]; /* in: as upstream's scores count them */
+    int64_t held_since_ms; /* in: since when the line has held it; 0 asks for the usual rule */
+    int64_t now_ms;        /* in */
+    int64_t request[PL_MEASURED];
+    int64_t estimate[PL_MEASURED];
+    int32_t traits;  /* in: enum pl_trait */
+    int32_t overdue; /* held for maxHold or longer */
+};
+
+/* Completes a demand. */
+int32_t pl_estimate(const struct pl_settings *settings, const struct pl_pod *pod,
+                    struct pl_demand *demand);
+
+/* ---- The line ---- */
+
+enum { PL_BOARD_COLUMNS = 15 + 3 * PL_MAX_SCORED }; /* of int64_t; all zero is an empty slot */
+
+struct pl_node {
+    int64_t capacity[PL_MEASURED], allocatable[PL_MEASURED], requested[PL_MEASURED];
+    int64_t scored_allocatable[PL_MAX_SCORED], scored_requested[PL_MAX_SCORED];
+    struct pl_usage usage;
+    int64_t created_ms;
+    int32_t free_pods;
+    int32_t memory_ceiling_bp; /* its own line, or PL_LINE_OFF */
+};
+
+struct pl_figures {
+    int64_t used[PL_MEASURED], projected[PL_MEASURED];
+    int64_t fresh_until_ms; /* the line holds until then; 0 for a node never measured */
+    int32_t ceiling_bp[PL_MEASURED];
+};
+
+struct pl_place {
+    int32_t slot, slots;
+};
+
+/*
+ * Projects a node's use from its pods, present and departed, and writes its slot of the board.
+ * A null node empties the slot.
+ */
+int32_t pl_project(const struct pl_settings *settings, const struct pl_node *node,
+                   const struct pl_pod *pods, int32_t pod_count, int64_t *board, struct pl_place at,
+                   struct pl_figures *figures);
+
+/* Says whether a node's figure of this time still includes a departed pod. */
+int32_t pl_lingers(const struct pl_pod *pod, int64_t node_at_ms);
+
+/* A slot's verdict is a set of these. */
+enum pl_verdict {
+    PL_EMPTY = 1,
+    PL_OVER_MEMORY = 2,
+    PL_OVER_CPU = 4,
+    PL_AT_SPLIT_MAX = 8,
+    PL_NOT_FIRST_CHOICE = 16, /* of a pod that waits */
+    PL_FULL = 32,             /* by requests: no refusal, but not worth trying */
+    PL_RULED_OUT = 64,        /* set by the caller */
+    PL_PAST_LINE = 128        /* admitted only because the pod is overdue */
+};
+
+/* Holds the line: writes one verdict per slot. */
+int32_t pl_admit(const struct pl_settings *settings, const int64_t *board, int32_t slots,
+                 const struct pl_demand *demand, uint8_t *verdicts);
+
+struct pl_hold {
+    int64_t wait_until_ms; /* in: 0 unless the pod waits */
+    int64_t line_since_ms; /* in and out: since when the line has held the pod */
+    int64_t retry_ms;      /* when time alone may free it, or PL_FOREVER */
+    int32_t reason;        /* the enum pl_verdict that holds it, or 0 */
+    int32_t coolest;       /* of the slots that the line refuses, or -1 */
+};
+
+/* Explains why a pod is held, from the verdicts of the nodes that only Plimsoll refused. */
+int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, int32_t slots,
+                    const struct pl_demand *demand, const uint8_t *refusals, struct pl_hold *hold);
+
+/* ---- Seats ---- */
+
+struct pl_choice {
+    int32_t placed[PL_POOL_ENTRIES];  /* in: the workload's replicas in each pool */
+    int32_t waiting[PL_POOL_ENTRIES]; /* in: those that wait for it, and so keep their seats */
+    int32_t own_seat;                 /* in: a StatefulSet pod's ordinal plus 1 */
+    int32_t first;                    /* the first-choice pool, or PL_NO_POOL */
+    int32_t rank[PL_POOL_ENTRIES];    /* lower is better */
+    int32_t at_max[PL_POOL_ENTRIES];
+};
+
+/* Orders the pools for the next replica by their lowest free seat. */
+int32_t pl_choose_pool(const struct pl_rules *rules, struct pl_choice *choice);
+
+/*
+ * Returns the lowest seat of a pool that is not taken. Rules without seats number from 1, which
+ * ranks a pod in its domain. The deletion cost of a seat is its negative.
+ */
+int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *taken,
+                     int32_t taken_count);
+
+/*
+ * Writes each pool's share of the first seats, as many as there are replicas, and returns how
+ * many replicas the pools are owed. Both arrays hold PL_POOL_ENTRIES.
+ */
+int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *wanted);
+
+/* ---- Classes and ranking ---- */
+
+/* The sheet has PL_SHEET_COLUMNS of int32_t, then PL_TERM_COLUMNS for each term. */
+enum pl_sheet_column {
+    PL_COLUMN_ZONE,  /* in: any number that tells zones apart */
+    PL_COLUMN_POOL,  /* in, with a split: from pl_pool_of */
+    PL_COLUMN_ORDER, /* in and out: a list of slots */
+    PL_COLUMN_VALUE, /* out: a figure for each entry of that list */
+    PL_SHEET_COLUMNS = 11
+};
+
+enum pl_term_column {
+    PL_TERM_COUNT,    /* in: matching pods, untolerated taints, or 1 for a matching node */
+    PL_TERM_DOMAIN,   /* in, for a term about pods: from 1; 0 where the label is missing */
+    PL_TERM_ELIGIBLE, /* in, for a spread rule: 1 where the node counts */
+    PL_TERM_COLUMNS = 5
+};
+
+enum pl_term_kind {
+    PL_NODE_AFFINITY,
+    PL_POD_AFFINITY,
+    PL_POD_ANTI_AFFINITY,
+    PL_SOFT_TAINTS,
+    PL_SOFT_SPREAD,
+    PL_HARD_SPREAD
+};
+
+struct pl_term {
+    int32_t kind;    /* enum pl_term_kind */
+    int32_t weight;  /* 1 to 100, of an affinity */
+    int32_t domains; /* above every domain number; at most twice the slots */
+    int32_t max_skew, min_domains, matches_self;
+};
+
+enum pl_rule {
+    PL_RULE_NONE,
+    PL_RULE_SPLIT,
+    PL_RULE_PREFERENCES,
+    PL_RULE_TAINTS,
+    PL_RULE_SPREAD,
+    PL_RULE_POOL_SPREAD
+};
+
+/* A column of the sheet in which lower is better. Nodes equal in every criterion are a class. */
+struct pl_criterion {
+    int32_t rule; /* enum pl_rule */
+    int32_t term; /* of a spread rule */
+    int32_t column;
+};
+
+struct pl_plan {
+    struct pl_demand demand; /* in */
+    int64_t created_ms;      /* in: the pod's */
+    int64_t wait_until_ms;   /* 0 unless it still holds out for its first choice */
+    int32_t slots;           /* in */
+    int32_t term_count;      /* in */
+    int32_t awaited_weight;  /* of the node affinity terms that it waits for, if no pool */
+    int32_t criterion_count; /* 0: no rule touches the pod */
+    struct pl_choice choice; /* in, with a split */
+    struct pl_term terms[PL_MAX_TERMS];                 /* in */
+    struct pl_criterion criteria[3 + 2 * PL_MAX_TERMS]; /* in order of precedence */
+};
+
+/*
+ * Turns the split and the terms into criteria, and adds split-max and wait to the verdicts.
+ * replicas lists the slot of each replica of the workload.
+ */
+int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,
+                    const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
+                    int32_t *sheet, uint8_t *verdicts);
+
+/* What the caller found in the first-choice pool of a pod that has no room there. */
+struct pl_survey {
+    int32_t in_service; /* nodes neither cordoned nor starting */
+    int32_t usable;     /* of those, the ones that would take the pod if they were empty */
+    int32_t pinned;     /* the pod is bound to named nodes, so a new node cannot help */
+};
+
+/* Says whether waiting can do any good. */
+int32_t pl_worth_waiting(struct pl_survey survey);
+
+struct pl_search {
+    int32_t barred;   /* in: the verdicts that keep a node off the list */
+    int32_t whole;    /* in: list every node, not just the head of the best class */
+    int32_t rotation; /* in: the slot that wins a tie, so that ties are shared out */
+    int32_t trimmed;  /* the best class has more nodes than are listed */
+};
+
+/*
+ * Lists nodes in PL_COLUMN_ORDER, best first, with their class numbers in PL_COLUMN_VALUE, and
+ * returns how many. Within a class the zones take turns, each in order of score. For an overdue
+ * pod each node is a class, and coolness stands in for the score.
+ */
+int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
+                const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
+                struct pl_search *search);
+
+/*
+ * Scores the first count slots of PL_COLUMN_ORDER from 0 to 100 into PL_COLUMN_VALUE. If they
+ * are of several classes, the best class takes the upper half of the range and the rest get 0.
+ */
+int32_t pl_score(const struct pl_settings *settings, const int64_t *board,
+                 const struct pl_plan *plan, int32_t *sheet, int32_t count);
+
+/* Returns the index of the criterion by which a slot loses to a rival, or the number of them. */
+int32_t pl_outranked(const struct pl_plan *plan, const int32_t *sheet, int32_t slot, int32_t rival);
+
+struct pl_miss {
+    int32_t rule;  /* PL_RULE_SPLIT, PL_RULE_PREFERENCES or PL_RULE_NONE */
+    int32_t count; /* of the first-choice nodes, listed in PL_COLUMN_ORDER */
+};
+
+/* Says whether the chosen slot is outside the pod's first choice. */
+int32_t pl_missed(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
+                  int32_t chosen, struct pl_miss *miss);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,18 @@
+/* The lists of pools in split, split-min and split-max. */
+#ifndef PLIMSOLL_POOLS_H
+#define PLIMSOLL_POOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "plimsoll.h"
+
+static inline bool valid_rules(const struct pl_rules *rules)
+{
+    return rules != NULL && rules->pool_count >= 0 && rules->pool_count <= PL_MAX_POOLS;
+}
+
+/* Adds a folded list to the rules. On failure they are as they were. */
+enum pl_status pli_read_pools(const char *text, enum pl_key key, struct pl_rules *rules);
+
+#endif

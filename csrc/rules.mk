@@ -1,0 +1,30 @@
+# The C library. Nothing here needs Go.
+
+BUILD ?= build
+CFLAGS ?= -O3 -g
+C_WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wvla -Werror
+C_BASE = -std=c11 -D_DEFAULT_SOURCE $(C_WARNINGS) -ffile-prefix-map=$(CURDIR)=.
+C_SOURCES := $(sort $(wildcard csrc/*.c))
+C_HEADERS := $(wildcard csrc/*.h)
+
+.PHONY: lib go-lib need-c
+
+lib: $(BUILD)/libplimsoll.a ## Build the C library, build/libplimsoll.a
+
+go-lib: cshim/archive_stamp.c
+
+need-c:
+	@.ci/need c
+
+$(BUILD)/obj/%.o: csrc/%.c $(C_HEADERS) csrc/rules.mk | need-c
+	@mkdir -p $(@D)
+	$(CC) $(C_BASE) -fPIC -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+# The folder is a prerequisite so that a deleted source leaves the archive.
+$(BUILD)/libplimsoll.a: $(C_SOURCES:csrc/%.c=$(BUILD)/obj/%.o) csrc/.
+	@rm -f $@
+	$(AR) rcs $@ $(filter %.o,$^)
+
+# Go's build cache does not look inside an archive, but it does see this file change.
+cshim/archive_stamp.c: build/libplimsoll.a
+	@echo 'const char plimsoll_archive_stamp[] = "$(firstword $(shell cksum $<))";' >$@

@@ -1,0 +1,266 @@
+/*
+ * The sequence of seats.
+ *
+ * The quota method of Balinski and Young gives each next seat to the pool with the most weight
+ * per seat, among those that the seat would not take past their exact share rounded up. That keeps
+ * every pool within one seat of its share at every size. A pool's first `min` seats move to the
+ * front of the sequence, and a pool leaves it when its turn comes to pass `max`.
+ */
+#include <string.h>
+
+#include "amount.h"
+#include "pools.h"
+#include "text.h"
+
+enum {
+    LOOK_AHEAD = 1024, /* seats past the replicas, after which pools are ordered by weight */
+    SEAT_BANDS = 3     /* true seats, then pools of no weight, then nodes in no pool */
+};
+
+#define MAX_WEIGHT ((int64_t)PL_MAX_WEIGHT * MILLIONTHS)
+
+/* The quota hands out each seat once, and each minimum seat a second time. */
+_Static_assert(UINT64_MAX / (uint64_t)(MAX_WEIGHT * PL_MAX_POOLS) > 2 * PL_LAST_SEAT + 1,
+               "weights times seats must fit in 64 bits");
+
+struct walk {
+    const struct pl_rules *rules;
+    uint64_t weight[PL_MAX_POOLS]; /* 0 once the pool has left */
+    uint64_t quota[PL_MAX_POOLS];  /* seats that the quota method has given it */
+    uint64_t total_weight, total_quota;
+    int32_t seats[PL_MAX_POOLS]; /* that the sequence has given it */
+    int32_t seat;                /* the number of the last one */
+    bool past_minimums;
+};
+
+static void start(struct walk *walk, const struct pl_rules *rules)
+{
+    *walk = (struct walk){.rules = rules};
+    for (int32_t p = 0; p < rules->pool_count; p++) {
+        walk->weight[p] = (uint64_t)least(amount(rules->pools[p].weight), MAX_WEIGHT);
+        walk->total_weight += walk->weight[p];
+    }
+}
+
+/* Minimums are filled in turns, so that a small workload has some of each. */
+static int32_t next_minimum(const struct walk *walk)
+{
+    int32_t best = PL_NO_POOL;
+    for (int32_t p = 0; p < walk->rules->pool_count; p++)
+        if (walk->seats[p] < walk->rules->pools[p].min &&
+            (best == PL_NO_POOL || walk->seats[p] < walk->seats[best]))
+            best = p;
+    return best;
+}
+
+static int32_t next_by_quota(const struct walk *walk)
+{
+    int32_t best = PL_NO_POOL;
+    for (int32_t p = 0; p < walk->rules->pool_count; p++) {
+        if (walk->quota[p] * walk->total_weight >= (walk->total_quota + 1) * walk->weight[p])
+            continue;
+        if (best == PL_NO_POOL ||
+            walk->weight[p] * (walk->quota[best] + 1) > walk->weight[best] * (walk->quota[p] + 1))
+            best = p;
+    }
+    return best;
+}
+
+static int32_t next_after_minimums(struct walk *walk)
+{
+    int32_t p = PL_NO_POOL;
+    while ((p = next_by_quota(walk)) != PL_NO_POOL) {
+        if ((int64_t)walk->quota[p] >= walk->rules->pools[p].max) {
+            walk->total_weight -= walk->weight[p];
+            walk->total_quota -= walk->quota[p];
+            walk->weight[p] = 0;
+            continue;
+        }
+        walk->total_quota++;
+        if ((int64_t)++walk->quota[p] > walk->rules->pools[p].min)
+            break;
+    }
+    return p;
+}
+
+/* Returns the pool of the next seat, or PL_NO_POOL at the end of the sequence. */
+static int32_t next_seat(struct walk *walk)
+{
+    if (walk->seat == PL_LAST_SEAT)
+        return PL_NO_POOL;
+    int32_t p = walk->past_minimums ? PL_NO_POOL : next_minimum(walk);
+    if (p == PL_NO_POOL) {
+        walk->past_minimums = true;
+        p = next_after_minimums(walk);
+    }
+    if (p != PL_NO_POOL) {
+        walk->seats[p]++;
+        walk->seat++;
+    }
+    return p;
+}
+
+static int64_t replicas_in(const int32_t *counts, int32_t pool)
+{
+    return clamp32(counts[pool], 0, PL_MAX_SLOTS);
+}
+
+static int64_t seats_held(const struct pl_choice *choice, int32_t pool)
+{
+    return replicas_in(choice->placed, pool) + replicas_in(choice->waiting, pool);
+}
+
+static bool has_free_seat(const struct pl_rules *rules, const struct pl_choice *choice, int32_t p)
+{
+    const int64_t held = seats_held(choice, p);
+    return held < rules->pools[p].max && (rules->pools[p].weight > 0 || held < rules->pools[p].min);
+}
+
+static int32_t pool_of_seat(const struct pl_rules *rules, int32_t seat)
+{
+    struct walk walk;
+    int32_t pool = PL_NO_POOL;
+    start(&walk, rules);
+    do
+        pool = next_seat(&walk);
+    while (pool != PL_NO_POOL && walk.seat < seat);
+    return pool;
+}
+
+struct ranking {
+    struct pl_choice *choice;
+    bool open[PL_POOL_ENTRIES]; /* has a free seat and no rank yet */
+    int32_t open_count, next_rank;
+};
+
+static void rank_next(struct ranking *ranking, int32_t pool)
+{
+    if (ranking->next_rank == 0)
+        ranking->choice->first = pool;
+    ranking->choice->rank[pool] = ranking->next_rank++;
+    ranking->open_count -= ranking->open[pool];
+    ranking->open[pool] = false;
+}
+
+static void rank_by_sequence(const struct pl_rules *rules, struct ranking *ranking)
+{
+    int64_t horizon = LOOK_AHEAD;
+    for (int32_t p = 0; p < rules->pool_count; p++)
+        horizon += seats_held(ranking->choice, p) + amount(rules->pools[p].min);
+    struct walk walk;
+    start(&walk, rules);
+    while (ranking->open_count > 1 && walk.seat < horizon) {
+        const int32_t p = next_seat(&walk);
+        if (p == PL_NO_POOL)
+            return;
+        if (ranking->open[p] && walk.seats[p] > seats_held(ranking->choice, p))
+            rank_next(ranking, p);
+    }
+}
+
+/* Far along the sequence, seats come in order of weight per seat. */
+static void rank_by_weight(const struct pl_rules *rules, struct ranking *ranking)
+{
+    while (ranking->open_count > 0) {
+        int32_t best = PL_NO_POOL;
+        int64_t best_claim = -1;
+        for (int32_t p = 0; p < rules->pool_count; p++) {
+            const int64_t weight = least(amount(rules->pools[p].weight), MAX_WEIGHT);
+            const int64_t claim = weight * MILLIONTHS / (seats_held(ranking->choice, p) + 1);
+            if (ranking->open[p] && claim > best_claim) {
+                best = p;
+                best_claim = claim;
+            }
+        }
+        rank_next(ranking, best);
+    }
+}
+
+int32_t pl_choose_pool(const struct pl_rules *rules, struct pl_choice *choice)
+{
+    if (!valid_rules(rules) || choice == NULL)
+        return PL_BAD_CALL;
+    struct ranking ranking = {.choice = choice};
+    bool weighted = false;
+    choice->first = PL_NO_POOL;
+    for (int32_t p = 0; p < PL_POOL_ENTRIES; p++) {
+        const bool named = p < rules->pool_count;
+        choice->rank[p] = PL_MAX_POOLS;
+        choice->at_max[p] = named && choice->placed[p] >= rules->pools[p].max;
+        ranking.open[p] = named && has_free_seat(rules, choice, p);
+        ranking.open_count += ranking.open[p];
+        weighted |= named && rules->pools[p].weight > 0;
+    }
+    /* A minimum or maximum on its own says nothing against the other nodes. */
+    choice->rank[PL_NO_POOL] += weighted;
+    if (choice->own_seat > 0) {
+        const int32_t own = pool_of_seat(rules, choice->own_seat);
+        if (own != PL_NO_POOL && !choice->at_max[own])
+            rank_next(&ranking, own);
+    }
+    rank_by_sequence(rules, &ranking);
+    rank_by_weight(rules, &ranking);
+    return PL_OK;
+}
+
+struct seat_set {
+    uint8_t bits[SEAT_BANDS * PL_LAST_SEAT / 8 + 1];
+};
+
+static bool is_taken(const struct seat_set *set, int32_t seat)
+{
+    return set->bits[seat / 8] & 1 << seat % 8;
+}
+
+static int32_t lowest_in_band(const struct seat_set *set, int32_t band)
+{
+    int32_t seat = band * PL_LAST_SEAT + 1;
+    while (seat < (band + 1) * PL_LAST_SEAT && is_taken(set, seat))
+        seat++;
+    return seat;
+}
+
+int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *taken,
+                     int32_t taken_count)
+{
+    if (!valid_rules(rules) || taken_count < 0 || (taken == NULL && taken_count > 0))
+        return PL_BAD_CALL;
+    struct seat_set set = {0};
+    for (int32_t i = 0; i < taken_count; i++)
+        if (taken[i] > 0 && taken[i] <= SEAT_BANDS * PL_LAST_SEAT)
+            set.bits[taken[i] / 8] |= (uint8_t)(1 << taken[i] % 8);
+    if (!rules->has_seats)
+        return lowest_in_band(&set, 0);
+    if (pool < 0 || pool >= rules->pool_count)
+        return lowest_in_band(&set, 2);
+
+    struct walk walk;
+    start(&walk, rules);
+    while (walk.weight[pool] > 0 || walk.seats[pool] < rules->pools[pool].min) {
+        const int32_t p = next_seat(&walk);
+        if (p == PL_NO_POOL)
+            break;
+        if (p == pool && !is_taken(&set, walk.seat))
+            return walk.seat;
+    }
+    return lowest_in_band(&set, 1);
+}
+
+int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *wanted)
+{
+    if (!valid_rules(rules) || placed == NULL || wanted == NULL)
+        return PL_BAD_CALL;
+    int64_t replicas = 0;
+    for (int32_t p = 0; p < PL_POOL_ENTRIES; p++)
+        replicas += replicas_in(placed, p);
+    struct walk walk;
+    start(&walk, rules);
+    for (int32_t p = 0; p != PL_NO_POOL && walk.seat < replicas;)
+        p = next_seat(&walk);
+    memcpy(wanted, walk.seats, sizeof walk.seats);
+    wanted[PL_NO_POOL] = 0;
+    int64_t owed = 0;
+    for (int32_t p = 0; p < rules->pool_count; p++)
+        owed += most(wanted[p] - replicas_in(placed, p), 0);
+    return (int32_t)owed;
+}

@@ -1,0 +1,74 @@
+/* The columns of the sheet that only C uses. */
+#ifndef PLIMSOLL_SHEET_H
+#define PLIMSOLL_SHEET_H
+
+#include "board.h"
+
+enum sheet_column {
+    SHEET_SPLIT = PL_COLUMN_VALUE + 1,
+    SHEET_PREFERENCES,
+    SHEET_TAINTS,
+    SHEET_SCRATCH, /* four columns in a row */
+    SHEET_END = SHEET_SCRATCH + 4
+};
+
+enum term_column { TERM_EXCESS = PL_TERM_ELIGIBLE + 1, TERM_POOL_REPLICAS, TERM_END };
+
+_Static_assert((int)SHEET_END == (int)PL_SHEET_COLUMNS && (int)TERM_END == (int)PL_TERM_COLUMNS,
+               "the public size of the sheet is wrong");
+
+static inline int32_t term_column(int32_t term, int32_t part)
+{
+    return PL_SHEET_COLUMNS + term * PL_TERM_COLUMNS + part;
+}
+
+static inline int32_t *sheet_column(const struct pl_plan *plan, int32_t *sheet, int32_t column)
+{
+    return sheet + column_at(column, plan->slots);
+}
+
+static inline const int32_t *criterion(const struct pl_plan *plan, const int32_t *sheet, int32_t c)
+{
+    return sheet + column_at(plan->criteria[c].column, plan->slots);
+}
+
+/* The first criterion in which two slots differ, or the number of criteria. */
+static inline int32_t first_difference(const struct pl_plan *plan, const int32_t *sheet, int32_t a,
+                                       int32_t b)
+{
+    int32_t c = 0;
+    while (c < plan->criterion_count &&
+           criterion(plan, sheet, c)[a] == criterion(plan, sheet, c)[b])
+        c++;
+    return c;
+}
+
+/* Negative if slot a is of a better class than slot b, 0 if of the same. */
+static inline int32_t compare_classes(const struct pl_plan *plan, const int32_t *sheet, int32_t a,
+                                      int32_t b)
+{
+    const int32_t c = first_difference(plan, sheet, a, b);
+    if (c == plan->criterion_count)
+        return 0;
+    return criterion(plan, sheet, c)[a] < criterion(plan, sheet, c)[b] ? -1 : 1;
+}
+
+static inline bool valid_plan(const struct pl_plan *plan)
+{
+    if (plan == NULL || !valid_slots(plan->slots) || plan->term_count < 0 ||
+        plan->term_count > PL_MAX_TERMS || plan->criterion_count < 0 ||
+        (size_t)plan->criterion_count > sizeof plan->criteria / sizeof plan->criteria[0])
+        return false;
+    for (int32_t c = 0; c < plan->criterion_count; c++)
+        if (plan->criteria[c].column < 0 ||
+            plan->criteria[c].column >= term_column(plan->term_count, 0))
+            return false;
+    return true;
+}
+
+static inline int32_t pool_at(const int32_t *pools, int32_t slot)
+{
+    return (uint32_t)pools[slot] < PL_NO_POOL ? pools[slot] : PL_NO_POOL;
+}
+
+#endif

@@ -1,0 +1,128 @@
+#include "terms.h"
+
+#include <string.h>
+
+#include "amount.h"
+
+enum { MAX_TERM_WEIGHT = 100, MAX_PODS_COUNTED = 150000, UNSEEN = -1 };
+
+_Static_assert((int64_t)PL_MAX_TERMS *MAX_TERM_WEIGHT *MAX_PODS_COUNTED <= INT32_MAX,
+               "the sum of the preferences must fit in 32 bits");
+
+/* A figure for each domain of a term, kept in the scratch columns. Domain 0 is "no label". */
+struct domains {
+    const int32_t *of_slot;
+    int32_t *figure;
+    int32_t count;
+};
+
+static struct domains domains_of(const struct pl_plan *plan, int32_t term, int32_t *sheet)
+{
+    return (struct domains){
+        .of_slot = sheet_column(plan, sheet, term_column(term, PL_TERM_DOMAIN)),
+        .figure = sheet_column(plan, sheet, SHEET_SCRATCH),
+        .count = clamp32(plan->terms[term].domains, 1, 2 * plan->slots),
+    };
+}
+
+static int32_t domain_at(const struct domains *domains, int32_t slot)
+{
+    const int32_t domain = domains->of_slot[slot];
+    return (uint32_t)domain < (uint32_t)domains->count ? domain : 0;
+}
+
+static void fill(const struct domains *domains, int32_t value)
+{
+    for (int32_t d = 0; d < domains->count; d++)
+        domains->figure[d] = value;
+}
+
+static void add_pods(int32_t *total, int32_t pods)
+{
+    *total = (int32_t)least(most(*total, 0) + most(pods, 0), MAX_PODS_COUNTED);
+}
+
+void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *sheet)
+{
+    const int32_t slots = plan->slots;
+    const int32_t kind = plan->terms[term].kind;
+    const int32_t weight = clamp32(plan->terms[term].weight, 0, MAX_TERM_WEIGHT);
+    const int32_t *count = sheet_column(plan, sheet, term_column(term, PL_TERM_COUNT));
+    int32_t *penalty = sheet_column(plan, sheet, SHEET_PREFERENCES);
+    if (kind == PL_NODE_AFFINITY) {
+        for (int32_t i = 0; i < slots; i++) /* vectorised */
+            penalty[i] -= count[i] > 0 ? weight : 0;
+        return;
+    }
+    const struct domains domains = domains_of(plan, term, sheet);
+    fill(&domains, 0);
+    for (int32_t i = 0; i < slots; i++)
+        if (count[i] > 0)
+            add_pods(&domains.figure[domain_at(&domains, i)], count[i]);
+    domains.figure[0] = 0;
+    /* An affinity is met or not. Each pod that is to be avoided costs again. */
+    for (int32_t d = 0; d < domains.count; d++) {
+        const int32_t pods = domains.figure[d];
+        domains.figure[d] = kind == PL_POD_AFFINITY ? (pods > 0 ? -weight : 0) : weight * pods;
+    }
+    for (int32_t i = 0; i < slots; i++)
+        penalty[i] += domains.figure[domain_at(&domains, i)];
+}
+
+/* With too few domains the missing ones count as empty, as upstream has it. */
+static int32_t fewest_pods(const struct domains *domains, int32_t min_domains)
+{
+    int32_t fewest = MAX_PODS_COUNTED;
+    int32_t seen = 0;
+    for (int32_t d = 1; d < domains->count; d++) {
+        const int32_t pods = domains->figure[d];
+        seen += pods != UNSEEN;
+        fewest = pods != UNSEEN && pods < fewest ? pods : fewest;
+    }
+    return seen < most(min_domains, 1) ? 0 : fewest;
+}
+
+void pli_spread_excess(const struct pl_plan *plan, int32_t term, int32_t *sheet)
+{
+    const int32_t slots = plan->slots;
+    const struct pl_term *rule = &plan->terms[term];
+    const int32_t *count = sheet_column(plan, sheet, term_column(term, PL_TERM_COUNT));
+    const int32_t *eligible = sheet_column(plan, sheet, term_column(term, PL_TERM_ELIGIBLE));
+    int32_t *excess = sheet_column(plan, sheet, term_column(term, TERM_EXCESS));
+    const struct domains domains = domains_of(plan, term, sheet);
+    fill(&domains, UNSEEN);
+    for (int32_t i = 0; i < slots; i++)
+        if (eligible[i])
+            add_pods(&domains.figure[domain_at(&domains, i)], count[i]);
+
+    const int32_t allowed = fewest_pods(&domains, rule->min_domains) +
+                            clamp32(rule->max_skew, 1, MAX_PODS_COUNTED) -
+                            (rule->matches_self != 0);
+    for (int32_t d = 1; d < domains.count; d++)
+        domains.figure[d] = domains.figure[d] > allowed ? domains.figure[d] - allowed : 0;
+    domains.figure[0] = INT32_MAX; /* a node outside every domain comes last */
+    for (int32_t i = 0; i < slots; i++)
+        excess[i] = domains.figure[domain_at(&domains, i)];
+}
+
+void pli_pool_replicas(const struct pl_plan *plan, int32_t term, const int32_t *replicas,
+                       int32_t replica_count, int32_t *sheet)
+{
+    const int32_t slots = plan->slots;
+    const int32_t *pools = sheet_column(plan, sheet, PL_COLUMN_POOL);
+    int32_t *beside = sheet_column(plan, sheet, term_column(term, TERM_POOL_REPLICAS));
+    const struct domains domains = domains_of(plan, term, sheet);
+    memset(beside, 0, (size_t)slots * sizeof *beside);
+    for (int32_t pool = 0; pool < PL_POOL_ENTRIES; pool++) {
+        if (plan->choice.placed[pool] <= 0)
+            continue;
+        fill(&domains, 0);
+        for (int32_t r = 0; r < replica_count; r++)
+            if (replicas[r] >= 0 && replicas[r] < slots && pool_at(pools, replicas[r]) == pool)
+                domains.figure[domain_at(&domains, replicas[r])]++;
+        domains.figure[0] = 0;
+        for (int32_t i = 0; i < slots; i++)
+            if (pool_at(pools, i) == pool)
+                beside[i] = domains.figure[domain_at(&domains, i)];
+    }
+}
