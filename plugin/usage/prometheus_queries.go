@@ -22,6 +22,7 @@ const timeLabelValue = "time"
 const (
 	podCgroup     = `{pod!="",container="",image=""}`
 	podWorkingSet = `container_memory_working_set_bytes` + podCgroup
+	podCPUSeconds = `container_cpu_usage_seconds_total` + podCgroup
 )
 
 // The node figures are node-exporter's, since kube-prometheus-stack drops the root cgroup's series.
@@ -31,13 +32,18 @@ var defaultQueries = PrometheusQueries{
 		`max by (node, instance) (node_memory_AnonPages_bytes + node_memory_Cached_bytes`+
 			` + node_memory_Buffers_bytes - node_memory_Inactive_file_bytes)`,
 		`max by (node, instance) (timestamp(node_memory_AnonPages_bytes))`),
+	// The last two scrapes, as in metrics-server. rate() reads low for a young or a late series.
 	NodeCPU: `sum by (node, instance) (max by (node, instance, cpu, mode)` +
-		` (rate(node_cpu_seconds_total{mode!~"idle|iowait|steal"}[2m])))`,
-	// A recreated pod shares its name with a series that lingers. The newest is the one.
+		` (irate(node_cpu_seconds_total{mode!~"idle|iowait|steal"}[5m])))`,
 	PodMemory: withTimes(
-		`max by (namespace, pod) (`+podWorkingSet+` and topk by (namespace, pod) (1, timestamp(`+podWorkingSet+`)))`,
+		ofNewestPod(podWorkingSet, podWorkingSet),
 		`max by (namespace, pod) (timestamp(`+podWorkingSet+`))`),
-	PodCPU: `max by (namespace, pod) (rate(container_cpu_usage_seconds_total` + podCgroup + `[2m]))`,
+	PodCPU: ofNewestPod(`irate(`+podCPUSeconds+`[5m])`, podCPUSeconds),
+}
+
+// ofNewestPod ignores the series that lingers after a pod is recreated under the same name.
+func ofNewestPod(values, selector string) string {
+	return `max by (namespace, pod) (` + values + ` and topk by (namespace, pod) (1, timestamp(` + selector + `)))`
 }
 
 func (q PrometheusQueries) withDefaults() PrometheusQueries {

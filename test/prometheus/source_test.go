@@ -1,0 +1,201 @@
+package prometheus
+
+import (
+	"context"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+
+	"plimsoll.dev/plimsoll/plugin/usage"
+)
+
+func TestSource(t *testing.T) {
+	server := Start(t, "", clusterHistory())
+	for name, test := range map[string]func(*testing.T, *Server){
+		"default queries": defaultQueries, "custom queries": customQueries, "useless queries": uselessQueries,
+		"token and CA": tokenAndCA, "slow reply": slowReply,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, server) })
+	}
+}
+
+func newSource(t *testing.T, config usage.PrometheusConfig) usage.Source {
+	t.Helper()
+	config.URL += fmt.Sprintf("?time=%d", now)
+	source, err := usage.NewPrometheus(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return source
+}
+
+func figure(memoryMiB, cpuMillis, ageSeconds int64) usage.Figure {
+	return usage.Figure{MemoryBytes: memoryMiB * mib, CPUMillis: cpuMillis, AtMillis: (now - ageSeconds) * 1000}
+}
+
+func wantError(t *testing.T, source usage.Source, parts ...string) {
+	t.Helper()
+	sample, err := source.Sample(t.Context())
+	for _, part := range parts {
+		if sample != nil || err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got %v and error %v, want only an error with %q", sample, err, part)
+		}
+	}
+}
+
+// Whatever is NaN, absurd or only half there is left out, and harms nothing else.
+func defaultQueries(t *testing.T, server *Server) {
+	got, err := newSource(t, usage.PrometheusConfig{URL: server.URL}).Sample(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := &usage.Sample{
+		Nodes: map[string]usage.Figure{
+			"10.0.0.1": figure(1300, 750, 7), // once, though two jobs scrape it
+			"fd00::2":  figure(2300, 750, 21),
+			"10.0.0.3": figure(3300, 750, 240), // with its true age, for maxAge to judge
+			"named":    figure(6300, 750, 7),
+		},
+		Pods: map[types.NamespacedName]usage.Figure{
+			{Namespace: "shop", Name: "web"}:  figure(310, 500, 4), // without the crashed container
+			{Namespace: "shop", Name: "db-0"}: figure(100, 250, 9), // not its namesake
+			{Namespace: "shop", Name: "gone"}: figure(500, 1000, 240),
+		},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func customQueries(t *testing.T, server *Server) {
+	timed := func(metric string) string {
+		return fmt.Sprintf(`sum by (node) (%[1]s) or label_replace(max by (node) (timestamp(%[1]s)), "plimsoll", "time", "", "")`, metric)
+	}
+	for name, test := range map[string]struct {
+		memory, cpu string
+		freshAge    int64
+	}{
+		"a selector":               {"custom_bytes # a comment", "custom_cores", 5},
+		"an expression with times": {timed("custom_bytes"), "custom_cores", 5},
+		"CPU that is older":        {"custom_bytes", timed("custom_cores"), 15},
+	} {
+		queries := usage.PrometheusQueries{NodeMemory: test.memory, NodeCPU: test.cpu}
+		got, err := newSource(t, usage.PrometheusConfig{URL: server.URL, Queries: queries}).Sample(t.Context())
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		want := map[string]usage.Figure{"fresh": figure(64, 1500, test.freshAge), "stale": figure(32, 2000, 280)}
+		if diff := cmp.Diff(want, got.Nodes); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func uselessQueries(t *testing.T, server *Server) {
+	for _, test := range []struct {
+		queries      usage.PrometheusQueries
+		field, cause string
+	}{
+		{usage.PrometheusQueries{NodeMemory: "absent_metric"}, "nodeMemory", "of 0 series"},
+		{usage.PrometheusQueries{PodCPU: "absent_metric"}, "podCPU", "of 0 series"},
+		{usage.PrometheusQueries{NodeCPU: "custom_cores * NaN"}, "nodeCPU", "of 2 series"},
+		{usage.PrometheusQueries{PodMemory: "custom_bytes"}, "podMemory", "namespace and pod"},
+		{usage.PrometheusQueries{NodeMemory: "sum by (node) (custom_bytes)"}, "nodeMemory", "when its figures were measured"},
+		{usage.PrometheusQueries{NodeMemory: "custom_bytes"}, "nodeMemory", "no node has a value in both"},
+		{usage.PrometheusQueries{NodeCPU: "sum("}, "nodeCPU", "parse error"},
+		{usage.PrometheusQueries{NodeCPU: "custom_cores[1m]"}, "nodeCPU", "not an instant vector"},
+		{usage.PrometheusQueries{NodeCPU: "1"}, "nodeCPU", "not an instant vector"},
+	} {
+		source := newSource(t, usage.PrometheusConfig{URL: server.URL, Queries: test.queries})
+		wantError(t, source, "usage.prometheus.queries."+test.field, test.cause)
+	}
+}
+
+// front stands where an authenticating proxy would. It passes on the requests that admit accepts.
+func front(t *testing.T, server *Server, admit func(http.ResponseWriter, *http.Request) bool) *httptest.Server {
+	target, err := url.Parse(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := http.StripPrefix("/prefix", httputil.NewSingleHostReverseProxy(target))
+	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if admit(w, r) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(front.Close)
+	return front
+}
+
+func tokenAndCA(t *testing.T, server *Server) {
+	var token atomic.Value
+	token.Store("first")
+	secure := front(t, server, func(w http.ResponseWriter, r *http.Request) bool {
+		ok := r.Header.Get("Authorization") == fmt.Sprint("Bearer ", token.Load())
+		if !ok {
+			http.Error(w, "wrong token", http.StatusUnauthorized)
+		}
+		return ok
+	})
+	secure.StartTLS()
+	dir := t.TempDir()
+	write := func(name string, content []byte) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	config := usage.PrometheusConfig{URL: secure.URL + "/prefix/", TokenFile: write("token", []byte("first\n"))}
+	wantError(t, newSource(t, config), "certificate")
+
+	config.CAFile = write("ca", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
+	source := newSource(t, config)
+	if _, err := source.Sample(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	token.Store("second")
+	wantError(t, source, "401", "wrong token")
+	write("token", []byte("second"))
+	if _, err := source.Sample(t.Context()); err != nil {
+		t.Errorf("after the token rotated: %v", err)
+	}
+}
+
+// The pods' figures have come, and the nodes' stall halfway.
+func slowReply(t *testing.T, server *Server) {
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	var answered atomic.Int32
+	slow := front(t, server, func(w http.ResponseWriter, r *http.Request) bool {
+		if !strings.Contains(r.FormValue("query"), "node_memory") {
+			answered.Add(1)
+			return true
+		}
+		_, _ = w.Write([]byte(`{"status":"success",`))
+		_ = http.NewResponseController(w).Flush()
+		giveUp()
+		<-r.Context().Done()
+		return false
+	})
+	slow.Start()
+	sample, err := newSource(t, usage.PrometheusConfig{URL: slow.URL + "/prefix"}).Sample(ctx)
+	if sample != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v and error %v, want only the context's error", sample, err)
+	}
+	if got := answered.Load(); got != 2 {
+		t.Errorf("%d queries came before the nodes', want the pods' 2", got)
+	}
+}
