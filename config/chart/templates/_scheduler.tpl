@@ -1,0 +1,46 @@
+{{/* The KubeSchedulerConfiguration. Each profile is that of config/scheduler.yaml. */}}
+{{- define "plimsoll.scheduler" -}}
+{{- $profiles := deepCopy .Values.profiles }}
+{{- $connection := deepCopy .Values.clientConnection }}
+{{- $election := dict "leaderElect" true "resourceName" "plimsoll" "resourceNamespace" .Release.Namespace }}
+{{- if .Values.kubeadm.enabled }}
+  {{- /* The stock lease, so that only one of the two is active while the nodes are changed over. */}}
+  {{- $_ := set $election "resourceName" "kube-scheduler" }}
+  {{- $_ = set $election "resourceNamespace" "kube-system" }}
+  {{- $_ = set $connection "kubeconfig" "/etc/kubernetes/scheduler.conf" }}
+  {{- if not (hasKey $profiles "default-scheduler") }}
+    {{- $_ = set $profiles "default-scheduler" ($profiles.plimsoll | default dict) }}
+  {{- end }}
+{{- else if hasKey $profiles "default-scheduler" }}
+  {{- fail "profiles.default-scheduler needs kubeadm.enabled: beside the stock scheduler, both would bind the same pods" }}
+{{- end }}
+{{- $shared := pick .Values "mode" "usage" "headroom" "capacityRatio" "preferences" "shortlist" "scaleUp" | deepCopy }}
+{{- $_ := set $shared.scaleUp "namespace" (include "plimsoll.standInNamespace" .) -}}
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+{{- with $connection }}
+clientConnection:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+leaderElection:
+  {{- merge $election .Values.leaderElection | toYaml | nindent 2 }}
+profiles:
+{{- range $name, $own := $profiles }}
+  {{- $args := mergeOverwrite (deepCopy $shared) (deepCopy $own) }}
+  {{- if dig "capacityRatio" "shape" nil $args }}
+    {{- $_ := unset $args.capacityRatio "strategy" }}
+  {{- end }}
+  - schedulerName: {{ quote $name }}
+    plugins:
+      multiPoint:
+        enabled: [{name: Plimsoll, weight: 2}]
+      preScore:
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+      score:
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+    pluginConfig:
+      - name: Plimsoll
+        args:
+          {{- toYaml $args | nindent 10 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,56 @@
+# docs/install.md describes these values, and docs/configuration.md the plugin's arguments.
+
+# Required: the reference that you gave to `make push IMAGE=...`.
+image: ""
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The plugin's arguments, for every profile. What is left out takes the plugin's default.
+mode: Enforce # Observe decides nothing, and reports what would have differed
+usage:
+  source: MetricsServer # or Prometheus, None
+headroom: {}
+capacityRatio: {} # basis and resources; the strategy belongs to a profile
+scaleUp:
+  autoscaler: None # ClusterAutoscaler or Karpenter also grants creating pods in the one namespace
+  namespace: "" # default: the release's
+
+# Each key is a schedulerName, with the arguments in which it differs. null removes one.
+profiles:
+  plimsoll:
+    capacityRatio: {strategy: Spread}
+  plimsoll-pack:
+    capacityRatio: {strategy: Pack}
+
+rebalance:
+  enabled: false # grants eviction, which plimsoll.dev/rebalance needs
+
+namespaceLabel:
+  # The namespace label plimsoll.dev/scheduler=PROFILE sends new pods to that profile.
+  enabled: auto # where the cluster has MutatingAdmissionPolicy; or true, false
+
+kubeadm:
+  # Replace kubeadm's scheduler: no Deployment, but files for each control-plane node.
+  enabled: false
+
+monitoring:
+  serviceMonitor: false
+  prometheusRule: false
+  dashboard: false # a ConfigMap for Grafana's sidecar
+  labels: {} # kube-prometheus-stack selects on `release: ITS-RELEASE-NAME`
+
+replicas: 2
+resources:
+  # No limits: memory grows with the cluster, and a throttled leader can lose its lease.
+  requests: {cpu: 100m, memory: 256Mi}
+priorityClassName: "" # default: a class of the chart's own, above every ordinary pod
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+podAnnotations: {}
+extraArgs: [] # kube-scheduler's flags
+extraVolumes: [] # for usage.prometheus.tokenFile and caFile
+extraVolumeMounts: []
+leaderElection: {} # leaseDuration, renewDeadline, retryPeriod
+clientConnection: {} # qps, burst
