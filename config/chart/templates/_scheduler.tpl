@@ -34,10 +34,12 @@ profiles:
     plugins:
       multiPoint:
         enabled: [{name: Plimsoll, weight: 2}]
+      {{- if ne $args.mode "Observe" }}{{/* which must place pods as the stock scheduler does */}}
       preScore:
         disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
       score:
         disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+      {{- end }}
     pluginConfig:
       - name: Plimsoll
         args:
