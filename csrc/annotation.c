@@ -161,7 +161,9 @@ int32_t pl_parse(const char *text, int32_t text_length, struct pl_note *notes, i
     for (enum pl_key key = PL_KEY_SPLIT; key <= PL_KEY_MEMORY_CEILING; key++)
         (void)read_key(text, notes, note_count, key, rules);
     /* Without their label the names mean nothing, and a pod might wait for them forever. */
-    if (names_a_label && !label_read)
+    if (names_a_label && !label_read) {
         rules->pool_count = rules->has_seats = 0;
+        memset(rules->pools, 0, sizeof rules->pools);
+    }
     return PL_OK;
 }

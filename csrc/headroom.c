@@ -31,7 +31,7 @@ static void hold_line(const struct pl_settings *settings, const int64_t *board, 
     const int64_t estimate = amount(demand->estimate[r]);
     const int64_t unrequested = estimate - amount(demand->request[r]);
     /* A figure from the far future is a broken clock, and would otherwise never go stale. */
-    const int64_t oldest_ms = amount(demand->now_ms) - amount(settings->max_age_ms);
+    const int64_t oldest_ms = most(amount(demand->now_ms) - amount(settings->max_age_ms), 1);
     const int64_t newest_ms = amount(demand->now_ms) + amount(settings->max_age_ms);
 
     for (int32_t i = 0; i < slots; i++) { /* vectorised */

@@ -4,19 +4,38 @@
 
 #include "amount.h"
 
-static bool is_padding(char c)
+/* Text pasted from a web page or a document brings more than the keyboard's spaces and quotes. */
+static const char PADDING[][4] = {
+    " ",        "\t",       "\r",       "\n",       "\"",       "'",        u8"\u00a0",
+    u8"\u202f", u8"\u200b", u8"\ufeff", u8"\u2018", u8"\u2019", u8"\u201c", u8"\u201d",
+};
+
+enum side { FRONT, BACK };
+
+/* Returns the length of the space or quote at one end of a text, or 0. */
+static int32_t padding_at(struct span text, enum side side)
 {
-    return c != '\0' && strchr(" \t\r\n\"'", c) != NULL;
+    for (size_t i = 0; i < sizeof PADDING / sizeof PADDING[0]; i++) {
+        const int32_t length = (int32_t)strlen(PADDING[i]);
+        const int32_t from = side == FRONT ? 0 : text.length - length;
+        if (length <= text.length && memcmp(text.at + from, PADDING[i], (size_t)length) == 0)
+            return length;
+    }
+    return 0;
+}
+
+static struct span after(struct span text, int32_t length)
+{
+    return (struct span){text.at + length, text.length - length};
 }
 
 struct span pli_trim(struct span text)
 {
-    while (text.length > 0 && is_padding(text.at[0])) {
-        text.at++;
-        text.length--;
-    }
-    while (text.length > 0 && is_padding(text.at[text.length - 1]))
-        text.length--;
+    int32_t length = 0;
+    while ((length = padding_at(text, FRONT)) > 0)
+        text = after(text, length);
+    while ((length = padding_at(text, BACK)) > 0)
+        text.length -= length;
     return text;
 }
 
@@ -46,14 +65,10 @@ static char fold(char c)
 
 void pli_fold(struct span text, char *out)
 {
-    for (int32_t i = 0; i < text.length; i++) {
-        /* Text pasted from a web page brings no-break spaces. */
-        if (i + 1 < text.length && memcmp(text.at + i, "\xc2\xa0", 2) == 0) {
-            *out++ = ' ';
-            i++;
-        } else {
-            *out++ = fold(text.at[i]);
-        }
+    while (text.length > 0) {
+        const int32_t wide = (unsigned char)*text.at > 0x7f ? padding_at(text, FRONT) : 0;
+        *out++ = fold(wide > 0 ? ' ' : *text.at);
+        text = after(text, wide > 0 ? wide : 1);
     }
     *out = '\0';
 }

@@ -1,0 +1,8 @@
+/* pl_learn, pl_estimate and pl_project, on any figures. */
+#include "support/properties.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    for_input(bytes, size, projecting_is_sound);
+    return 0;
+}

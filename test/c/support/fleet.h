@@ -1,0 +1,55 @@
+/* Some nodes and one pod to place on them, with the buffers that the library works in. */
+#ifndef PLIMSOLL_TEST_FLEET_H
+#define PLIMSOLL_TEST_FLEET_H
+
+#include "testing.h"
+
+struct fleet {
+    int32_t slots;
+    struct pl_settings settings;
+    struct pl_rules rules;
+    struct pl_plan plan;
+    int64_t *board;
+    int32_t *sheet;
+    uint8_t *verdicts;
+    int32_t *replicas;
+    int32_t replica_count;
+    /* What went into each slot and came out of it, for the oracles. */
+    bool *present;
+    struct pl_node *nodes;
+    struct pl_figures *figures;
+};
+
+/* The plugin's default arguments, prepared. */
+struct pl_settings default_settings(void);
+void prepare(struct pl_settings *settings);
+
+/* Reads pairs of a name and a value, all of which must be good. */
+#define RULES(...) rules_of((const char *const[]){__VA_ARGS__, NULL})
+struct pl_rules rules_of(const char *const *pairs);
+int32_t pool_named(const struct pl_rules *rules, const char *name);
+
+/* A node of 100Gi and 100 cores, so that gibibytes and cores are percents, measured just now. */
+struct pl_node node_using(int64_t memory, int64_t millicores);
+
+/* Empty slots under the default settings, with room for this many terms. */
+struct fleet *fleet_new(int32_t slots, int32_t terms);
+void fleet_free(struct fleet *fleet);
+void fleet_put(struct fleet *fleet, int32_t slot, struct pl_node node);
+int32_t *fleet_column(const struct fleet *fleet, int32_t column);
+int32_t *fleet_term_column(const struct fleet *fleet, int32_t term, enum pl_term_column part);
+
+/* Places one more replica of the workload. There is room for four times as many as slots. */
+void fleet_add_replica(struct fleet *fleet, int32_t slot);
+
+/* Runs pl_admit, pl_choose_pool and pl_classify. */
+void fleet_classify(struct fleet *fleet);
+int32_t fleet_rank(struct fleet *fleet, struct pl_search *search);
+
+/* The verdicts that keep a node off a scheduler's list. */
+enum {
+    UNFIT = PL_OVER_MEMORY | PL_OVER_CPU | PL_AT_SPLIT_MAX | PL_NOT_FIRST_CHOICE | PL_FULL |
+            PL_RULED_OUT
+};
+
+#endif
