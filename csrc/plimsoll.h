@@ -419,6 +419,107 @@ struct pl_miss {
 int32_t pl_missed(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
                   int32_t chosen, struct pl_miss *miss);
 
+/* ---- Stand-ins ---- */
+
+struct pl_stand_in {
+    int64_t since_ms;          /* in: since when the pod has needed a node */
+    int64_t size[PL_MEASURED]; /* in: that of its present stand-in, if any; out: what to request */
+    int32_t waits;             /* in: only the pod's first choice will do */
+    int32_t pinned;            /* in: no new node could take the pod */
+    int32_t prefers;           /* in: it has a preferred node affinity */
+    int32_t preference_fits;   /* in: by stock rules, a node that it prefers has room */
+    int32_t preference_heeded; /* in: the autoscaler adds such a node of its own accord */
+    int32_t preferred_only;    /* the new node must meet that preference */
+    int32_t pools[PL_POOL_ENTRIES]; /* 1 for each pool that the new node may be in */
+};
+
+/* Shapes the stand-in of a held pod, and says whether the pod should have one. */
+int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_rules *rules,
+                          const struct pl_choice *choice, const struct pl_demand *demand,
+                          struct pl_stand_in *stand_in);
+
+/* A node in service that a stand-in would match, and the held pods whose stand-ins those are. */
+struct pl_berth {
+    int64_t created_ms;
+    int64_t opened_ms; /* when its taints or readiness last changed */
+    int64_t since_ms;  /* since when the first of the pods has needed a node */
+    int64_t tried_ms;  /* when the scheduler last tried the one that it tried longest ago */
+    int32_t occupied;  /* it runs more than its daemons */
+    int32_t shut;      /* in and out: stand-ins may not fit here, so they ask for another node */
+};
+
+/* Decides which nodes are shut to stand-ins. */
+int32_t pl_shut_out(struct pl_berth *berths, int32_t count, int64_t now_ms);
+
+/* The times that new nodes came and did not take a held pod. */
+struct pl_rounds {
+    int64_t counted_ms; /* nodes created up to then are counted; at first, when it was held */
+    int64_t rest_until_ms;
+    int32_t count;
+};
+
+/*
+ * Takes the creation time of the newest node that is shut to a pod's stand-in, and says whether
+ * the pod must do without one for now.
+ */
+int32_t pl_rests(struct pl_rounds *rounds, int64_t newest_ms, int64_t now_ms);
+
+/* ---- Rebalancing ---- */
+
+enum { PL_MAX_MOVERS = 16 };
+
+/* What keeps a pod where it is. */
+enum pl_anchor {
+    PL_NOT_ASKED = 1,    /* it does not ask to be rebalanced under these rules */
+    PL_NOT_REPLACED = 2, /* no controller would make it anew on another node */
+    PL_LOCAL_VOLUME = 4,
+    PL_DO_NOT_DISRUPT = 8
+};
+
+struct pl_replica {
+    int64_t created_ms;
+    int32_t pool;     /* of its node */
+    int32_t seat;     /* as written on it */
+    int32_t own_seat; /* a StatefulSet pod's ordinal plus 1 */
+    int32_t ready;
+    int32_t anchors; /* enum pl_anchor */
+};
+
+/* What is remembered of a workload between calls. */
+struct pl_history {
+    int64_t moved_ms; /* of the eviction whose outcome is not yet known */
+    int64_t pause_until_ms;
+    int32_t owed, replicas; /* just before that eviction */
+    int32_t setbacks;       /* in a row */
+};
+
+struct pl_mover {
+    uint64_t pools;  /* a bit for each pool in which its replacement would help */
+    int32_t replica; /* an index */
+    int32_t first;   /* the best of those pools */
+};
+
+struct pl_balance {
+    int64_t now_ms;   /* in */
+    int32_t desired;  /* in: the replicas that its controllers want, where that is known */
+    int32_t in_flux;  /* in: pods that are leaving, of another revision, or not yet available */
+    int32_t owed;     /* replicas that the pools are short of */
+    int32_t replicas; /* as counted */
+    int32_t setback;  /* this call found that the last move did not help */
+    int32_t mover_count;
+    struct pl_mover movers[PL_MAX_MOVERS]; /* move the first whose replacement fits, and no other */
+};
+
+/* Judges a workload's last move, and chooses the pods that may move next. */
+int32_t pl_rebalance(const struct pl_rules *rules, const struct pl_replica *replicas, int32_t count,
+                     struct pl_history *history, struct pl_balance *balance);
+
+enum pl_eviction { PL_EVICTED, PL_OVER_BUDGET, PL_EVICTION_FAILED };
+
+/* Records the answer, an enum pl_eviction, to the eviction of a mover. */
+int32_t pl_record_eviction(const struct pl_balance *balance, int32_t answer,
+                           struct pl_history *history);
+
 #ifdef __cplusplus
 }
 #endif

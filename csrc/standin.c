@@ -1,0 +1,117 @@
+/* Stand-ins: what to ask an autoscaler for, and when to stop asking. */
+#include "amount.h"
+#include "pools.h"
+
+enum {
+    FIRST_CHOICE_MS = 2 * 60 * 1000, /* after which a pod that does not wait takes any new node */
+    SETTLE_MS = 15 * 1000,           /* longer than the scheduling queue's longest backoff */
+    ROUND_MS = 2 * 60 * 1000,        /* nodes created this close together are one scale-up */
+    TOLERANCE_BP = 500,              /* as in project.c */
+    FREE_ROUNDS = 3,
+    REST_MS = 10 * 60 * 1000,
+    MOST_DOUBLINGS = 3,
+    DRIFT_BP = 1000 /* a stand-in cannot be resized, so it outlasts a small change of estimate */
+};
+
+/* The least whole of which an amount is at most this share. */
+static int64_t whole_of(int64_t part, int32_t bp)
+{
+    const int64_t quotient = least(part / bp, PL_MAX_AMOUNT / WHOLE_BP + 1);
+    return amount(quotient * WHOLE_BP + (part % bp * WHOLE_BP + bp - 1) / bp);
+}
+
+/*
+ * An autoscaler fills a node to the brim, so ask for the smallest empty node that the line lets
+ * the pod onto: one where it stays under the line, or within the tolerance of its request.
+ */
+static int64_t room_for(const struct pl_settings *settings, const struct pl_demand *demand,
+                        int32_t r)
+{
+    const int64_t request = amount(demand->request[r]);
+    const int64_t estimate = most(amount(demand->estimate[r]), request);
+    const int32_t ceiling = clamp32(settings->ceiling_bp[r], 0, WHOLE_BP);
+    if (ceiling == 0)
+        return r == PL_MEMORY ? estimate : request;
+    const int64_t as_honest = most(estimate, whole_of(estimate - request, TOLERANCE_BP));
+    return least(whole_of(estimate, ceiling), as_honest);
+}
+
+static int64_t steadied(int64_t present, int64_t wanted)
+{
+    const int64_t drift = share_of(wanted, DRIFT_BP);
+    return present >= wanted - drift && present <= wanted + drift ? present : wanted;
+}
+
+static bool is_pool(const struct pl_rules *rules, int32_t pool)
+{
+    return pool >= 0 && pool < rules->pool_count;
+}
+
+/* Returns whether split-max closes some pool. */
+static bool open_pools(const struct pl_rules *rules, const struct pl_choice *choice,
+                       bool first_only, int32_t pools[PL_POOL_ENTRIES])
+{
+    bool capped = false;
+    for (int32_t p = 0; p < PL_POOL_ENTRIES; p++) {
+        const bool exists = is_pool(rules, p) || p == PL_NO_POOL;
+        const bool full = is_pool(rules, p) && choice->at_max[p];
+        pools[p] = exists && !full && (!first_only || p == choice->first);
+        capped |= full;
+    }
+    return capped;
+}
+
+int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_rules *rules,
+                          const struct pl_choice *choice, const struct pl_demand *demand,
+                          struct pl_stand_in *stand_in)
+{
+    if (settings == NULL || !valid_rules(rules) || choice == NULL || demand == NULL ||
+        stand_in == NULL)
+        return PL_BAD_CALL;
+    for (int32_t r = 0; r < PL_MEASURED; r++)
+        stand_in->size[r] = steadied(stand_in->size[r], room_for(settings, demand, r));
+
+    /* The first choice may be a pool that cannot grow, as in a spot outage. */
+    const bool early = amount(demand->now_ms) < plus(stand_in->since_ms, FIRST_CHOICE_MS);
+    const bool seated = is_pool(rules, choice->first);
+    const bool capped =
+        open_pools(rules, choice, seated && (early || stand_in->waits), stand_in->pools);
+    /* A preference may be for the very pool that is at its maximum. */
+    stand_in->preferred_only =
+        stand_in->prefers && !seated && (stand_in->waits || (early && !capped));
+
+    const bool on_its_way = early && stand_in->preferred_only && stand_in->preference_heeded &&
+                            !stand_in->preference_fits;
+    return !stand_in->pinned && !on_its_way;
+}
+
+static bool is_spent(const struct pl_berth *berth, int64_t now_ms)
+{
+    /* If a new node that is still empty does not take the pods, nor will the next. */
+    if (!berth->occupied && berth->created_ms > berth->since_ms)
+        return false;
+    return berth->tried_ms > berth->opened_ms || now_ms >= plus(berth->opened_ms, SETTLE_MS);
+}
+
+int32_t pl_shut_out(struct pl_berth *berths, int32_t count, int64_t now_ms)
+{
+    if (count < 0 || (berths == NULL && count > 0))
+        return PL_BAD_CALL;
+    for (int32_t i = 0; i < count; i++)
+        berths[i].shut = berths[i].shut || is_spent(&berths[i], now_ms);
+    return PL_OK;
+}
+
+/* A pod that new nodes keep refusing must not grow the cluster without end. */
+int32_t pl_rests(struct pl_rounds *rounds, int64_t newest_ms, int64_t now_ms)
+{
+    if (rounds == NULL)
+        return PL_BAD_CALL;
+    if (amount(newest_ms) > amount(rounds->counted_ms)) {
+        rounds->count = clamp32(rounds->count, 0, FREE_ROUNDS + MOST_DOUBLINGS - 1) + 1;
+        if (rounds->count >= FREE_ROUNDS)
+            rounds->rest_until_ms = plus(now_ms, (int64_t)REST_MS << (rounds->count - FREE_ROUNDS));
+        rounds->counted_ms = most(plus(newest_ms, ROUND_MS), rounds->rest_until_ms);
+    }
+    return now_ms < rounds->rest_until_ms;
+}
