@@ -214,6 +214,9 @@ struct pl_demand {
 int32_t pl_estimate(const struct pl_settings *settings, const struct pl_pod *pod,
                     struct pl_demand *demand);
 
+/* Says whether a pod uses at least half as much memory again as it requests, and 256Mi more. */
+int32_t pl_far_over(int64_t request_bytes, int64_t used_bytes);
+
 /* ---- The line ---- */
 
 enum { PL_BOARD_COLUMNS = 15 + 3 * PL_MAX_SCORED }; /* of int64_t; all zero is an empty slot */
