@@ -1,0 +1,16 @@
+package cshim
+
+import (
+	"reflect"
+	"testing"
+)
+
+func TestStandInAndRebalancingMirrorsMatchTheHeader(t *testing.T) {
+	for _, pair := range [][2]any{
+		{StandIn{}, cStandIn{}}, {Berth{}, cBerth{}}, {Rounds{}, cRounds{}},
+		{Replica{}, cReplica{}}, {History{}, cHistory{}}, {Balance{}, cBalance{}},
+	} {
+		mirror := reflect.TypeOf(pair[0])
+		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))
+	}
+}
