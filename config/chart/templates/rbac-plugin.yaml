@@ -11,6 +11,10 @@ rules:
   {{- if eq .Values.usage.source "MetricsServer" }}
   - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
   {{- end }}
+  {{- if eq .Values.scaleUp.autoscaler "Karpenter" }}
+  # To label the nodes that a stand-in must not fit.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  {{- end }}
   {{- if .Values.rebalance.enabled }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
