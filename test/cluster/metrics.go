@@ -35,7 +35,7 @@ type metricsState struct {
 	usage      map[usageKey]resource.Quantity
 	unmeasured []string
 	frozen     *Sample
-	down       bool
+	down, hung bool
 	lie        func(*Sample)
 }
 
@@ -78,6 +78,9 @@ func (m *Metrics) SetUnmeasured(nodes ...string) { m.locked(func() { m.unmeasure
 
 // SetOutage makes every request for figures fail with 503, or work again.
 func (m *Metrics) SetOutage(down bool) { m.locked(func() { m.down = down }) }
+
+// SetHung leaves every new request for figures unanswered until its client gives up.
+func (m *Metrics) SetHung(hung bool) { m.locked(func() { m.hung = hung }) }
 
 // SetLie has a function edit each sample before it is served. Nil tells the truth again.
 func (m *Metrics) SetLie(lie func(*Sample)) { m.locked(func() { m.lie = lie }) }

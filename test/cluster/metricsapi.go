@@ -106,14 +106,17 @@ func (q query) matches(meta *metav1.ObjectMeta) bool {
 
 func (m *Metrics) serve(pick func(*Sample, query) (runtime.Object, error)) http.HandlerFunc {
 	answer := func(r *http.Request) (runtime.Object, error) {
-		var down bool
+		var down, hung bool
 		m.locked(func() {
-			down = m.down
+			down, hung = m.down, m.hung
 			if strings.HasSuffix(r.URL.Path, "/nodes") {
 				m.nodeLists++
 			}
 		})
-		if down {
+		if hung {
+			<-r.Context().Done()
+		}
+		if down || hung {
 			return nil, apierrors.NewServiceUnavailable("metrics-server is down")
 		}
 		selector, err := labels.Parse(r.URL.Query().Get("labelSelector"))

@@ -14,6 +14,7 @@ import (
 // Names that the builders and their users share.
 const (
 	AppLabel       = "app"
+	CapacityType   = "karpenter.sh/capacity-type"
 	SchedulerName  = "plimsoll"
 	SeatAnnotation = "plimsoll.dev/seat"
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -61,6 +62,23 @@ func WhyPending(pod *v1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// Seat returns the seat written on a pod, or 0.
+func Seat(pod *v1.Pod) int {
+	seat, _ := strconv.Atoi(pod.Annotations[SeatAnnotation])
+	return seat
+}
+
+// FillSeats tells whether n pods hold the seats from 1 to n.
+func FillSeats(pods []*v1.Pod) bool {
+	held := map[int]bool{}
+	for _, pod := range pods {
+		if seat := Seat(pod); seat >= 1 && seat <= len(pods) {
+			held[seat] = true
+		}
+	}
+	return len(held) == len(pods)
 }
 
 // Count counts the items that pass a test.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 )
@@ -34,6 +35,9 @@ func Label(key, value string) PodOption { return func(p *v1.PodTemplateSpec) { p
 func On(node string) PodOption {
 	return func(p *v1.PodTemplateSpec) { p.Spec.NodeName, p.Annotations[ageAnnotation] = node, "1h" }
 }
+
+// Age has the kubelet report that the pod started this long ago.
+func Age(age time.Duration) PodOption { return Annotation(ageAnnotation, age.String()) }
 
 // OnlyOn requires a node label.
 func OnlyOn(key, value string) PodOption {

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// SchedulerOptions say how to run a scheduler. The zero value is config/scheduler.yaml, with a
-// sample every second and no leader election.
+// SchedulerOptions say how to run a scheduler. The zero value is config/scheduler.yaml, with four
+// samples a second and no leader election.
 type SchedulerOptions struct {
 	// Args is YAML to merge into Plimsoll's arguments in every profile that has them:
 	// "headroom: {maxHold: 3s}". A null removes a key.
@@ -48,7 +48,7 @@ func (o SchedulerOptions) render() ([]byte, error) {
 		if text, err = os.ReadFile(RepoPath("config/scheduler.yaml")); err != nil {
 			return nil, err
 		}
-		patches = []string{"usage: {interval: 1s}", o.Args}
+		patches = []string{"usage: {interval: 250ms}", o.Args}
 	}
 	var config schedulerconfig.KubeSchedulerConfiguration
 	if err := yaml.UnmarshalStrict(text, &config); err != nil {
