@@ -1,0 +1,98 @@
+package seats
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"plimsoll.dev/plimsoll/plugin/internal/facts"
+	"plimsoll.dev/plimsoll/plugin/internal/metrics"
+)
+
+const (
+	writeTimeout = 5 * time.Second // the longest that a seat delays a binding
+	firstRetry   = 250 * time.Millisecond
+	slowestRetry = time.Minute
+)
+
+// Write puts a claim on its pod. If that fails, it is tried again in the background.
+func (l *Ledger) Write(ctx context.Context, claim *Claim) {
+	pod := l.live(claim)
+	if pod == nil {
+		l.retries.Forget(claim)
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	err := l.patch(bounded, pod, claim.Seat)
+	if apierrors.IsConflict(err) { // the informer was behind
+		if pod, err = l.client.CoreV1().Pods(pod.Namespace).Get(bounded, pod.Name, metav1.GetOptions{}); err == nil && pod.UID == claim.Pod.UID {
+			err = l.patch(bounded, pod, claim.Seat)
+		}
+	}
+	if err == nil || apierrors.IsNotFound(err) {
+		l.retries.Forget(claim)
+		return
+	}
+	metrics.SeatWriteFailures.WithLabelValues(l.profile).Inc()
+	if l.retries.NumRequeues(claim) == 0 {
+		klog.FromContext(ctx).Error(err, "Cannot write a pod's seat; will retry", "pod", klog.KObj(claim.Pod))
+	}
+	l.retries.AddRateLimited(claim)
+}
+
+func (l *Ledger) patch(ctx context.Context, pod *v1.Pod, seat int32) error {
+	changes := changesFor(pod.Annotations, seat)
+	if len(changes) == 0 {
+		return nil
+	}
+	// The version makes sure that nobody has set a cost since it was looked at.
+	type metadata struct {
+		ResourceVersion string            `json:"resourceVersion,omitempty"`
+		Annotations     map[string]string `json:"annotations"`
+	}
+	body, err := json.Marshal(map[string]metadata{"metadata": {pod.ResourceVersion, changes}})
+	if err != nil {
+		return err
+	}
+	_, err = l.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, body, metav1.PatchOptions{})
+	return err
+}
+
+// changesFor leaves alone a cost that is not the negative of the seat beside it, since someone else set that.
+func changesFor(annotations map[string]string, seat int32) map[string]string {
+	changes := map[string]string{}
+	text := strconv.Itoa(int(seat))
+	if annotations[facts.SeatAnnotation] != text {
+		changes[facts.SeatAnnotation] = text
+	}
+	cost, set := annotations[v1.PodDeletionCost]
+	if ours := !set || cost == "-"+annotations[facts.SeatAnnotation]; ours && cost != "-"+text {
+		changes[v1.PodDeletionCost] = "-" + text
+	}
+	return changes
+}
+
+// Run retries failed writes until the context ends.
+func (l *Ledger) Run(ctx context.Context) {
+	context.AfterFunc(ctx, l.retries.ShutDown)
+	for {
+		claim, stopped := l.retries.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
+		if l.claimOf(claim.workload, claim.Pod) == claim {
+			l.Write(ctx, claim)
+		} else {
+			l.retries.Forget(claim)
+		}
+		l.retries.Done(claim)
+	}
+}

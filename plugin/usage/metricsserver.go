@@ -1,0 +1,129 @@
+package usage
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+
+type metricsServer struct{ client rest.Interface }
+
+// NewMetricsServer returns a Source that reads metrics.k8s.io through any client of the API server.
+func NewMetricsServer(client rest.Interface) Source { return metricsServer{client} }
+
+// metricsItem is the little that is needed of a NodeMetrics or a PodMetrics.
+type metricsItem struct {
+	Metadata   struct{ Name, Namespace string }
+	Timestamp  time.Time
+	Usage      metricsUsage
+	Containers []struct{ Usage metricsUsage }
+}
+
+type metricsUsage struct{ Memory, CPU string }
+
+// Sample reads the pods first, so that a pod in the sample had started before the nodes were read.
+func (m metricsServer) Sample(ctx context.Context) (*Sample, error) {
+	sample := &Sample{Nodes: map[string]Figure{}, Pods: map[types.NamespacedName]Figure{}}
+	err := m.list(ctx, "pods", func(item *metricsItem) {
+		figure, readable := Figure{AtMillis: item.Timestamp.UnixMilli()}, len(item.Containers) > 0
+		for _, container := range item.Containers {
+			readable = readable && figure.add(container.Usage)
+		}
+		if readable {
+			sample.Pods[types.NamespacedName{Namespace: item.Metadata.Namespace, Name: item.Metadata.Name}] = figure
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing pods.metrics.k8s.io: %w", err)
+	}
+	err = m.list(ctx, "nodes", func(item *metricsItem) {
+		if figure := (Figure{AtMillis: item.Timestamp.UnixMilli()}); figure.add(item.Usage) {
+			sample.Nodes[item.Metadata.Name] = figure
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing nodes.metrics.k8s.io: %w", err)
+	}
+	return sample, nil
+}
+
+// list decodes one item at a time: the reply is not paged, and one bad item must not spoil the rest.
+func (m metricsServer) list(ctx context.Context, kind string, take func(*metricsItem)) error {
+	body, err := m.client.Get().AbsPath("/apis/metrics.k8s.io/v1beta1", kind).
+		SetHeader("Accept", "application/json").Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	decoder := json.NewDecoder(body)
+	if err := seekItems(decoder); err != nil {
+		return err
+	}
+	var raw json.RawMessage
+	for decoder.More() {
+		if err := decoder.Decode(&raw); err != nil {
+			return err
+		}
+		var item metricsItem
+		if json.Unmarshal(raw, &item) == nil && item.Timestamp.UnixMilli() > 0 {
+			take(&item)
+		}
+	}
+	_, err = decoder.Token() // fails if the reply was cut short
+	return err
+}
+
+var errNotAList = errors.New("the reply is not a list")
+
+func seekItems(decoder *json.Decoder) error {
+	if open, err := decoder.Token(); err != nil || open != json.Delim('{') {
+		return errors.Join(errNotAList, err)
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		if key == "items" {
+			if open, err := decoder.Token(); err != nil || (open != json.Delim('[') && open != nil) {
+				return errors.Join(errNotAList, err)
+			}
+			return nil
+		}
+		if err := decoder.Decode(&json.RawMessage{}); err != nil {
+			return err
+		}
+	}
+	return errNotAList
+}
+
+// largestAmount keeps sums from overflowing.
+const largestAmount = 1 << 52
+
+// add reports whether the memory could be read. A CPU figure that cannot counts as 0.
+func (f *Figure) add(usage metricsUsage) bool {
+	memory, ok := readQuantity(usage.Memory, 1)
+	cpu, _ := readQuantity(usage.CPU, 1000)
+	f.MemoryBytes, f.CPUMillis = min(f.MemoryBytes+memory, largestAmount), min(f.CPUMillis+cpu, largestAmount)
+	return ok
+}
+
+func readQuantity(text string, scale float64) (int64, bool) {
+	// ParseQuantity takes time in proportion to an exponent's value.
+	if at := strings.IndexAny(text, "eE"); len(text) > 32 || (at >= 0 && len(text)-at > len("e+99")) {
+		return 0, false
+	}
+	quantity, err := resource.ParseQuantity(text)
+	if err != nil || quantity.Sign() < 0 {
+		return 0, false
+	}
+	return int64(min(math.Round(quantity.AsApproximateFloat64()*scale), largestAmount)), true
+}
