@@ -6,7 +6,8 @@ SHELL := bash
 
 GO ?= go
 # One set of flags for every build, so that binaries, tests and images share one build cache.
-export GOFLAGS += -trimpath -tags=netgo,osusergo
+# `make lint` runs vet; the copy inside `go test` would be one more pass over all of Kubernetes.
+export GOFLAGS += -trimpath -tags=netgo,osusergo -vet=off
 export CGO_ENABLED := 1
 # .ci/need puts the tools that no system package provides here.
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)
