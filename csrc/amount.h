@@ -6,6 +6,8 @@
 
 enum { WHOLE_BP = 10000 };
 
+#define RARELY(condition) __builtin_expect(condition, 0)
+
 #define YEAR_MS (INT64_C(365) * 24 * 3600 * 1000)
 
 static inline int64_t least(int64_t a, int64_t b)

@@ -8,26 +8,29 @@
 #include "plimsoll.h"
 
 enum board_column {
-    BOARD_PRESENT,
     BOARD_SAMPLED_MS,
-    BOARD_FREE_PODS,
     /* One column for each measured resource. */
     BOARD_TO_LINE,                                    /* the line less projected */
     BOARD_TO_LAST_LINE = BOARD_TO_LINE + PL_MEASURED, /* the same for an overdue pod */
     BOARD_TO_FULL = BOARD_TO_LAST_LINE + PL_MEASURED, /* allocatable less projected */
     BOARD_SLACK = BOARD_TO_FULL + PL_MEASURED,        /* requests and tolerance less projected */
-    BOARD_UNREQUESTED = BOARD_SLACK + PL_MEASURED,
-    BOARD_ALLOCATABLE = BOARD_UNREQUESTED + PL_MEASURED,
-    /* One column for each scored resource. */
-    BOARD_LOAD = BOARD_ALLOCATABLE + PL_MEASURED, /* doubled, plus 1 if it is a measurement */
-    BOARD_SIZE = BOARD_LOAD + PL_MAX_SCORED,
-    BOARD_RECIPROCAL = BOARD_SIZE + PL_MAX_SCORED, /* (100 << RECIPROCAL_SHIFT) / size */
+    BOARD_ROOM = BOARD_SLACK + PL_MEASURED,           /* enum room */
+    BOARD_ALLOCATABLE = BOARD_ROOM + PL_MEASURED,
+    /* One column for each scored resource: its gauge. */
+    BOARD_LOAD = BOARD_ALLOCATABLE + PL_MEASURED,
+    BOARD_RECIPROCAL = BOARD_LOAD + PL_MAX_SCORED,
     BOARD_END = BOARD_RECIPROCAL + PL_MAX_SCORED
 };
 
-_Static_assert((int)BOARD_END == (int)PL_BOARD_COLUMNS, "the public size of the board is wrong");
+_Static_assert((int)BOARD_END <= (int)PL_BOARD_COLUMNS, "the public size of the board is wrong");
 
-enum { RECIPROCAL_SHIFT = 56 };
+/* ROOM_FOR_A_POD has the amount that is not yet requested added to it. */
+enum room { ROOM_NO_NODE, ROOM_NO_MORE_PODS, ROOM_FOR_A_POD };
+
+static inline bool by_usage(const struct pl_settings *settings, int32_t resource)
+{
+    return !settings->by_requests && resource >= 0 && resource < PL_MEASURED;
+}
 
 static inline bool valid_slots(int32_t slots)
 {

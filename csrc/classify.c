@@ -17,14 +17,17 @@ static void apply_split(struct pl_plan *plan, int32_t *sheet, uint8_t *verdicts)
     int32_t *rank = sheet_column(plan, sheet, SHEET_SPLIT);
     const bool waits = plan->wait_until_ms > 0 && plan->choice.first != PL_NO_POOL;
     uint8_t refusal[PL_POOL_ENTRIES];
-    for (int32_t p = 0; p < PL_POOL_ENTRIES; p++)
+    bool refuses = false;
+    for (int32_t p = 0; p < PL_POOL_ENTRIES; p++) {
         refusal[p] = (uint8_t)((plan->choice.at_max[p] ? PL_AT_SPLIT_MAX : 0) |
                                (waits && p != plan->choice.first ? PL_NOT_FIRST_CHOICE : 0));
-    for (int32_t i = 0; i < slots; i++) {
-        const int32_t pool = pool_at(pools, i);
-        rank[i] = plan->choice.rank[pool];
-        verdicts[i] |= refusal[pool];
+        refuses |= refusal[p] != 0;
     }
+    UNROLLED
+    for (int32_t i = 0; i < slots; i++)
+        rank[i] = plan->choice.rank[pool_at(pools, i)];
+    for (int32_t i = 0; refuses && i < slots; i++)
+        verdicts[i] |= refusal[pool_at(pools, i)];
     add_criterion(plan, PL_RULE_SPLIT, 0, SHEET_SPLIT);
 }
 
@@ -38,16 +41,16 @@ static void await_heaviest_term(struct pl_plan *plan, int32_t *sheet, uint8_t *v
         plan->wait_until_ms = 0;
         return;
     }
-    for (int32_t i = 0; i < plan->slots; i++)
+    const int32_t slots = plan->slots;
+    for (int32_t i = 0; i < slots; i++) /* vectorised */
         verdicts[i] |= PL_NOT_FIRST_CHOICE;
     for (int32_t t = 0; t < plan->term_count; t++) {
         if (plan->terms[t].kind != PL_NODE_AFFINITY ||
             plan->terms[t].weight != plan->awaited_weight)
             continue;
         const int32_t *matches = sheet_column(plan, sheet, term_column(t, PL_TERM_COUNT));
-        for (int32_t i = 0; i < plan->slots; i++)
-            if (matches[i] > 0)
-                verdicts[i] &= (uint8_t)~PL_NOT_FIRST_CHOICE;
+        for (int32_t i = 0; i < slots; i++) /* vectorised */
+            verdicts[i] &= (uint8_t) ~(matches[i] > 0 ? PL_NOT_FIRST_CHOICE : 0);
     }
 }
 
@@ -99,7 +102,7 @@ static int64_t wait_until(const struct pl_rules *rules, const struct pl_plan *pl
         return 0;
     const int64_t until_ms =
         rules->wait_ms == PL_FOREVER ? PL_FOREVER : plus(plan->created_ms, rules->wait_ms);
-    return until_ms > plan->demand.now_ms ? until_ms : 0;
+    return until_ms > amount(plan->demand.now_ms) ? until_ms : 0;
 }
 
 int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,

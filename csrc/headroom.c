@@ -8,10 +8,18 @@
 #include "amount.h"
 #include "board.h"
 
-/* 1 if a > b. By the sign of the difference, since baseline amd64 has no 64-bit vector compare. */
+/*
+ * The top bit says whether a > b. Baseline amd64 has no 64-bit vector compare, but it can subtract,
+ * and such bits can be combined before the one costly step down to a byte.
+ */
 static inline uint64_t above(int64_t a, int64_t b)
 {
-    return ((uint64_t)b - (uint64_t)a) >> 63;
+    return (uint64_t)b - (uint64_t)a;
+}
+
+static inline uint8_t verdict_if(uint64_t condition, uint8_t verdict)
+{
+    return (uint8_t)(-(uint8_t)(condition >> 63) & verdict);
 }
 
 struct line {
@@ -39,25 +47,22 @@ static void hold_line(const struct pl_settings *settings, const int64_t *board, 
         const uint64_t over_line = above(estimate, to_line[i]);
         const uint64_t over_full = above(estimate, to_full[i]);
         const uint64_t dishonest = above(unrequested, slack[i]);
-        const uint8_t refused = (uint8_t)(~stale & over_line & (over_full | dishonest));
-        verdicts[i] |= (uint8_t)(-refused & line.verdict);
+        verdicts[i] |= verdict_if(~stale & over_line & (over_full | dishonest), line.verdict);
     }
 }
 
 static void mark_empty_and_full(const int64_t *board, int32_t slots, const struct pl_demand *demand,
                                 uint8_t *restrict verdicts)
 {
-    const int64_t *present = board_column(board, slots, BOARD_PRESENT);
-    const int64_t *free_pods = board_column(board, slots, BOARD_FREE_PODS);
-    const int64_t *free_memory = board_column(board, slots, BOARD_UNREQUESTED + PL_MEMORY);
-    const int64_t *free_cpu = board_column(board, slots, BOARD_UNREQUESTED + PL_CPU);
-    const int64_t memory = amount(demand->request[PL_MEMORY]);
-    const int64_t cpu = amount(demand->request[PL_CPU]);
+    const int64_t *memory_room = board_column(board, slots, BOARD_ROOM + PL_MEMORY);
+    const int64_t *cpu_room = board_column(board, slots, BOARD_ROOM + PL_CPU);
+    const int64_t memory = ROOM_FOR_A_POD + amount(demand->request[PL_MEMORY]);
+    const int64_t cpu = ROOM_FOR_A_POD + amount(demand->request[PL_CPU]);
 
     for (int32_t i = 0; i < slots; i++) { /* vectorised */
-        const uint64_t full =
-            above(1, free_pods[i]) | above(memory, free_memory[i]) | above(cpu, free_cpu[i]);
-        verdicts[i] = (uint8_t)(above(1, present[i]) * PL_EMPTY | full * PL_FULL);
+        const uint64_t empty = above(ROOM_NO_MORE_PODS, memory_room[i]);
+        const uint64_t full = above(memory, memory_room[i]) | above(cpu, cpu_room[i]);
+        verdicts[i] = verdict_if(empty, PL_EMPTY) | verdict_if(full, PL_FULL);
     }
 }
 

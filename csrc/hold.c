@@ -2,6 +2,8 @@
 #include "amount.h"
 #include "board.h"
 
+enum { MAX_HEAT = 100 * WHOLE_BP };
+
 int32_t pli_heat(const struct pl_settings *settings, const int64_t *board, struct pl_place at,
                  const struct pl_demand *demand)
 {
@@ -12,10 +14,10 @@ int32_t pli_heat(const struct pl_settings *settings, const int64_t *board, struc
         const int64_t size = most(board_column(board, at.slots, BOARD_ALLOCATABLE + r)[at.slot], 1);
         const int64_t projected = size - board_column(board, at.slots, BOARD_TO_FULL + r)[at.slot];
         const int64_t hundredfold = 100 * plus(projected, demand->estimate[r]);
-        const int64_t percent = least(hundredfold / size, WHOLE_BP);
-        heat = most(heat, 100 * percent + 100 * (hundredfold % size) / size);
+        heat = most(heat,
+                    100 * least(hundredfold / size, MAX_HEAT) + 100 * (hundredfold % size) / size);
     }
-    return (int32_t)heat;
+    return (int32_t)least(heat, MAX_HEAT);
 }
 
 /* The line comes first: those nodes are the ones that the pod wants and may have. */
@@ -29,16 +31,11 @@ static int32_t main_reason(int32_t reasons)
     return 0;
 }
 
-static int64_t retry_at(const struct pl_settings *settings, const struct pl_hold *hold,
-                        int64_t now_ms)
+/* A moment that has passed is no reason to retry, and would spin the scheduler. */
+static void retry_by(struct pl_hold *hold, int64_t then_ms, int64_t now_ms)
 {
-    int64_t retry_ms = hold->wait_until_ms > 0 ? hold->wait_until_ms : PL_FOREVER;
-    if (hold->line_since_ms > 0 && settings->max_hold_ms != PL_FOREVER) {
-        const int64_t overdue_ms = plus(hold->line_since_ms, settings->max_hold_ms);
-        if (overdue_ms >= now_ms)
-            retry_ms = least(retry_ms, overdue_ms);
-    }
-    return retry_ms;
+    if (then_ms >= amount(now_ms))
+        hold->retry_ms = least(hold->retry_ms, then_ms);
 }
 
 int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, int32_t slots,
@@ -49,7 +46,9 @@ int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, in
         return PL_BAD_CALL;
     int32_t reasons = 0;
     int32_t least_heat = INT32_MAX;
+    const int64_t *sampled_ms = board_column(board, slots, BOARD_SAMPLED_MS);
     hold->coolest = -1;
+    hold->retry_ms = hold->wait_until_ms > 0 ? hold->wait_until_ms : PL_FOREVER;
     for (int32_t i = 0; i < slots; i++) {
         /* Where the pod's own rules bar a node, cooling would not help. */
         const int32_t barred = refusals[i] & (PL_AT_SPLIT_MAX | PL_NOT_FIRST_CHOICE);
@@ -57,6 +56,8 @@ int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, in
         reasons |= (barred & PL_AT_SPLIT_MAX ? PL_AT_SPLIT_MAX : barred) | over;
         if (!over)
             continue;
+        /* If no newer figure comes, this one goes stale and refuses nothing. */
+        retry_by(hold, plus(sampled_ms[i], settings->max_age_ms) + 1, demand->now_ms);
         const int32_t heat = pli_heat(settings, board, (struct pl_place){i, slots}, demand);
         if (heat < least_heat) {
             least_heat = heat;
@@ -68,7 +69,8 @@ int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, in
         hold->line_since_ms = 0;
     else if (hold->line_since_ms <= 0)
         hold->line_since_ms = demand->now_ms;
-    hold->retry_ms = retry_at(settings, hold, demand->now_ms);
+    if (hold->line_since_ms > 0 && settings->max_hold_ms != PL_FOREVER)
+        retry_by(hold, plus(hold->line_since_ms, settings->max_hold_ms), demand->now_ms);
     return PL_OK;
 }
 

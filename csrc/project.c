@@ -2,6 +2,7 @@
 #include "amount.h"
 #include "board.h"
 #include "estimate.h"
+#include "gauge.h"
 
 enum {
     TOLERANCE_BP = 500,      /* how far use may pass requests before the node counts as dishonest */
@@ -68,8 +69,7 @@ static int32_t ceiling_of(const struct pl_settings *settings, const struct pl_no
     return clamp32(own ? node->memory_ceiling_bp : settings->ceiling_bp[r], 0, WHOLE_BP);
 }
 
-/* Without the guard, every pod that waited for a new node would land on it before its first figure.
- */
+/* Unguarded, every pod that waited for a new node would land on it before its first figure. */
 static int64_t sampled_at(const struct pl_settings *settings, const struct pl_node *node)
 {
     if (pli_credible(&node->usage, node->capacity))
@@ -91,22 +91,23 @@ static void write_line(const struct pl_node *node, const struct pl_figures *figu
         held ? share_of(allocatable, last_ceiling) - projected : BOUNDLESS;
     row[BOARD_TO_FULL + r] = allocatable - projected;
     row[BOARD_SLACK + r] = requested + share_of(allocatable, TOLERANCE_BP) - projected;
-    row[BOARD_UNREQUESTED + r] = amount(allocatable - requested);
+    row[BOARD_ROOM + r] =
+        node->free_pods > 0 ? ROOM_FOR_A_POD + amount(allocatable - requested) : ROOM_NO_MORE_PODS;
     row[BOARD_ALLOCATABLE + r] = allocatable;
 }
 
 static void write_scored(const struct pl_settings *settings, const struct pl_node *node,
                          const struct pl_figures *figures, int64_t row[BOARD_END])
 {
-    const bool by_usage = !settings->by_requests && pli_credible(&node->usage, node->capacity);
+    const bool sampled = pli_credible(&node->usage, node->capacity);
     for (int32_t i = 0; i < clamp32(settings->scored_count, 0, PL_MAX_SCORED); i++) {
         const int32_t r = settings->scored[i].resource;
-        const int64_t size = amount(node->scored_allocatable[i]);
-        row[BOARD_LOAD + i] = by_usage && (r == PL_MEMORY || r == PL_CPU)
-                                  ? 2 * figures->projected[r] + 1
-                                  : 2 * amount(node->scored_requested[i]);
-        row[BOARD_SIZE + i] = size;
-        row[BOARD_RECIPROCAL + i] = size > 0 ? (INT64_C(100) << RECIPROCAL_SHIFT) / size : 0;
+        const bool measured = by_usage(settings, r) && sampled;
+        const int64_t load = measured ? figures->projected[r] : amount(node->scored_requested[i]);
+        const struct gauge gauge =
+            gauge_of(load, amount(node->scored_allocatable[i]), by_usage(settings, r) && !sampled);
+        row[BOARD_LOAD + i] = gauge.load;
+        row[BOARD_RECIPROCAL + i] = gauge.reciprocal;
     }
 }
 
@@ -122,9 +123,7 @@ int32_t pl_project(const struct pl_settings *settings, const struct pl_node *nod
     *figures = (struct pl_figures){0};
     if (node != NULL) {
         const int64_t sampled_ms = sampled_at(settings, node);
-        row[BOARD_PRESENT] = 1;
         row[BOARD_SAMPLED_MS] = sampled_ms;
-        row[BOARD_FREE_PODS] = amount(node->free_pods);
         figures->fresh_until_ms = sampled_ms > 0 ? plus(sampled_ms, settings->max_age_ms) : 0;
         project(settings, node, pods, pod_count, figures);
         for (int32_t r = 0; r < PL_MEASURED; r++) {

@@ -17,6 +17,11 @@ enum term_column { TERM_EXCESS = PL_TERM_ELIGIBLE + 1, TERM_POOL_REPLICAS, TERM_
 _Static_assert((int)SHEET_END == (int)PL_SHEET_COLUMNS && (int)TERM_END == (int)PL_TERM_COLUMNS,
                "the public size of the sheet is wrong");
 
+enum { MAX_CRITERIA = sizeof((struct pl_plan *)NULL)->criteria / sizeof(struct pl_criterion) };
+
+/* For a loop over the slots whose body is so short that the loop itself would show. */
+#define UNROLLED _Pragma("GCC unroll 8")
+
 static inline int32_t term_column(int32_t term, int32_t part)
 {
     return PL_SHEET_COLUMNS + term * PL_TERM_COLUMNS + part;
@@ -57,7 +62,7 @@ static inline bool valid_plan(const struct pl_plan *plan)
 {
     if (plan == NULL || !valid_slots(plan->slots) || plan->term_count < 0 ||
         plan->term_count > PL_MAX_TERMS || plan->criterion_count < 0 ||
-        (size_t)plan->criterion_count > sizeof plan->criteria / sizeof plan->criteria[0])
+        plan->criterion_count > MAX_CRITERIA)
         return false;
     for (int32_t c = 0; c < plan->criterion_count; c++)
         if (plan->criteria[c].column < 0 ||

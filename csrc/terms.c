@@ -4,7 +4,7 @@
 
 #include "amount.h"
 
-enum { MAX_TERM_WEIGHT = 100, MAX_PODS_COUNTED = 150000, UNSEEN = -1 };
+enum { MAX_TERM_WEIGHT = 100, MAX_PODS_COUNTED = 150000, UNSEEN = MAX_PODS_COUNTED + 1 };
 
 _Static_assert((int64_t)PL_MAX_TERMS *MAX_TERM_WEIGHT *MAX_PODS_COUNTED <= INT32_MAX,
                "the sum of the preferences must fit in 32 bits");
@@ -39,7 +39,7 @@ static void fill(const struct domains *domains, int32_t value)
 
 static void add_pods(int32_t *total, int32_t pods)
 {
-    *total = (int32_t)least(most(*total, 0) + most(pods, 0), MAX_PODS_COUNTED);
+    *total = (int32_t)least((int64_t)*total + pods, MAX_PODS_COUNTED);
 }
 
 void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *sheet)
@@ -56,15 +56,17 @@ void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *sheet
     }
     const struct domains domains = domains_of(plan, term, sheet);
     fill(&domains, 0);
+    UNROLLED
     for (int32_t i = 0; i < slots; i++)
-        if (count[i] > 0)
+        if (RARELY(count[i] > 0))
             add_pods(&domains.figure[domain_at(&domains, i)], count[i]);
     domains.figure[0] = 0;
     /* An affinity is met or not. Each pod that is to be avoided costs again. */
-    for (int32_t d = 0; d < domains.count; d++) {
+    for (int32_t d = 0; d < domains.count; d++) { /* vectorised */
         const int32_t pods = domains.figure[d];
         domains.figure[d] = kind == PL_POD_AFFINITY ? (pods > 0 ? -weight : 0) : weight * pods;
     }
+    UNROLLED
     for (int32_t i = 0; i < slots; i++)
         penalty[i] += domains.figure[domain_at(&domains, i)];
 }
@@ -74,10 +76,10 @@ static int32_t fewest_pods(const struct domains *domains, int32_t min_domains)
 {
     int32_t fewest = MAX_PODS_COUNTED;
     int32_t seen = 0;
-    for (int32_t d = 1; d < domains->count; d++) {
+    for (int32_t d = 1; d < domains->count; d++) { /* vectorised */
         const int32_t pods = domains->figure[d];
         seen += pods != UNSEEN;
-        fewest = pods != UNSEEN && pods < fewest ? pods : fewest;
+        fewest = pods < fewest ? pods : fewest;
     }
     return seen < most(min_domains, 1) ? 0 : fewest;
 }
@@ -91,16 +93,24 @@ void pli_spread_excess(const struct pl_plan *plan, int32_t term, int32_t *sheet)
     int32_t *excess = sheet_column(plan, sheet, term_column(term, TERM_EXCESS));
     const struct domains domains = domains_of(plan, term, sheet);
     fill(&domains, UNSEEN);
+    UNROLLED
     for (int32_t i = 0; i < slots; i++)
         if (eligible[i])
+            domains.figure[domain_at(&domains, i)] = 0;
+    UNROLLED
+    for (int32_t i = 0; i < slots; i++)
+        if (RARELY(count[i] > 0) && eligible[i])
             add_pods(&domains.figure[domain_at(&domains, i)], count[i]);
 
     const int32_t allowed = fewest_pods(&domains, rule->min_domains) +
                             clamp32(rule->max_skew, 1, MAX_PODS_COUNTED) -
                             (rule->matches_self != 0);
-    for (int32_t d = 1; d < domains.count; d++)
-        domains.figure[d] = domains.figure[d] > allowed ? domains.figure[d] - allowed : 0;
+    for (int32_t d = 1; d < domains.count; d++) { /* vectorised */
+        const int32_t pods = domains.figure[d];
+        domains.figure[d] = pods > allowed && pods != UNSEEN ? pods - allowed : 0;
+    }
     domains.figure[0] = INT32_MAX; /* a node outside every domain comes last */
+    UNROLLED
     for (int32_t i = 0; i < slots; i++)
         excess[i] = domains.figure[domain_at(&domains, i)];
 }
@@ -121,8 +131,8 @@ void pli_pool_replicas(const struct pl_plan *plan, int32_t term, const int32_t *
             if (replicas[r] >= 0 && replicas[r] < slots && pool_at(pools, replicas[r]) == pool)
                 domains.figure[domain_at(&domains, replicas[r])]++;
         domains.figure[0] = 0;
+        UNROLLED
         for (int32_t i = 0; i < slots; i++)
-            if (pool_at(pools, i) == pool)
-                beside[i] = domains.figure[domain_at(&domains, i)];
+            beside[i] |= domains.figure[domain_at(&domains, i)] & -(pool_at(pools, i) == pool);
     }
 }

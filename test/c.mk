@@ -55,7 +55,8 @@ c-fuzzers: $(FUZZERS:%=$(BUILD)/test/fuzz/%)
 		mkdir -p $(BUILD)/corpus/$$name && echo "Fuzzing $$name for $(FUZZ_SECONDS) s" && \
 		CMOCKA_TEST_ABORT=1 $(BUILD)/test/fuzz/$$name $(BUILD)/corpus/$$name \
 			$$([[ -f $$words ]] && echo -dict=$$words) -artifact_prefix=$(BUILD)/$$name- \
-			-max_total_time=$(FUZZ_SECONDS) -max_len=10000 -verbosity=0 -print_final_stats=1 || exit; \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=10000 -verbosity=0 -print_funcs=0 \
+			-print_final_stats=1 || exit; \
 	done
 
 bench-c: $(BUILD)/test/bench/bench ## Time the C calls that run for every pod, on 5,000 nodes

@@ -1,67 +1,78 @@
 /*
- * Times the calls that run for every pod. A figure is the thread's CPU time in the fastest of many
- * batches, which a busy machine disturbs least. The pod and the rotation change from call to call.
+ * Times the calls that run for every pod, by the thread's CPU time. The pod's size and the rotation
+ * change from call to call. The cases take turns, so that a busy spell falls on all of them alike.
  */
-#include <stdio.h>
 #include <time.h>
 
 #include "support/dice.h"
 #include "support/fleet.h"
 
-enum { NODES = 5000, ZONES = 3, REPLICAS = 300, BATCHES = 300, CALLS = 8 };
+enum { NODES = 5000, ZONES = 3, REPLICAS = 300, MAX_TERMS = 3, ROUNDS = 500, CALLS = 4 };
 
-static struct fleet *mixed_fleet(int32_t terms)
+enum nodes { MIXED, IDENTICAL, PACKED, UNMEASURED };
+
+/* Four sizes, each from a tenth to 85% used, or all alike so that every score is a tie. */
+static struct fleet *fleet_of(enum nodes nodes)
 {
     struct dice dice = {.seed = 1};
-    struct fleet *fleet = fleet_new(NODES, terms);
+    struct fleet *fleet = fleet_new(NODES, MAX_TERMS);
+    fleet->plan.term_count = 0;
+    fleet->settings.strategy = nodes == PACKED ? PL_PACK : PL_SPREAD;
+    prepare(&fleet->settings);
     for (int32_t i = 0; i < NODES; i++) {
         const int64_t cores = INT64_C(4) << roll(&dice, 0, 3);
         const int64_t size[PL_MEASURED] = {cores * 4 * GI - roll(&dice, 500, 900) * MI,
                                            cores * 1000 - 80};
-        struct pl_node node = node_using(0, 0);
-        for (int32_t r = 0; r < PL_MEASURED; r++) {
+        struct pl_node node = node_using(30 * GI, 30000);
+        for (int32_t r = 0; nodes != IDENTICAL && r < PL_MEASURED; r++) {
             node.capacity[r] = node.allocatable[r] = node.scored_allocatable[r] = size[r];
             node.requested[r] = node.scored_requested[r] = roll64(&dice, 0, size[r] * 7 / 10);
             node.usage.amount[r] = roll64(&dice, size[r] / 10, size[r] * 85 / 100);
         }
+        node.usage.at_ms = nodes == UNMEASURED ? 0 : NOW;
         fleet_put(fleet, i, node);
         fleet_column(fleet, PL_COLUMN_ZONE)[i] = roll(&dice, 1, ZONES);
         fleet_column(fleet, PL_COLUMN_POOL)[i] = !one_in(&dice, 4);
     }
+    for (int32_t r = 0; r < REPLICAS; r++)
+        fleet_add_replica(fleet, roll(&dice, 0, NODES - 1));
     fleet->plan.demand.request[PL_MEMORY] = 256 * MI;
     fleet->plan.demand.request[PL_CPU] = 100;
     return fleet;
 }
 
-static struct fleet *preferring(int32_t percent_of_nodes)
+static struct fleet *prefer(int32_t percent_of_nodes, struct fleet *fleet)
 {
     struct dice dice = {.seed = 2};
-    struct fleet *fleet = mixed_fleet(1);
-    fleet->plan.terms[0] = (struct pl_term){.kind = PL_NODE_AFFINITY, .weight = 100};
+    const int32_t t = fleet->plan.term_count++;
+    fleet->plan.terms[t] = (struct pl_term){.kind = PL_NODE_AFFINITY, .weight = 100};
     for (int32_t i = 0; i < NODES; i++)
-        fleet_term_column(fleet, 0, PL_TERM_COUNT)[i] = roll(&dice, 1, 100) <= percent_of_nodes;
+        fleet_term_column(fleet, t, PL_TERM_COUNT)[i] = roll(&dice, 1, 100) <= percent_of_nodes;
     return fleet;
 }
 
-static struct fleet *with_every_rule(void)
+static struct fleet *split(struct fleet *fleet)
 {
-    struct dice dice = {.seed = 3};
-    struct fleet *fleet = mixed_fleet(3);
-    fleet->rules = RULES("split", "on-demand=10,spot=90");
-    fleet->plan.terms[0] = (struct pl_term){PL_SOFT_SPREAD, 0, ZONES + 1, 1, 0, 1};
-    fleet->plan.terms[1] = (struct pl_term){PL_SOFT_SPREAD, 0, NODES + 1, 1, 0, 1};
-    fleet->plan.terms[2] = (struct pl_term){PL_POD_ANTI_AFFINITY, 100, NODES + 1, 0, 0, 0};
-    for (int32_t r = 0; r < REPLICAS; r++)
-        fleet_add_replica(fleet, roll(&dice, 0, NODES - 1));
-    for (int32_t t = 0; t < fleet->plan.term_count; t++) {
-        for (int32_t i = 0; i < NODES; i++) {
-            fleet_term_column(fleet, t, PL_TERM_DOMAIN)[i] =
-                t == 0 ? fleet_column(fleet, PL_COLUMN_ZONE)[i] : i + 1;
-            fleet_term_column(fleet, t, PL_TERM_ELIGIBLE)[i] = 1;
-        }
-        for (int32_t r = 0; r < REPLICAS; r++)
-            fleet_term_column(fleet, t, PL_TERM_COUNT)[fleet->replicas[r]]++;
+    fleet->rules = RULES("split", "on-demand=25,spot=75");
+    return fleet;
+}
+
+/* Adds a term about the pod's own replicas, with a domain for each zone or each node. */
+static struct fleet *among(enum pl_term_kind kind, int32_t domains, struct fleet *fleet)
+{
+    const int32_t t = fleet->plan.term_count++;
+    fleet->plan.terms[t] = (struct pl_term){.kind = (int32_t)kind,
+                                            .weight = 100,
+                                            .domains = domains + 1,
+                                            .max_skew = 1,
+                                            .matches_self = 1};
+    for (int32_t i = 0; i < NODES; i++) {
+        fleet_term_column(fleet, t, PL_TERM_DOMAIN)[i] =
+            domains == ZONES ? fleet_column(fleet, PL_COLUMN_ZONE)[i] : i + 1;
+        fleet_term_column(fleet, t, PL_TERM_ELIGIBLE)[i] = 1;
     }
+    for (int32_t r = 0; r < REPLICAS; r++)
+        fleet_term_column(fleet, t, PL_TERM_COUNT)[fleet->replicas[r]]++;
     return fleet;
 }
 
@@ -97,6 +108,19 @@ static int32_t sort(struct fleet *fleet, int32_t rotation)
                       &(struct pl_search){.barred = UNFIT, .whole = 1, .rotation = rotation});
 }
 
+typedef int32_t step(struct fleet *fleet, int32_t rotation);
+
+static step *const STEPS[] = {admit, classify, rank, all_three, sort};
+
+struct row {
+    const char *pod;
+    struct fleet *fleet;
+};
+
+struct timings {
+    int64_t ns[COUNT(STEPS)][ROUNDS];
+};
+
 static int64_t thread_ns(void)
 {
     struct timespec time;
@@ -104,44 +128,67 @@ static int64_t thread_ns(void)
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
-static double microseconds(struct fleet *fleet, int32_t (*call)(struct fleet *, int32_t))
+/* The first call only warms the cache. */
+static int64_t time_step(struct dice *dice, struct fleet *fleet, step *call)
 {
-    struct dice dice = {.seed = 4};
-    int64_t fastest_ns = INT64_MAX;
-    for (int32_t batch = 0; batch < BATCHES; batch++) {
-        const int64_t start_ns = thread_ns();
-        for (int32_t i = 0; i < CALLS; i++) {
-            fleet->plan.demand.estimate[PL_MEMORY] = roll(&dice, 256, 1024) * MI;
-            fleet->plan.demand.estimate[PL_CPU] = roll(&dice, 100, 500);
-            assert_true(call(fleet, roll(&dice, 0, NODES - 1)) >= 0);
-        }
-        fastest_ns = bounded(thread_ns() - start_ns, 0, fastest_ns);
+    int64_t start_ns = 0;
+    for (int32_t i = 0; i <= CALLS; i++) {
+        if (i == 1)
+            start_ns = thread_ns();
+        fleet->plan.demand.estimate[PL_MEMORY] = roll(dice, 256, 1024) * MI;
+        fleet->plan.demand.estimate[PL_CPU] = roll(dice, 100, 500);
+        assert_true(call(fleet, roll(dice, 0, NODES - 1)) >= 0);
     }
-    return (double)fastest_ns / 1000 / CALLS;
+    return (thread_ns() - start_ns) / CALLS;
 }
 
-static void report(const char *pod, struct fleet *fleet)
+static void report(struct row row, struct timings *timings)
 {
-    int32_t (*const calls[])(struct fleet *, int32_t) = {admit, classify, rank, all_three, sort};
-    fleet_classify(fleet);
-    const int32_t listed = sort(fleet, 0);
+    const int32_t listed = sort(row.fleet, 0);
     int32_t best_class = 0;
-    while (best_class < listed && fleet_column(fleet, PL_COLUMN_VALUE)[best_class] == 0)
+    while (best_class < listed && fleet_column(row.fleet, PL_COLUMN_VALUE)[best_class] == 0)
         best_class++;
-    printf("%-34s %10d", pod, best_class);
-    for (int32_t i = 0; i < COUNT(calls); i++)
-        printf(" %10.1f", microseconds(fleet, calls[i]));
+    printf("%-30s %10d", row.pod, best_class);
+    for (int32_t s = 0; s < COUNT(STEPS); s++) {
+        qsort(timings->ns[s], ROUNDS, sizeof(int64_t), ascending);
+        const int64_t quick_ns = timings->ns[s][ROUNDS / 50];
+        const int64_t median_ns = timings->ns[s][ROUNDS / 2];
+        printf(" %6.1f %5.1f", (double)quick_ns / 1000, (double)median_ns / 1000);
+    }
     printf("\n");
-    fleet_free(fleet);
 }
 
 int main(void)
 {
-    printf("Microseconds a pod, on %d nodes in %d zones, with a shortlist of 32\n", NODES, ZONES);
-    printf("%-34s %10s %10s %10s %10s %10s %10s\n", "pod", "best class", "admit", "classify",
+    struct fleet *spread =
+        among(PL_SOFT_SPREAD, NODES, among(PL_SOFT_SPREAD, ZONES, fleet_of(MIXED)));
+    const struct row rows[] = {
+        {"prefer a few nodes", prefer(2, fleet_of(MIXED))},
+        {"prefer every node", prefer(100, fleet_of(MIXED))},
+        {"  of identical nodes", prefer(100, fleet_of(IDENTICAL))},
+        {"  with Pack", prefer(100, fleet_of(PACKED))},
+        {"  with no metrics", prefer(100, fleet_of(UNMEASURED))},
+        {"split", split(fleet_of(MIXED))},
+        {"avoid its replicas", among(PL_POD_ANTI_AFFINITY, NODES, fleet_of(MIXED))},
+        {"spread over zones", among(PL_SOFT_SPREAD, ZONES, fleet_of(MIXED))},
+        {"spread over nodes", among(PL_SOFT_SPREAD, NODES, fleet_of(MIXED))},
+        {"split, avoid and both spreads", split(among(PL_POD_ANTI_AFFINITY, NODES, spread))},
+    };
+    struct timings *timings = allocate(COUNT(rows), sizeof *timings);
+    struct dice dice = {.seed = 4};
+    for (int32_t round = 0; round < ROUNDS; round++)
+        for (int32_t r = 0; r < COUNT(rows); r++)
+            for (int32_t s = 0; s < COUNT(STEPS); s++)
+                timings[r].ns[s][round] = time_step(&dice, rows[r].fleet, STEPS[s]);
+
+    printf("Microseconds a pod, 2nd percentile and median. %d nodes, %d zones, %d replicas.\n",
+           NODES, ZONES, REPLICAS);
+    printf("%-30s %10s %12s %12s %12s %12s %12s\n", "pod", "best class", "admit", "classify",
            "rank", "all three", "whole sort");
-    report("prefers nearly every node", preferring(99));
-    report("prefers a few nodes", preferring(2));
-    report("split, two spreads, anti-affinity", with_every_rule());
+    for (int32_t r = 0; r < COUNT(rows); r++) {
+        report(rows[r], &timings[r]);
+        fleet_free(rows[r].fleet);
+    }
+    free(timings);
     return 0;
 }

@@ -109,7 +109,7 @@ int32_t oracle_score(const struct fleet *fleet, int32_t slot)
     int64_t weights = 0;
     for (int32_t i = 0; i < settings->scored_count; i++) {
         const int32_t r = settings->scored[i].resource;
-        const int64_t size = clamped(node->scored_allocatable[i]);
+        const int64_t size = bounded(node->scored_allocatable[i], 0, INT64_C(1) << 49);
         const int64_t request = clamped(fleet->plan.demand.scored_request[i]);
         if (size == 0 || (r == PL_EXTENDED && request == 0))
             continue;

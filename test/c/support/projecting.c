@@ -59,11 +59,6 @@ static void check_estimate(const struct scene *scene, const struct pl_pod *pod)
     }
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return compare(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static void check_lesson(const struct scene *scene, int32_t r)
 {
     int64_t warm[MAX_PODS];

@@ -147,12 +147,25 @@ static void random_term(struct dice *dice, struct fleet *fleet, int32_t t)
     }
 }
 
+/* Quick for the oracles, and often met by nodes of one block only. */
+static void rare_term(struct dice *dice, struct fleet *fleet, int32_t t)
+{
+    const int32_t from = roll(dice, 0, fleet->slots);
+    const int32_t to = roll(dice, from, fleet->slots);
+    const int32_t rarity = roll(dice, 1, 4);
+    fleet->plan.terms[t] =
+        (struct pl_term){.kind = t == 0 ? PL_NODE_AFFINITY : PL_SOFT_TAINTS, .weight = 50};
+    for (int32_t i = 0; i < fleet->slots; i++)
+        fleet_term_column(fleet, t, PL_TERM_COUNT)[i] =
+            (i >= from && i < to && one_in(dice, rarity)) == (t == 0);
+}
+
 struct fleet *random_fleet(struct dice *dice)
 {
-    /* A large fleet, of one class, passes the ends of the blocks that the library works in. */
+    /* A large fleet passes the ends of the blocks that the library works in. */
     const bool large = one_in(dice, 32);
-    const int32_t slots = roll(dice, 1, large ? 700 : 24);
-    struct fleet *fleet = fleet_new(slots, large ? 0 : roll(dice, 0, 5));
+    const int32_t slots = roll(dice, 1, large ? 1200 : 24);
+    struct fleet *fleet = fleet_new(slots, roll(dice, 0, large ? 2 : 5));
     /* The sheet arrives as the last pod left it. */
     memset(fleet->sheet, roll(dice, 0, 255),
            (size_t)(PL_SHEET_COLUMNS + fleet->plan.term_count * PL_TERM_COLUMNS) * (size_t)slots *
@@ -175,7 +188,7 @@ struct fleet *random_fleet(struct dice *dice)
             fleet_put(fleet, i, random_node(dice));
     }
     for (int32_t t = 0; t < fleet->plan.term_count; t++)
-        random_term(dice, fleet, t);
+        (large ? rare_term : random_term)(dice, fleet, t);
     for (int32_t left = roll(dice, 0, slots); left > 0; left--)
         fleet_add_replica(fleet, roll(dice, 0, slots - 1));
     return fleet;

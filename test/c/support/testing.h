@@ -53,6 +53,12 @@ static inline int compare(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
+/* For qsort, on int64_t. */
+static inline int ascending(const void *left, const void *right)
+{
+    return compare(*(const int64_t *)left, *(const int64_t *)right);
+}
+
 static inline int64_t clamped(wide value)
 {
     return bounded(value, 0, PL_MAX_AMOUNT);
