@@ -441,10 +441,10 @@ int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_ru
                           const struct pl_choice *choice, const struct pl_demand *demand,
                           struct pl_stand_in *stand_in);
 
-/* A node in service that a stand-in would match, and the held pods whose stand-ins those are. */
+/* A node that a stand-in would match, and the held pods whose stand-ins those are. */
 struct pl_berth {
     int64_t created_ms;
-    int64_t opened_ms; /* when its taints or readiness last changed */
+    int64_t opened_ms; /* when its taints last changed */
     int64_t since_ms;  /* since when the first of the pods has needed a node */
     int64_t tried_ms;  /* when the scheduler last tried the one that it tried longest ago */
     int32_t occupied;  /* it runs more than its daemons */

@@ -30,9 +30,10 @@ const Name = placer.Name
 // plimsoll is a placer and the background work around it.
 type plimsoll struct {
 	*placer.Placer
-	args   *args.Args
-	poller *poller.Poller // nil without a source
-	seats  *seats.Ledger  // nil in Observe mode
+	args    *args.Args
+	poller  *poller.Poller // nil without a source
+	seats   *seats.Ledger  // nil in Observe mode
+	scaling *scaling
 	// lead starts the work that a standby must not do.
 	lead func()
 }
@@ -53,6 +54,9 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 	if p.Placer, err = placer.New(ctx, a, handle, placer.Options{Seats: p.seats}); err != nil {
 		return nil, err
 	}
+	if p.scaling, err = newScaling(a, p.Placer, handle); err != nil {
+		return nil, err
+	}
 	if _, err := informers.Core().V1().Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: p.podGone}); err != nil {
 		return nil, err
 	}
@@ -67,13 +71,14 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 }
 
 // Attach tells the plugin as soon as this scheduler leads. Call it between app.Setup and app.Run.
-// Without it, the plugin learns so from the first pod, and until then repairs and rebalances nothing.
+// Without it, the plugin learns so from the first pod, repairs nothing until then, and never rebalances.
 func Attach(sched *scheduler.Scheduler) {
 	var plugins []*plimsoll
+	cycles := &cycles{cache: sched.Cache, idle: make(chan struct{}, 1)}
 	for _, profile := range sched.Profiles {
 		for _, extension := range profile.EnqueueExtensions() {
 			if p, ok := extension.(*plimsoll); ok {
-				plugins = append(plugins, p)
+				plugins, p.scaling.cycles = append(plugins, p), cycles
 			}
 		}
 	}
@@ -83,6 +88,8 @@ func Attach(sched *scheduler.Scheduler) {
 		for _, p := range plugins {
 			p.lead()
 		}
+		cycles.idle <- struct{}{}
+		defer func() { <-cycles.idle }()
 		return next(logger)
 	}
 }
@@ -100,6 +107,7 @@ func (p *plimsoll) startLeading(ctx context.Context) {
 	}
 	p.Upkeep()
 	go p.Run(ctx)
+	p.scaling.start(ctx)
 	go func() {
 		_ = wait.PollUntilContextCancel(ctx, max(p.args.Usage.Interval, time.Second), false, func(context.Context) (bool, error) {
 			p.Upkeep()
