@@ -22,7 +22,7 @@ enum board_column {
     BOARD_END = BOARD_RECIPROCAL + PL_MAX_SCORED
 };
 
-_Static_assert((int)BOARD_END <= (int)PL_BOARD_COLUMNS, "the public size of the board is wrong");
+_Static_assert((int)BOARD_END == (int)PL_BOARD_COLUMNS, "the public size of the board is wrong");
 
 /* ROOM_FOR_A_POD has the amount that is not yet requested added to it. */
 enum room { ROOM_NO_NODE, ROOM_NO_MORE_PODS, ROOM_FOR_A_POD };

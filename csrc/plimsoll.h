@@ -219,7 +219,7 @@ int32_t pl_far_over(int64_t request_bytes, int64_t used_bytes);
 
 /* ---- The line ---- */
 
-enum { PL_BOARD_COLUMNS = 15 + 3 * PL_MAX_SCORED }; /* of int64_t; all zero is an empty slot */
+enum { PL_BOARD_COLUMNS = 13 + 2 * PL_MAX_SCORED }; /* of int64_t; all zero is an empty slot */
 
 struct pl_node {
     int64_t capacity[PL_MEASURED], allocatable[PL_MEASURED], requested[PL_MEASURED];
@@ -406,6 +406,7 @@ int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
 /*
  * Scores the first count slots of PL_COLUMN_ORDER from 0 to 100 into PL_COLUMN_VALUE. If they
  * are of several classes, the best class takes the upper half of the range and the rest get 0.
+ * A node larger than 2^49 in a resource is scored as if it were that large.
  */
 int32_t pl_score(const struct pl_settings *settings, const int64_t *board,
                  const struct pl_plan *plan, int32_t *sheet, int32_t count);
