@@ -1,0 +1,73 @@
+// Bench times Plimsoll beside the stock scheduler, in one process. docs/performance.md gives the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"strings"
+)
+
+var (
+	only    = flag.String("only", "", "a list out of plain, prefer, avoid, spread, hard, split, mixed, sample and heap")
+	nodes   = flag.Int("nodes", 0, "use one cluster of this many nodes")
+	running = flag.Int("running", 10_000, "with -nodes: the pods that already run")
+	placed  = flag.Int("pods", 300, "with -nodes: the pods in each timed run")
+	rounds  = flag.Int("rounds", 3, "timed runs of each kind, of which the median counts")
+	profile = flag.String("cpuprofile", "", "write a CPU profile to this file")
+)
+
+var (
+	crowded = size{5000, 150_000, 60}
+	sizes   = []size{{500, 1000, 300}, {5000, 10_000, 300}, crowded, {50_000, 100_000, 36}}
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	if *nodes < 0 || *running < 0 || *placed < 1 || *rounds < 1 {
+		log.Fatal("-nodes and -running cannot be negative, and -pods and -rounds are at least 1")
+	}
+	if *nodes > 0 {
+		crowded = size{*nodes, *running, *placed}
+		sizes = []size{crowded}
+	}
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
+	}
+	ctx := context.Background()
+	fmt.Printf("%s/%s, %d CPUs, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), runtime.Version())
+	if wanted("heap") { // first, while nothing else is on the heap
+		churn(ctx, 100_000)
+		fmt.Println()
+	}
+	if wanted("sample") {
+		intake(ctx, crowded)
+		fmt.Println()
+	}
+	if wanted("mixed") || slices.ContainsFunc(kinds, func(k kind) bool { return wanted(k.name) }) {
+		printHeading()
+		for _, at := range sizes {
+			compare(ctx, at)
+		}
+	}
+}
+
+func wanted(part string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), part) }
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
