@@ -1,92 +1,14 @@
 package autoscalers
 
 import (
-	"fmt"
-	"maps"
 	"net/http"
 	"testing"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	. "plimsoll.dev/plimsoll/test/cluster"
 )
-
-func rebalanced(app, split string, options ...PodOption) v1.PodTemplateSpec {
-	return Template(app, append([]PodOption{Rule("split", split), Rule("rebalance", "true")}, options...)...)
-}
-
-// overflow deploys a workload that belongs on spot, at a time when it cannot go there.
-func (b *bed) overflow(replicas int32, app string, options ...PodOption) {
-	b.t.Helper()
-	b.Create(Deployment(replicas, rebalanced(app, "spot=1", options...)))
-	b.Settle(app, int(replicas))
-}
-
-func (b *bed) awaitSplit(app string, want Counts) {
-	b.t.Helper()
-	b.Eventually(fmt.Sprintf("%s to be split %v", app, want), func() bool {
-		return maps.Equal(b.PlacedBy(app, CapacityType), want) && Count(b.Pods(app), IsRunning) == want.Total()
-	})
-}
-
-func (b *bed) evictions() int { return b.writes("create", "pods/eviction", http.StatusCreated) }
-
-func (b *bed) expectEvictions(want int) {
-	b.t.Helper()
-	b.awaitPasses()
-	if got := b.evictions(); got != want {
-		b.t.Errorf("%d evictions, want %d\n%s", got, want, b.Describe())
-	}
-}
-
-// awaitPasses gives rebalancing, which looks once a second here, time to do what it should not.
-func (b *bed) awaitPasses() { time.Sleep(2500 * time.Millisecond) }
-
-func (b *bed) budget(app string, maxUnavailable int) {
-	b.t.Helper()
-	b.Apply(fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s},
-spec: {maxUnavailable: %d, selector: {matchLabels: {app: %[1]s}}}}`, app, maxUnavailable))
-}
-
-// watchReady follows every change to a settled app. The function returns the fewest ready replicas so far.
-func (b *bed) watchReady(app string) func() int {
-	b.t.Helper()
-	api, options := b.Client.CoreV1().Pods(b.Namespace), metav1.ListOptions{LabelSelector: AppLabel + "=" + app}
-	list, err := api.List(b.Context(), options)
-	b.Must(err)
-	options.ResourceVersion = list.ResourceVersion
-	changes, err := api.Watch(b.Context(), options)
-	b.Must(err)
-	ready := map[types.UID]bool{}
-	note := func(pod *v1.Pod, exists bool) {
-		if ready[pod.UID] = true; !exists || pod.DeletionTimestamp != nil || !podutil.IsPodReady(pod) {
-			delete(ready, pod.UID)
-		}
-	}
-	for i := range list.Items {
-		note(&list.Items[i], true)
-	}
-	result := make(chan int, 1)
-	go func() {
-		fewest := len(ready)
-		for change := range changes.ResultChan() {
-			if pod, ok := change.Object.(*v1.Pod); ok {
-				note(pod, change.Type != watch.Deleted)
-				fewest = min(fewest, len(ready))
-			}
-		}
-		result <- fewest
-	}()
-	return func() int {
-		changes.Stop()
-		return <-result
-	}
-}
 
 func TestASplitComesBackAfterASpotOutage(t *testing.T) {
 	b := newBed(t, spot("spot-0"), spot("spot-1"), onDemand("od"))
@@ -138,26 +60,53 @@ func TestStatefulSetsAndGroupsComeBack(t *testing.T) {
 	}
 }
 
+// A local volume that does not keep its pod off other nodes.
+const sharedPath = `
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: path}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce],
+ hostPath: {path: /data}, claimRef: {namespace: default, name: path}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: path, annotations: {pv.kubernetes.io/bind-completed: "yes"}},
+ spec: {volumeName: path, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+
 func TestProtectedPodsStay(t *testing.T) {
 	b := newBed(t, onDemand("od"))
 	b.grantEviction()
 	b.start("")
+	b.Apply(sharedPath)
 	scratch := mount(v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}})
 	for app, option := range map[string]PodOption{
 		"unasked":   Rule("rebalance", "false"),
 		"karpenter": Annotation("karpenter.sh/do-not-disrupt", "true"),
 		"unsafe":    Annotation("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
 		"scratch":   scratch,
+		"claim":     mount(v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: "path"}}),
 		"host":      mount(v1.VolumeSource{HostPath: &v1.HostPathVolumeSource{Path: "/data"}}),
 	} {
 		b.overflow(1, app, option)
 	}
 	b.Create(Pod("bare", Rule("split", "spot=1"), Rule("rebalance", "true"), Rule("group", "bare")))
 	b.Settle("bare", 1)
+	b.stallRollout("rolling")
 	b.overflow(1, "disposable", scratch, Annotation("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes", "data"))
 	b.Create(spot("spot"))
 	b.awaitSplit("disposable", Counts{"spot": 1})
 	b.expectEvictions(1)
+}
+
+// stallRollout leaves a Deployment with ready pods of two revisions.
+func (b *bed) stallRollout(app string) {
+	b.t.Helper()
+	b.overflow(2, app)
+	b.Kubelets.Pause()
+	b.StartRollout(app)
+	b.Decided(app, 3)
+	b.Patch("deployment", app, "spec: {paused: true}")
+	b.Eventually("the pause to be seen", func() bool {
+		deployment, err := b.Client.AppsV1().Deployments(b.Namespace).Get(b.Context(), app, metav1.GetOptions{})
+		return err == nil && deployment.Status.ObservedGeneration == deployment.Generation
+	})
+	b.Kubelets.Resume()
+	b.Settle(app, 3)
 }
 
 func TestNothingMovesUntilTheReplacementWouldFit(t *testing.T) {

@@ -31,9 +31,9 @@ func (c *Config) poolSelector(need *Need, open *cshim.PerPool, spellings spellin
 	}
 	switch {
 	case len(exceptions) > 0 && unnamed:
-		return selector{{requirement(key, v1.NodeSelectorOpNotIn, exceptions...)}}
+		return requiring(key, v1.NodeSelectorOpNotIn, exceptions...)
 	case len(exceptions) > 0:
-		return selector{{requirement(key, v1.NodeSelectorOpIn, exceptions...)}}
+		return requiring(key, v1.NodeSelectorOpIn, exceptions...)
 	case unnamed:
 		return anyNode()
 	}

@@ -71,12 +71,16 @@ func forNewNode(terms []v1.NodeSelectorTerm) selector {
 	return kept
 }
 
+// requiring is forNewNode for one requirement on a label that a user chose.
+func requiring(key string, operator v1.NodeSelectorOperator, values ...string) selector {
+	return forNewNode([]v1.NodeSelectorTerm{{MatchExpressions: term{requirement(key, operator, values...)}}})
+}
+
 // ownSelector is what the pod's node selector and required node affinity ask of a new node.
 func ownSelector(pod *v1.Pod) selector {
 	required := anyNode()
 	for _, key := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
-		pair := term{requirement(key, v1.NodeSelectorOpIn, pod.Spec.NodeSelector[key])}
-		required = required.and(forNewNode([]v1.NodeSelectorTerm{{MatchExpressions: pair}}))
+		required = required.and(requiring(key, v1.NodeSelectorOpIn, pod.Spec.NodeSelector[key]))
 	}
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
 		if written := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; written != nil {
