@@ -2,7 +2,6 @@ package placer
 
 import (
 	"context"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -73,7 +72,7 @@ func (p *Placer) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Po
 		return nil, fwk.NewStatus(fwk.Skip)
 	}
 	state.Write(stateKey, &view{cycle: c})
-	if len(c.shortlist) == 0 || p.args.Observe || p.extenderFilters(pod) {
+	if len(c.shortlist) == 0 || p.args.Observe {
 		return nil, nil
 	}
 	names := make(sets.Set[string], len(c.shortlist))
@@ -110,9 +109,4 @@ func (p *Placer) choose(ctx context.Context, state fwk.CycleState, c *cycle) err
 	}
 	c.trial.forget()
 	return p.search(ctx, c)
-}
-
-// An extender filters after all plugins, and might reject the whole shortlist.
-func (p *Placer) extenderFilters(pod *v1.Pod) bool {
-	return slices.ContainsFunc(p.framework.Extenders(), func(e fwk.Extender) bool { return e.IsFilter() && e.IsInterested(pod) })
 }

@@ -19,7 +19,9 @@ var errFilterFailed = errors.New("a filter failed")
 // and the real cycle then meets the same and reports it.
 func (p *Placer) search(ctx context.Context, c *cycle) (err error) {
 	limit := int(p.args.Settings.Shortlist)
-	c.shortlist, err = p.bestFeasible(ctx, c, c.refusing, limit)
+	if err = c.trial.askExtenders(ctx); err == nil {
+		c.shortlist, err = p.bestFeasible(ctx, c, c.refusing, limit)
+	}
 	if err == nil && len(c.shortlist) == 0 && p.sheet.WaitUntilMs > 0 {
 		var elsewhere []int32
 		elsewhere, err = p.bestFeasible(ctx, c, c.refusing&^cshim.NotFirstChoice, limit)
