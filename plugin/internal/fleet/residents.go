@@ -77,10 +77,25 @@ func (f *Fleet) Depart(pod *v1.Pod) {
 		figures := cshim.Pod{Usage: facts.Usage(t.sample.Pod(pod))}
 		facts.ReadTimes(pod, &figures)
 		t.recordDeparture(node, pod, figures)
+		t.learnFromPasserBy(node, pod, figures)
 		if r := t.byName[node.Name]; r != nil {
 			t.project(r)
 		}
 	})
+}
+
+// learnFromPasserBy is for a pod that came and went between two cycles, as a CronJob's may on a quiet profile.
+func (t *Table) learnFromPasserBy(node *v1.Node, pod *v1.Pod, figures cshim.Pod) {
+	rules, _ := facts.Rules(pod, &t.spareRules)
+	key := facts.WorkloadOf(pod, rules)
+	if !key.Exists() || t.families[key.Family] != nil {
+		return
+	}
+	var lesson cshim.Lesson
+	figures.NodeCapacity = facts.Listed(node.Status.Capacity)
+	if t.args.Settings.Learn([]cshim.Pod{figures}, &lesson); lesson != (cshim.Lesson{}) {
+		t.remembered.Add(key.Family, lesson)
+	}
 }
 
 // recordDeparture keeps a pod for as long as its node's figure includes it. The snapshot and the
