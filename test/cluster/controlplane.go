@@ -164,4 +164,11 @@ var quietLogs = sync.OnceFunc(func() {
 	_ = flags.Parse([]string{"-logtostderr=false", "-stderrthreshold=FATAL"})
 	klog.SetOutput(io.Discard)
 	log.SetOutput(io.Discard)
+	// The API server's etcd client took the pointer os.Stderr before main ran, and has no setting
+	// that quiets it. Give it the null device, and everyone else the real file at a new address.
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		stderr := *os.Stderr
+		*os.Stderr = *null
+		os.Stderr = &stderr
+	}
 })

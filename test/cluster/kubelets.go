@@ -210,6 +210,17 @@ func (c *Cluster) RestartContainers(pod *v1.Pod) {
 	})
 }
 
+// Backdate moves the times of a pod's conditions into the past.
+func (c *Cluster) Backdate(pod *v1.Pod, by time.Duration) {
+	c.t.Helper()
+	c.updateStatus(pod, func(pod *v1.Pod) *v1.Pod {
+		for i, condition := range pod.Status.Conditions {
+			pod.Status.Conditions[i].LastTransitionTime.Time = condition.LastTransitionTime.Add(-by)
+		}
+		return pod
+	})
+}
+
 func (c *Cluster) updateStatus(pod *v1.Pod, change func(*v1.Pod) *v1.Pod) {
 	c.t.Helper()
 	api := c.Client.CoreV1().Pods(pod.Namespace)

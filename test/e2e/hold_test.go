@@ -55,6 +55,17 @@ func TestOverduePodTakesTheCoolestNodeUpTo95(t *testing.T) {
 	b.awaitOn("brimming", "too-large")
 }
 
+func TestRestartDoesNotBeginAHoldAgain(t *testing.T) {
+	b := newBed(t, node("hot"))
+	b.Metrics.SetNodeMemory("hot", "90Gi")
+	b.start("headroom: {maxHold: 1h}")
+	b.expectHeld(b.try("job"), memoryLine)
+	b.scheduler.Kill()
+	b.Backdate(b.Pod("job"), 2*time.Hour)
+	b.start("headroom: {maxHold: 1h}")
+	b.awaitOn("hot", "job")
+}
+
 func TestFixForALeakRollsOutAfterMaxHold(t *testing.T) {
 	b := newBed(t, node("a"))
 	b.start("headroom: {maxHold: 2s}")

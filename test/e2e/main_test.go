@@ -20,6 +20,11 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(Main(m)) }
 
+// Schedulers run with the rights that the chart gives, and no more.
+const chartUser = "system:serviceaccount:plimsoll:plimsoll"
+
+var chartKubeconfig string
+
 // bed is an empty cluster and, after start, its scheduler.
 type bed struct {
 	*Cluster
@@ -30,6 +35,12 @@ type bed struct {
 func newBed(t *testing.T, objects ...runtime.Object) *bed {
 	t.Helper()
 	b := &bed{Cluster: Shared(t), t: t}
+	if chartKubeconfig == "" {
+		b.ApplyFile("config/manifests/namespace.yaml")
+		b.ApplyFile("config/manifests/rendered.yaml")
+		chartKubeconfig = b.KubeconfigFor("plimsoll", "plimsoll")
+		b.Reset() // keeps the roles
+	}
 	b.Create(objects...)
 	return b
 }
@@ -43,6 +54,7 @@ func (b *bed) startWith(options SchedulerOptions) {
 	b.Eventually("the bound pods to start", func() bool {
 		return Count(b.AllPods(), IsBound) == Count(b.AllPods(), IsRunning)
 	})
+	options.Kubeconfig = chartKubeconfig
 	b.scheduler = b.StartScheduler(options)
 }
 

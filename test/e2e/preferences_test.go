@@ -146,3 +146,25 @@ func TestWeightedLeavesSoftRulesToTheStockScores(t *testing.T) {
 		})
 	}
 }
+
+// Whatever Plimsoll remembers of labels and taints from one pod to the next must follow them.
+func TestChangedLabelsAndTaintsCountForTheNextPod(t *testing.T) {
+	b := newBed(t, node("a", pool("wanted")), node("b"), Pod("db", On("a")))
+	b.start("")
+	wanted := PreferNodes(100, "pool", "wanted")
+	b.expectOn("a", "before", wanted)
+	b.expectOn("b", "away-before", PreferAway(100, "db"), PreferNodes(1, v1.LabelHostname, "a"))
+
+	b.Patch("pod", "db", "metadata: {labels: {app: retired}}")
+	b.expectOn("a", "away-after", PreferAway(100, "db"), PreferNodes(1, v1.LabelHostname, "a"))
+
+	b.Patch("node", "a", "metadata: {labels: {pool: null}}")
+	b.Patch("node", "b", "{metadata: {labels: {pool: wanted}}, spec: {taints: [{key: x, effect: PreferNoSchedule}]}}")
+	b.Create(Pod("witness", func(p *v1.PodTemplateSpec) {
+		p.Spec.NodeSelector = map[string]string{"pool": "wanted", v1.LabelHostname: "b"}
+	}))
+	b.awaitOn("b", "witness")
+	b.expectOn("b", "after", wanted)
+	b.Create(busy("a"))
+	b.expectOn("a", "untainted")
+}

@@ -70,7 +70,8 @@ func TestExtenderMayRejectTheBestClass(t *testing.T) {
 	b.Metrics.SetNodeMemory("second", "30Gi")
 	b.startWith(SchedulerOptions{Config: bareProfile + extender(t, "first")})
 	b.expectOn("second", "job", PreferNodes(100, "pool", "first"), PreferNodes(1, "pool", "second"))
-	b.deploy(4, "web", Rule("split-by", "pool"), Rule("split", "first=3,second=1")).Expect(t, Counts{"second": 4})
+	b.deploy(8, "web", Rule("split-by", "pool"), Rule("split", "first=3,second=1")).Expect(t, Counts{"second": 8})
+	b.expectHeld(b.try("cornered", OnlyOn("pool", "first"), PreferNodes(1, "pool", "second")), memoryLine)
 }
 
 func TestObserveDecidesNothingAndSaysWhatWouldDiffer(t *testing.T) {

@@ -100,7 +100,7 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [` + operation + `], resources: [` + resource + `]}
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps], resourceNames: [canary]}
-  validations: [{expression: "request.userInfo.username != '` + SchedulerUser + `' && request.name != 'canary'"}]
+  validations: [{expression: "request.userInfo.username != '` + chartUser + `' && request.name != 'canary'"}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

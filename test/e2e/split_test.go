@@ -52,6 +52,27 @@ func TestStatefulSetPodsTakeTheSeatsOfTheirOrdinals(t *testing.T) {
 	expectOrdinals()
 }
 
+func TestStatefulSetKeepsItsSplitThroughARolloutAndAScaleDown(t *testing.T) {
+	b := twoPools(t)
+	set := StatefulSet(6, Template("db", threeToOne))
+	set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 2}
+	b.Create(set)
+	b.Settle("db", 6)
+	b.rollStatefulSet("db", 6)
+	b.Placed("db").Expect(t, Counts{"spot": 5, "on-demand": 1})
+	b.Patch("statefulset", "db", "spec: {replicas: 2}")
+	b.Settle("db", 2)
+	b.Placed("db").Expect(t, Counts{"spot": 2})
+}
+
+func (b *bed) rollStatefulSet(app string, replicas int) {
+	b.t.Helper()
+	b.Patch("statefulset", app, "spec: {template: {metadata: {labels: {version: two}}}}")
+	b.Eventually("the rollout of "+app, func() bool {
+		return Count(b.Pods(app), func(pod *v1.Pod) bool { return IsRunning(pod) && pod.Labels["version"] == "two" }) == replicas
+	})
+}
+
 func TestFinishedPodsOfAJobGiveUpTheirSeats(t *testing.T) {
 	b := twoPools(t)
 	b.Create(Job(4, 100, Template("batch", threeToOne)))

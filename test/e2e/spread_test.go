@@ -53,10 +53,7 @@ func TestStatefulSetStaysEvenThroughARollout(t *testing.T) {
 	b.start("")
 	b.Create(StatefulSet(4, Template("db", overZones("db"))))
 	b.Settle("db", 4)
-	b.Patch("statefulset", "db", "spec: {template: {metadata: {labels: {version: two}}}}")
-	b.Eventually("the rollout", func() bool {
-		return Count(b.Pods("db"), func(pod *v1.Pod) bool { return IsRunning(pod) && pod.Labels["version"] == "two" }) == 4
-	})
+	b.rollStatefulSet("db", 4)
 	b.Placed("db").Expect(t, Counts{"a": 2, "b": 2})
 }
 

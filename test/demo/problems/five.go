@@ -73,7 +73,7 @@ var PreferredPool = Problem{
 var SpotSplit = Problem{
 	Name:  "spot-split",
 	Title: `There is no way to say "90% spot, 10% on-demand"`,
-	Story: "A Deployment grows to 30 replicas and shrinks to 20. It has affinity weights of 90 and 10, and for Plimsoll a split.",
+	Story: "A Deployment grows to 20 replicas and shrinks to 10. It has affinity weights of 90 and 10, and for Plimsoll a split.",
 	Apps:  []string{"web"},
 	Stage: func(c *cluster.Cluster) {
 		c.Create(cluster.Nodes(3, "spot", "8", "32Gi", cluster.NodeLabel(cluster.CapacityType, "spot"))...)
@@ -81,8 +81,8 @@ var SpotSplit = Problem{
 	},
 	Play: func(c *cluster.Cluster) {
 		c.ApplyFile(Manifest("spot-split"))
-		c.Scale("web", 30)
 		c.Scale("web", 20)
+		c.Scale("web", 10)
 	},
 	Read: func(c *cluster.Cluster) Outcome {
 		pools := c.PlacedBy("web", cluster.CapacityType)
