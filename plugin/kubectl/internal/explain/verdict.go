@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/plugin/internal/placer"
+	"plimsoll.dev/plimsoll/plugin/kubectl/internal/screen"
+)
+
+// The rules by which a node wins or loses. A stock filter goes by its plugin's name.
+const (
+	chosen      = "Chosen"
+	tied        = "Tied"
+	score       = "Score"
+	shortlist   = "Shortlist"
+	poolSpread  = "PoolSpread"
+	spread      = "Spread"
+	taints      = "SoftTaints"
+	preferences = "Preferences"
+	split       = "Split"
+	memoryLine  = "MemoryLine"
+	cpuLine     = "CPULine"
+	wait        = "Wait"
+	splitMax    = "SplitMax"
+)
+
+// nearness lists them from the winner outwards. The stock filters come after.
+var nearness = []string{chosen, tied, score, shortlist, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
+
+// verdict returns the rule that settled a node's fate under Plimsoll, and its figures in a few words.
+func (h *hearing) verdict(node string) (rule, words string) {
+	if status := h.plimsoll.refused[node]; status != nil {
+		if status.Plugin() == placer.Name {
+			return h.refusal(node)
+		}
+		return status.Plugin(), stockWords.Replace(strings.Join(slices.Sorted(slices.Values(status.Reasons())), ", "))
+	}
+	best := h.plimsoll.Node
+	own, top := h.plimsoll.scores[node], h.plimsoll.scores[best]
+	if node == best && top != nil {
+		return chosen, fmt.Sprintf("chosen: score %d", top.TotalScore)
+	}
+	if node == best {
+		return chosen, "chosen"
+	}
+	if rule, words, loses := h.outranking(node, best); loses {
+		return rule, words
+	}
+	switch {
+	case best == h.pod.Status.NominatedNodeName:
+		return shortlist, "not the nominated node"
+	case h.account != nil && h.account.Demand.Overdue.On():
+		return shortlist, "not the coolest"
+	case own == nil || top == nil:
+		return shortlist, "off the shortlist of the best scores"
+	case own.TotalScore == top.TotalScore:
+		return tied, fmt.Sprintf("as good: score %d", own.TotalScore)
+	}
+	return score, fmt.Sprintf("score %d against %d", own.TotalScore, top.TotalScore)
+}
+
+// Upstream words its reasons for a count of nodes.
+var stockWords = strings.NewReplacer("node(s) were ", "is ", "node(s) had ", "has ", "node(s) didn't ", "doesn't ", "node(s) ", "",
+	"Insufficient ", "too little unrequested ", "Too many pods", "has too many pods", "Pod's", "the pod's")
+
+func (h *hearing) refusal(node string) (rule, words string) {
+	switch verdict := h.account.Refusal(node); {
+	case verdict&cshim.AtSplitMax != 0:
+		pool := h.account.Pool(node)
+		return splitMax, fmt.Sprintf("%s is at its split-max of %d", h.poolName(pool), h.account.Rules.Pools()[pool].Max)
+	case verdict&cshim.NotFirstChoice != 0:
+		return wait, "not the first choice that it waits for"
+	case verdict&cshim.OverMemory != 0:
+		return memoryLine, "over the memory line of " + screen.Line(h.figures[node].CeilingBp[cshim.Memory])
+	}
+	return cpuLine, fmt.Sprintf("CPU at %s, over the line of %s", h.projectedPercent(node, cshim.CPU), screen.Line(h.figures[node].CeilingBp[cshim.CPU]))
+}
+
+func (h *hearing) outranking(node, rival string) (rule, words string, loses bool) {
+	if h.account == nil {
+		return "", "", false
+	}
+	by, loses := h.account.Outranked(node, rival)
+	if !loses {
+		return "", "", false
+	}
+	own, other := h.account.Value(by.Column, node), h.account.Value(by.Column, rival)
+	switch by.Rule {
+	case cshim.RuleSplit:
+		return split, "split: the next seat is in " + h.poolName(h.account.Pool(rival)), true
+	case cshim.RulePreferences:
+		return preferences, fmt.Sprintf("preferences: %d against %d", -own, -other), true
+	case cshim.RuleTaints:
+		return taints, fmt.Sprintf("PreferNoSchedule taints: %d against %d", own, other), true
+	case cshim.RuleSpread:
+		if own, counts := h.account.Matches(by.Term, node); counts {
+			other, _ := h.account.Matches(by.Term, rival)
+			return spread, fmt.Sprintf("spread: %s in its domain against %d", screen.Count(int(own), "pod"), other), true
+		}
+		return spread, "spread: in no domain of the rule", true
+	}
+	return poolSpread, fmt.Sprintf("spread within its pool: %s against %d", screen.Count(int(own), "pod"), other), true
+}
+
+func (h *hearing) poolName(pool int32) string { return poolName(h.account.Rules, pool) }
+
+func poolName(rules *cshim.Rules, pool int32) string {
+	if pools := rules.Pools(); int(pool) < len(pools) {
+		return pools[pool].Name()
+	}
+	return "<no pool>"
+}

@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	podA     = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n"
+	podB     = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: b\n"
+	jsonA    = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}`
+	jsonB    = `{"metadata": {"name": "b"}, "kind": "Pod", "apiVersion": "v1"}`
+	twoPods  = podA + "---\n" + podB
+	aRollout = "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nspec: {template: {spec: {containers: [{}]}}}\n"
+)
+
+func read(text string, strictness Strictness) (names, notes []string, err error) {
+	file, err := Parse("in.yaml", strings.NewReader(text))
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, err := file.Objects(strictness)
+	return namesOf(objects), file.Notes, err
+}
+
+func namesOf(objects []Object) (names []string) {
+	for _, object := range objects {
+		names = append(names, object.GetName())
+	}
+	return names
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(twoPods)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"two documents":      twoPods,
+		"CRLF":               strings.ReplaceAll(twoPods, "\n", "\r\n"),
+		"byte-order mark":    "\ufeff" + twoPods,
+		"PowerShell":         utf16,
+		"helm template":      "Pulled: charts/x:1\nDigest: sha256:00\n---\n# Source: a.yaml\n" + podA + "---\n# Source: empty.yaml\n---\n" + podB + "---\n",
+		"custom resource":    aRollout + "---\n" + twoPods,
+		"anchors":            "apiVersion: v1\nkind: List\nitems:\n- &a " + jsonA + "\n- {<<: *a, metadata: {name: b}}\n",
+		"flow style":         "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n---\n" + podB,
+		"JSON stream":        jsonA + "\n" + jsonB,
+		"JSON with a mark":   "\ufeff" + jsonA + jsonB,
+		"JSON array":         "\n[" + jsonA + "," + jsonB + "]",
+		"List":               `{"apiVersion": "v1", "items": [` + jsonA + "," + jsonB + `], "kind": "List"}`,
+		"a server's PodList": `{"apiVersion": "v1", "kind": "PodList", "items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}]}`,
+	} {
+		if names, _, err := read(text, Written); err != nil || !slices.Equal(names, []string{"a", "b"}) {
+			t.Errorf("%s: got %q, %v", name, names, err)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for want, text := range map[string]string{
+		"in.yaml: it holds no Kubernetes object":        "# nothing\n",
+		"line 10":                                       twoPods + "\tlabels: {}\n",
+		"is a --- missing?":                             podA + podB,
+		"line 2: invalid character":                     jsonA + "\n{\"a\" 1}",
+		"cut short":                                     jsonA[:30],
+		"document 2: it has no kind":                    podA + "---\napiVersion: v1\nmetadata: {name: b}\n",
+		"this Pod has no apiVersion":                    "kind: Pod\n",
+		"Deployment is apps/v1, not extensions/v1beta1": "apiVersion: extensions/v1beta1\nkind: Deployment\n",
+		`Pod a: unknown field "spec.nodeSelectors"`:     podA + "spec: {nodeSelectors: {}}\n",
+		"metadata.annotations of type string":           podA + "  annotations: {plimsoll.dev/rebalance: true}\n",
+		"nested more than":                              strings.Repeat("[", 20) + strings.Repeat("]", 20),
+	} {
+		if _, _, err := read(text, Written); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestADumpMayHaveNewerFields(t *testing.T) {
+	if names, _, err := read(podA+"spec: {ofTheFuture: 1}\n", Dumped); err != nil || len(names) != 1 {
+		t.Errorf("got %q, %v", names, err)
+	}
+}
+
+func TestACustomResourceWithPodsIsNoted(t *testing.T) {
+	if _, notes, _ := read(aRollout, Written); len(notes) != 1 || !strings.Contains(notes[0], "Rollout") {
+		t.Errorf("notes: %q", notes)
+	}
+}
+
+func TestDirectories(t *testing.T) {
+	root := t.TempDir()
+	for path, text := range map[string]string{"a.yaml": podA, "values.yaml": "replicas: 3\n", "README.md": "{", "more/b.json": jsonB} {
+		path = filepath.Join(root, path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for recursive, want := range map[bool][]string{false: {"a"}, true: {"a", "b"}} {
+		if objects, _, err := ReadAll([]string{root}, recursive, nil); err != nil || !slices.Equal(namesOf(objects), want) {
+			t.Errorf("recursive %t: got %q, %v", recursive, namesOf(objects), err)
+		}
+	}
+}

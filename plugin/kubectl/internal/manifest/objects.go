@@ -1,0 +1,184 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/util/workqueue"
+	kjson "sigs.k8s.io/json"
+)
+
+// Object is an object of a kind that is built into Kubernetes.
+type Object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// Strictness says what to do about a field that this version of Kubernetes does not know.
+type Strictness bool
+
+const (
+	// Written files are by hand, where an unknown field is usually a slip that voids a rule.
+	Written Strictness = true
+	// Dumped files come from a server, which may be newer than this program.
+	Dumped Strictness = false
+)
+
+// Objects decodes the documents and unpacks Lists. It passes over custom resources.
+func (f *File) Objects(strictness Strictness) ([]Object, error) {
+	var all found
+	for i, document := range f.Documents {
+		place := fmt.Sprintf("%s, document %d: ", f.Name, i+1)
+		one, err := decode(document, metav1.TypeMeta{}, strictness, 0)
+		if err != nil {
+			return nil, fmt.Errorf("%s%w", place, err)
+		}
+		all.objects, all.kinds = append(all.objects, one.objects...), all.kinds+one.kinds
+		for _, note := range one.notes {
+			f.Notes = append(f.Notes, place+note)
+		}
+	}
+	if all.kinds == 0 {
+		return nil, fmt.Errorf("%s: %w", f.Name, ErrNoObjects)
+	}
+	return all.objects, nil
+}
+
+// ErrNoObjects is the error for a file in which nothing has a kind.
+var ErrNoObjects = errors.New("it holds no Kubernetes object")
+
+// Items decodes objects that a server wrote.
+func Items(items []json.RawMessage) ([]Object, error) {
+	all, err := decodeEach(items, metav1.TypeMeta{}, Dumped, 0)
+	return all.objects, err
+}
+
+type found struct {
+	objects []Object
+	notes   []string
+	kinds   int // how many things had a kind, known or not
+}
+
+func decode(document json.RawMessage, implied metav1.TypeMeta, strictness Strictness, depth int) (found, error) {
+	const deepest = 8
+	if depth > deepest {
+		return found{}, fmt.Errorf("lists are nested more than %d deep", deepest)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(document), []byte("[")) {
+		var items []json.RawMessage
+		if err := json.Unmarshal(document, &items); err != nil {
+			return found{}, err
+		}
+		return decodeEach(items, implied, strictness, depth+1)
+	}
+	kind := KindOf(document)
+	if kind == (metav1.TypeMeta{}) {
+		kind = implied
+	}
+	switch {
+	case kind.Kind == "" && !bytes.Contains(document, []byte(`"metadata":`)):
+		return found{notes: []string{"skipped, as it is no Kubernetes object."}}, nil
+	case kind.Kind == "":
+		return found{}, errors.New("it has no kind")
+	case kind.APIVersion == "":
+		return found{}, fmt.Errorf("this %s has no apiVersion", kind.Kind)
+	case strings.HasSuffix(kind.Kind, "List"):
+		var list struct{ Items []json.RawMessage }
+		if err := json.Unmarshal(document, &list); err != nil {
+			return found{}, err
+		}
+		// The server leaves the kind out of the items of a PodList.
+		kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+		all, err := decodeEach(list.Items, kind, strictness, depth+1)
+		all.kinds++
+		return all, err
+	}
+	return decodeObject(document, kind.GroupVersionKind(), strictness)
+}
+
+func decodeEach(items []json.RawMessage, implied metav1.TypeMeta, strictness Strictness, depth int) (all found, err error) {
+	results, failures := make([]found, len(items)), make([]error, len(items))
+	workqueue.ParallelizeUntil(context.Background(), goruntime.GOMAXPROCS(0), len(items), func(i int) {
+		results[i], failures[i] = decode(items[i], implied, strictness, depth)
+	}, workqueue.WithChunkSize(64))
+	for i, one := range results {
+		if failures[i] != nil {
+			return found{}, fmt.Errorf("item %d: %w", i+1, failures[i])
+		}
+		all = found{append(all.objects, one.objects...), append(all.notes, one.notes...), all.kinds + one.kinds}
+	}
+	return all, nil
+}
+
+// The kinds that make pods, with the one version of each that a server still takes.
+var podMakers = map[string]string{
+	"Pod": "v1", "ReplicationController": "v1", "Job": "batch/v1", "CronJob": "batch/v1",
+	"Deployment": "apps/v1", "ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1",
+}
+
+func decodeObject(document json.RawMessage, kind schema.GroupVersionKind, strictness Strictness) (found, error) {
+	result := found{kinds: 1}
+	builtIn := !strings.Contains(kind.Group, ".")
+	if right, ok := podMakers[kind.Kind]; ok && builtIn && kind.GroupVersion().String() != right {
+		return result, fmt.Errorf("the apiVersion of a %s is %s, not %s", kind.Kind, right, kind.GroupVersion())
+	}
+	blank, _ := scheme.Scheme.New(kind) // it fails only for a kind that is not built in
+	object, known := blank.(Object)
+	if !known {
+		if bytes.Contains(document, []byte(`"containers":[`)) {
+			result.notes = []string{fmt.Sprintf("skipped, as only its own controller knows what pods a %s makes.", kind.Kind)}
+		}
+		return result, nil
+	}
+	var doubts []error
+	var err error
+	if strictness == Written {
+		doubts, err = kjson.UnmarshalStrict(document, object)
+	} else {
+		err = kjson.UnmarshalCaseSensitivePreserveInts(document, object)
+	}
+	name := strings.TrimSpace(kind.Kind + " " + cmp.Or(object.GetName(), object.GetGenerateName()))
+	if err != nil {
+		return result, fmt.Errorf("%s: %w", name, err)
+	}
+	if _, makesPods := podMakers[kind.Kind]; makesPods && len(doubts) > 0 {
+		return result, fmt.Errorf("%s: %w; check its spelling and its indentation", name, doubts[0])
+	}
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	result.objects = []Object{object}
+	return result, nil
+}
+
+// KindOf reads no more of a document than it takes to find the kind and the version.
+func KindOf(document json.RawMessage) (kind metav1.TypeMeta) {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return kind
+	}
+	for decoder.More() && (kind.Kind == "" || kind.APIVersion == "") {
+		key, err := decoder.Token()
+		switch {
+		case err != nil:
+		case key == "kind":
+			err = decoder.Decode(&kind.Kind)
+		case key == "apiVersion":
+			err = decoder.Decode(&kind.APIVersion)
+		default:
+			err = decoder.Decode(&json.RawMessage{})
+		}
+		if err != nil {
+			break
+		}
+	}
+	return kind
+}

@@ -1,0 +1,90 @@
+package snapshot
+
+import (
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
+	if meta.Namespace == "" {
+		meta.Namespace = metav1.NamespaceDefault
+	}
+	if meta.UID == "" { // the scheduler tells pods apart by it
+		meta.UID = types.UID(meta.Namespace + "/" + meta.Name)
+	}
+	spec := &pod.Spec
+	return &v1.Pod{ObjectMeta: meta, Status: reduceStatus(&pod.Status), Spec: v1.PodSpec{
+		NodeName: spec.NodeName, SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates,
+		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
+		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, HostNetwork: spec.HostNetwork,
+		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims,
+		InitContainers: reduceContainers(spec.InitContainers), Containers: reduceContainers(spec.Containers), Volumes: reduceVolumes(spec.Volumes),
+	}}
+}
+
+func reduceContainers(containers []v1.Container) (kept []v1.Container) {
+	for i := range containers {
+		c := &containers[i]
+		container := v1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+		for _, port := range c.Ports {
+			if port.HostPort != 0 {
+				container.Ports = append(container.Ports, port)
+			}
+		}
+		kept = append(kept, container)
+	}
+	return kept
+}
+
+func reduceVolumes(volumes []v1.Volume) (kept []v1.Volume) {
+	for _, v := range volumes {
+		source := v1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, AWSElasticBlockStore: v.AWSElasticBlockStore, GCEPersistentDisk: v.GCEPersistentDisk}
+		if v.Ephemeral != nil {
+			source.Ephemeral = &v1.EphemeralVolumeSource{}
+		}
+		if source != (v1.VolumeSource{}) {
+			kept = append(kept, v1.Volume{Name: v.Name, VolumeSource: source})
+		}
+	}
+	return kept
+}
+
+func reduceStatus(status *v1.PodStatus) v1.PodStatus {
+	kept := v1.PodStatus{
+		Phase: status.Phase, StartTime: status.StartTime, NominatedNodeName: status.NominatedNodeName,
+		Resources: status.Resources, AllocatedResources: status.AllocatedResources,
+		InitContainerStatuses: reduceContainerStatuses(status.InitContainerStatuses), ContainerStatuses: reduceContainerStatuses(status.ContainerStatuses),
+	}
+	for _, c := range status.Conditions {
+		switch c.Type {
+		case v1.PodScheduled: // its message is the scheduler's own
+			kept.Conditions = append(kept.Conditions, c)
+		case v1.PodResizePending:
+			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+		}
+	}
+	return kept
+}
+
+func reduceContainerStatuses(statuses []v1.ContainerStatus) (kept []v1.ContainerStatus) {
+	for i := range statuses {
+		s := &statuses[i]
+		kept = append(kept, v1.ContainerStatus{
+			Name: s.Name, State: reduceState(s.State), Resources: s.Resources, AllocatedResources: s.AllocatedResources,
+		})
+	}
+	return kept
+}
+
+// reduceState drops the messages, which may quote a container's log.
+func reduceState(state v1.ContainerState) v1.ContainerState {
+	kept := v1.ContainerState{Running: state.Running}
+	if state.Waiting != nil {
+		kept.Waiting = &v1.ContainerStateWaiting{}
+	}
+	if ended := state.Terminated; ended != nil {
+		kept.Terminated = &v1.ContainerStateTerminated{StartedAt: ended.StartedAt, FinishedAt: ended.FinishedAt}
+	}
+	return kept
+}

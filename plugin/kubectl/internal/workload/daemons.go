@@ -1,0 +1,38 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
+)
+
+// Pods makes all the replicas. A DaemonSet has one for each node that it is meant for.
+func (p *Plan) Pods(nodes []*v1.Node, now time.Time) (pods []*v1.Pod) {
+	if p.Kind != DaemonSet {
+		for replica := range p.Replicas {
+			pods = append(pods, p.Pod(replica, now))
+		}
+		return pods
+	}
+	for _, node := range nodes {
+		pod := p.Pod(len(pods), now)
+		daemonutil.AddOrUpdateDaemonPodTolerations(&pod.Spec)
+		wanted, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+		if wanted && BarringTaint(pod, node) == "" {
+			pod.Spec.Affinity = daemonutil.ReplaceDaemonSetPodNodeNameNodeAffinity(pod.Spec.Affinity, node.Name)
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// BarringTaint returns the key of a taint that keeps a pod off a node, or "".
+func BarringTaint(pod *v1.Pod, node *v1.Node) string {
+	taint, _ := corehelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, helper.DoNotScheduleTaintsFilterFunc(), true)
+	return taint.Key
+}
