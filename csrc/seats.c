@@ -1,104 +1,12 @@
-/*
- * The sequence of seats.
- *
- * The quota method of Balinski and Young gives each next seat to the pool with the most weight
- * per seat, among those that the seat would not take past their exact share rounded up. That keeps
- * every pool within one seat of its share at every size. A pool's first `min` seats move to the
- * front of the sequence, and a pool leaves it when its turn comes to pass `max`.
- */
+/* Which pool the next replica should go to, and which seat it has there. */
 #include <string.h>
 
-#include "amount.h"
-#include "pools.h"
-#include "text.h"
+#include "sequence.h"
 
-enum {
-    LOOK_AHEAD = 1024, /* seats past the replicas, after which pools are ordered by weight */
-    SEAT_BANDS = 3     /* true seats, then pools of no weight, then nodes in no pool */
-};
+enum { LOOK_AHEAD = 1024 }; /* seats past the replicas, after which pools are ordered by weight */
 
-#define MAX_WEIGHT ((int64_t)PL_MAX_WEIGHT * MILLIONTHS)
-
-/* The quota hands out each seat once, and each minimum seat a second time. */
-_Static_assert(UINT64_MAX / (uint64_t)(MAX_WEIGHT * PL_MAX_POOLS) > 2 * PL_LAST_SEAT + 1,
-               "weights times seats must fit in 64 bits");
-
-struct walk {
-    const struct pl_rules *rules;
-    uint64_t weight[PL_MAX_POOLS]; /* 0 once the pool has left */
-    uint64_t quota[PL_MAX_POOLS];  /* seats that the quota method has given it */
-    uint64_t total_weight, total_quota;
-    int32_t seats[PL_MAX_POOLS]; /* that the sequence has given it */
-    int32_t seat;                /* the number of the last one */
-    bool past_minimums;
-};
-
-static void start(struct walk *walk, const struct pl_rules *rules)
-{
-    *walk = (struct walk){.rules = rules};
-    for (int32_t p = 0; p < rules->pool_count; p++) {
-        walk->weight[p] = (uint64_t)least(amount(rules->pools[p].weight), MAX_WEIGHT);
-        walk->total_weight += walk->weight[p];
-    }
-}
-
-/* Minimums are filled in turns, so that a small workload has some of each. */
-static int32_t next_minimum(const struct walk *walk)
-{
-    int32_t best = PL_NO_POOL;
-    for (int32_t p = 0; p < walk->rules->pool_count; p++)
-        if (walk->seats[p] < walk->rules->pools[p].min &&
-            (best == PL_NO_POOL || walk->seats[p] < walk->seats[best]))
-            best = p;
-    return best;
-}
-
-static int32_t next_by_quota(const struct walk *walk)
-{
-    int32_t best = PL_NO_POOL;
-    for (int32_t p = 0; p < walk->rules->pool_count; p++) {
-        if (walk->quota[p] * walk->total_weight >= (walk->total_quota + 1) * walk->weight[p])
-            continue;
-        if (best == PL_NO_POOL ||
-            walk->weight[p] * (walk->quota[best] + 1) > walk->weight[best] * (walk->quota[p] + 1))
-            best = p;
-    }
-    return best;
-}
-
-static int32_t next_after_minimums(struct walk *walk)
-{
-    int32_t p = PL_NO_POOL;
-    while ((p = next_by_quota(walk)) != PL_NO_POOL) {
-        if ((int64_t)walk->quota[p] >= walk->rules->pools[p].max) {
-            walk->total_weight -= walk->weight[p];
-            walk->total_quota -= walk->quota[p];
-            walk->weight[p] = 0;
-            continue;
-        }
-        walk->total_quota++;
-        if ((int64_t)++walk->quota[p] > walk->rules->pools[p].min)
-            break;
-    }
-    return p;
-}
-
-/* Returns the pool of the next seat, or PL_NO_POOL at the end of the sequence. */
-static int32_t next_seat(struct walk *walk)
-{
-    if (walk->seat == PL_LAST_SEAT)
-        return PL_NO_POOL;
-    int32_t p = walk->past_minimums ? PL_NO_POOL : next_minimum(walk);
-    if (p == PL_NO_POOL) {
-        walk->past_minimums = true;
-        p = next_after_minimums(walk);
-    }
-    if (p != PL_NO_POOL) {
-        walk->seats[p]++;
-        walk->seat++;
-    }
-    return p;
-}
+/* Each band has PL_LAST_SEAT numbers. A pod in a later one is the sooner removed. */
+enum { TRUE_SEATS, OVERFLOW_SEATS, NO_POOL_SEATS, SEAT_BANDS };
 
 static int64_t replicas_in(const int32_t *counts, int32_t pool)
 {
@@ -120,9 +28,9 @@ static int32_t pool_of_seat(const struct pl_rules *rules, int32_t seat)
 {
     struct walk walk;
     int32_t pool = PL_NO_POOL;
-    start(&walk, rules);
+    pli_start_walk(&walk, rules, seat - 1, NULL);
     do
-        pool = next_seat(&walk);
+        pool = pli_next_seat(&walk);
     while (pool != PL_NO_POOL && walk.seat < seat);
     return pool;
 }
@@ -145,15 +53,18 @@ static void rank_next(struct ranking *ranking, int32_t pool)
 static void rank_by_sequence(const struct pl_rules *rules, struct ranking *ranking)
 {
     int64_t horizon = LOOK_AHEAD;
-    for (int32_t p = 0; p < rules->pool_count; p++)
+    int64_t held[PL_MAX_POOLS];
+    for (int32_t p = 0; p < rules->pool_count; p++) {
         horizon += seats_held(ranking->choice, p) + amount(rules->pools[p].min);
+        held[p] = ranking->open[p] ? seats_held(ranking->choice, p) : PL_LAST_SEAT;
+    }
     struct walk walk;
-    start(&walk, rules);
+    pli_start_walk(&walk, rules, horizon, held);
     while (ranking->open_count > 1 && walk.seat < horizon) {
-        const int32_t p = next_seat(&walk);
+        const int32_t p = pli_next_seat(&walk);
         if (p == PL_NO_POOL)
             return;
-        if (ranking->open[p] && walk.seats[p] > seats_held(ranking->choice, p))
+        if (ranking->open[p] && walk.seats[p] > held[p])
             rank_next(ranking, p);
     }
 }
@@ -165,7 +76,7 @@ static void rank_by_weight(const struct pl_rules *rules, struct ranking *ranking
         int32_t best = PL_NO_POOL;
         int64_t best_claim = -1;
         for (int32_t p = 0; p < rules->pool_count; p++) {
-            const int64_t weight = least(amount(rules->pools[p].weight), MAX_WEIGHT);
+            const int64_t weight = weight_of(&rules->pools[p]);
             const int64_t claim = weight * MILLIONTHS / (seats_held(ranking->choice, p) + 1);
             if (ranking->open[p] && claim > best_claim) {
                 best = p;
@@ -230,20 +141,20 @@ int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *
         if (taken[i] > 0 && taken[i] <= SEAT_BANDS * PL_LAST_SEAT)
             set.bits[taken[i] / 8] |= (uint8_t)(1 << taken[i] % 8);
     if (!rules->has_seats)
-        return lowest_in_band(&set, 0);
+        return lowest_in_band(&set, TRUE_SEATS);
     if (pool < 0 || pool >= rules->pool_count)
-        return lowest_in_band(&set, 2);
+        return lowest_in_band(&set, NO_POOL_SEATS);
 
     struct walk walk;
-    start(&walk, rules);
+    pli_start_walk(&walk, rules, lowest_in_band(&set, TRUE_SEATS) - 1, NULL);
     while (walk.weight[pool] > 0 || walk.seats[pool] < rules->pools[pool].min) {
-        const int32_t p = next_seat(&walk);
+        const int32_t p = pli_next_seat(&walk);
         if (p == PL_NO_POOL)
             break;
         if (p == pool && !is_taken(&set, walk.seat))
             return walk.seat;
     }
-    return lowest_in_band(&set, 1);
+    return lowest_in_band(&set, OVERFLOW_SEATS);
 }
 
 int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *wanted)
@@ -254,9 +165,9 @@ int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *
     for (int32_t p = 0; p < PL_POOL_ENTRIES; p++)
         replicas += replicas_in(placed, p);
     struct walk walk;
-    start(&walk, rules);
+    pli_start_walk(&walk, rules, replicas, NULL);
     for (int32_t p = 0; p != PL_NO_POOL && walk.seat < replicas;)
-        p = next_seat(&walk);
+        p = pli_next_seat(&walk);
     memcpy(wanted, walk.seats, sizeof walk.seats);
     wanted[PL_NO_POOL] = 0;
     int64_t owed = 0;

@@ -9,6 +9,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS ?= $(basename $(notdir $(wildcard test/c/fuzz/*.c)))
 SUITES ?= $(patsubst test/c/%_test.c,%,$(wildcard test/c/*_test.c))
 MIN_COVERAGE := 95
+C_ARM64 := aarch64-linux-gnu-gcc
 
 C_TEST_SOURCES := $(wildcard test/c/*.c test/c/*/*.c)
 C_TEST_HEADERS := $(wildcard test/c/*/*.h)
@@ -34,7 +35,10 @@ lint-c: $(BUILD)/libplimsoll.a need-cmocka ## Lint the C, and check that it is p
 	@.ci/need clang-tools
 	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS) $(C_TEST_SOURCES) $(C_TEST_HEADERS)
 	test/c/check-pure $<
-	test/c/check-vectorised '$(CC) $(C_BASE) $(C_CODEGEN) $(CFLAGS)' $(C_SOURCES)
+	test/c/check-vectorised gcc $(C_BASE) $(C_CODEGEN) $(CFLAGS)
+	@if command -v $(C_ARM64) >/dev/null; then \
+		test/c/check-vectorised $(C_ARM64) $(C_BASE) $(C_CODEGEN) $(CFLAGS); \
+	else echo 'Skipped the loops for arm64: $(C_ARM64) is not installed.'; fi
 	@set -o pipefail; clang-tidy --quiet $(C_SOURCES) $(C_TEST_SOURCES) -- $(C_TEST_FLAGS) 2>&1 | \
 		sed '/ warnings\{0,1\} generated\.$$/d'
 
@@ -65,7 +69,7 @@ bench-c: $(BUILD)/test/bench/bench ## Time the C calls that run for every pod, o
 need-cmocka:
 	@.ci/need c cmocka
 
-$(BUILD)/test/%.o: test/c/%.c $(C_TEST_HEADERS) csrc/plimsoll.h test/c.mk | need-cmocka
+$(BUILD)/test/%.o: test/c/%.c $(C_TEST_HEADERS) $(C_HEADERS) test/c.mk | need-cmocka
 	@mkdir -p $(@D)
 	@$(CC) $(C_TEST_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 

@@ -25,24 +25,28 @@ struct pl_settings default_settings(void)
     return settings;
 }
 
-struct pl_rules rules_of(const char *const *pairs)
+struct parsed parse_pairs(bool on_node, const char *const *pairs)
 {
     char text[3 * PL_MAX_TEXT] = "";
-    struct pl_note notes[8];
-    int32_t count = 0;
+    struct parsed parsed = {0};
     int32_t end = 0;
-    for (; *pairs != NULL; pairs += 2, count++) {
+    for (; *pairs != NULL; pairs += 2) {
         const int32_t name_at = end;
         const int32_t value_at = (int32_t)strlcat(text, pairs[0], sizeof text);
         end = (int32_t)strlcat(text, pairs[1], sizeof text);
-        notes[count] =
+        parsed.notes[parsed.count++] =
             (struct pl_note){name_at, value_at - name_at, value_at, end - value_at, 0, 0};
     }
-    struct pl_rules rules;
-    assert_same(pl_parse(text, end, notes, count, 0, &rules), PL_OK);
-    for (int32_t i = 0; i < count; i++)
-        assert_row(text, notes[i].status, PL_OK);
-    return rules;
+    assert_same(pl_parse(text, end, parsed.notes, parsed.count, on_node, &parsed.rules), PL_OK);
+    return parsed;
+}
+
+struct pl_rules rules_of(const char *const *pairs)
+{
+    const struct parsed parsed = parse_pairs(false, pairs);
+    for (int32_t i = 0; i < parsed.count; i++, pairs += 2)
+        assert_row(pairs[1], parsed.notes[i].status, PL_OK);
+    return parsed.rules;
 }
 
 int32_t pool_named(const struct pl_rules *rules, const char *name)
@@ -59,6 +63,17 @@ struct pl_node node_using(int64_t memory, int64_t millicores)
         .usage = {{memory, millicores}, NOW},
         .created_ms = NOW - 24 * HOUR,
         .free_pods = 110,
+    };
+}
+
+struct pl_pod pod_using(int64_t memory, int64_t age_ms)
+{
+    return (struct pl_pod){
+        .usage = {{memory, 0}, NOW},
+        .node_capacity = {100 * GI, 100000},
+        .admitted_ms = NOW - age_ms,
+        .first_start_ms = NOW - age_ms,
+        .last_start_ms = NOW - age_ms,
     };
 }
 
@@ -110,6 +125,40 @@ int32_t *fleet_column(const struct fleet *fleet, int32_t column)
 int32_t *fleet_term_column(const struct fleet *fleet, int32_t term, enum pl_term_column part)
 {
     return fleet_column(fleet, PL_SHEET_COLUMNS + term * PL_TERM_COLUMNS + (int32_t)part);
+}
+
+struct fleet *fleet_of_equals(int32_t slots)
+{
+    struct fleet *fleet = fleet_new(slots, 4);
+    fleet->plan.term_count = 0;
+    for (int32_t i = 0; i < slots; i++)
+        fleet_put(fleet, i, node_using(0, 0));
+    return fleet;
+}
+
+void fleet_write(int32_t *column, const char *digits)
+{
+    while (digits != NULL && *digits != '\0')
+        *column++ = *digits++ - '0';
+}
+
+struct pl_term *fleet_add_term(struct fleet *fleet, struct pl_term term, const char *counts,
+                               const char *domains)
+{
+    const int32_t t = fleet->plan.term_count++;
+    term.domains = fleet->slots + 1;
+    fleet->plan.terms[t] = term;
+    fleet_write(fleet_term_column(fleet, t, PL_TERM_COUNT), counts);
+    fleet_write(fleet_term_column(fleet, t, PL_TERM_DOMAIN), domains);
+    for (int32_t i = 0; i < fleet->slots; i++)
+        fleet_term_column(fleet, t, PL_TERM_ELIGIBLE)[i] = 1;
+    return &fleet->plan.terms[t];
+}
+
+void fleet_prefer(struct fleet *fleet, int32_t weight, const char *matches)
+{
+    fleet_add_term(fleet, (struct pl_term){.kind = PL_NODE_AFFINITY, .weight = weight}, matches,
+                   NULL);
 }
 
 void fleet_add_replica(struct fleet *fleet, int32_t slot)

@@ -24,7 +24,17 @@ struct fleet {
 struct pl_settings default_settings(void);
 void prepare(struct pl_settings *settings);
 
-/* Reads pairs of a name and a value, all of which must be good. */
+struct parsed {
+    struct pl_rules rules;
+    struct pl_note notes[8];
+    int32_t count;
+};
+
+/* Reads pairs of a name and a value. */
+#define PARSE(on_node, ...) parse_pairs(on_node, (const char *const[]){__VA_ARGS__, NULL})
+struct parsed parse_pairs(bool on_node, const char *const *pairs);
+
+/* The same for a pod, all of whose annotations must be good. */
 #define RULES(...) rules_of((const char *const[]){__VA_ARGS__, NULL})
 struct pl_rules rules_of(const char *const *pairs);
 int32_t pool_named(const struct pl_rules *rules, const char *name);
@@ -32,12 +42,24 @@ int32_t pool_named(const struct pl_rules *rules, const char *name);
 /* A node of 100Gi and 100 cores, so that gibibytes and cores are percents, measured just now. */
 struct pl_node node_using(int64_t memory, int64_t millicores);
 
+/* A pod on such a node, measured just now, this long after it started. */
+struct pl_pod pod_using(int64_t memory, int64_t age_ms);
+
 /* Empty slots under the default settings, with room for this many terms. */
 struct fleet *fleet_new(int32_t slots, int32_t terms);
 void fleet_free(struct fleet *fleet);
 void fleet_put(struct fleet *fleet, int32_t slot, struct pl_node node);
 int32_t *fleet_column(const struct fleet *fleet, int32_t column);
 int32_t *fleet_term_column(const struct fleet *fleet, int32_t term, enum pl_term_column part);
+
+/* Idle nodes, with room for a few terms to be added. */
+struct fleet *fleet_of_equals(int32_t slots);
+
+/* These take a string with a digit for each slot. Every node is eligible. */
+void fleet_write(int32_t *column, const char *digits);
+struct pl_term *fleet_add_term(struct fleet *fleet, struct pl_term term, const char *counts,
+                               const char *domains);
+void fleet_prefer(struct fleet *fleet, int32_t weight, const char *matches);
 
 /* Places one more replica of the workload. There is room for four times as many as slots. */
 void fleet_add_replica(struct fleet *fleet, int32_t slot);

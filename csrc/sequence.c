@@ -1,0 +1,120 @@
+/*
+ * The sequence of seats.
+ *
+ * The quota method of Balinski and Young gives each next seat to the pool with the most weight
+ * per seat, among those that the seat would not take past their exact share rounded up. That keeps
+ * every pool within one seat of its share at every size. A pool's first `min` seats move to the
+ * front of the sequence, and a pool leaves it when its turn comes to pass `max`.
+ */
+#include "sequence.h"
+
+/* The quota hands out each seat once, and each minimum seat a second time. */
+_Static_assert(UINT64_MAX / (uint64_t)(MAX_WEIGHT * PL_MAX_POOLS) > 2 * PL_LAST_SEAT + 1,
+               "weights times seats must fit in 64 bits");
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b > 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/*
+ * 90 to 10 is a round of 9 and 1. After whole rounds each share is a whole number, so each pool has
+ * exactly that, and a large workload need not be walked from its first seat.
+ */
+static void skip_rounds(struct walk *walk, int64_t last_seat, const int64_t *most_seats)
+{
+    const struct pl_pool *pools = walk->rules->pools;
+    int64_t unit = 0;
+    for (int32_t p = 0; p < walk->rules->pool_count; p++) {
+        unit = common_divisor(weight_of(&pools[p]), unit);
+        last_seat -= amount(pools[p].min);
+        if (most_seats != NULL && most_seats[p] < pools[p].min)
+            return;
+    }
+    int64_t rounds = unit > 0 ? last_seat / ((int64_t)walk->total_weight / unit) : 0;
+    for (int32_t p = 0; rounds > 0 && p < walk->rules->pool_count; p++) {
+        const int64_t limit = least(pools[p].max, most_seats != NULL ? most_seats[p] : last_seat);
+        if (walk->weight[p] > 0)
+            rounds = least(rounds, limit / (weight_of(&pools[p]) / unit));
+    }
+    for (int32_t p = 0; rounds > 0 && p < walk->rules->pool_count; p++) {
+        const int64_t quota = rounds * (weight_of(&pools[p]) / unit);
+        walk->quota[p] = (uint64_t)quota;
+        walk->total_quota += walk->quota[p];
+        walk->seats[p] = (int32_t)most(quota, pools[p].min);
+        walk->seat += walk->seats[p];
+    }
+}
+
+void pli_start_walk(struct walk *walk, const struct pl_rules *rules, int64_t last_seat,
+                    const int64_t *most_seats)
+{
+    *walk = (struct walk){.rules = rules};
+    for (int32_t p = 0; p < rules->pool_count; p++) {
+        walk->weight[p] = (uint64_t)weight_of(&rules->pools[p]);
+        walk->total_weight += walk->weight[p];
+    }
+    skip_rounds(walk, least(last_seat, PL_LAST_SEAT), most_seats);
+}
+
+/* Minimums are filled in turns, so that a small workload has some of each. */
+static int32_t next_minimum(const struct walk *walk)
+{
+    int32_t best = PL_NO_POOL;
+    for (int32_t p = 0; p < walk->rules->pool_count; p++)
+        if (walk->seats[p] < walk->rules->pools[p].min &&
+            (best == PL_NO_POOL || walk->seats[p] < walk->seats[best]))
+            best = p;
+    return best;
+}
+
+static int32_t next_by_quota(const struct walk *walk)
+{
+    int32_t best = PL_NO_POOL;
+    for (int32_t p = 0; p < walk->rules->pool_count; p++) {
+        if (walk->quota[p] * walk->total_weight >= (walk->total_quota + 1) * walk->weight[p])
+            continue;
+        if (best == PL_NO_POOL ||
+            walk->weight[p] * (walk->quota[best] + 1) > walk->weight[best] * (walk->quota[p] + 1))
+            best = p;
+    }
+    return best;
+}
+
+static int32_t next_after_minimums(struct walk *walk)
+{
+    int32_t p = PL_NO_POOL;
+    while ((p = next_by_quota(walk)) != PL_NO_POOL) {
+        if ((int64_t)walk->quota[p] >= walk->rules->pools[p].max) {
+            walk->total_weight -= walk->weight[p];
+            walk->total_quota -= walk->quota[p];
+            walk->weight[p] = 0;
+            continue;
+        }
+        walk->total_quota++;
+        if ((int64_t)++walk->quota[p] > walk->rules->pools[p].min)
+            break;
+    }
+    return p;
+}
+
+int32_t pli_next_seat(struct walk *walk)
+{
+    if (walk->seat == PL_LAST_SEAT)
+        return PL_NO_POOL;
+    int32_t p = walk->past_minimums ? PL_NO_POOL : next_minimum(walk);
+    if (p == PL_NO_POOL) {
+        walk->past_minimums = true;
+        p = next_after_minimums(walk);
+    }
+    if (p != PL_NO_POOL) {
+        walk->seats[p]++;
+        walk->seat++;
+    }
+    return p;
+}

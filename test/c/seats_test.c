@@ -1,0 +1,146 @@
+/* Seats as users meet them. A pool is written as the first letter of its name. */
+#include "support/fleet.h"
+
+static char initial(const struct pl_rules *rules, int32_t pool)
+{
+    if (pool == PL_NO_POOL)
+        return '-';
+    return rules->pools[pool].name[0];
+}
+
+/* Places replicas one by one, each in its first choice. */
+static void assert_grows(struct pl_rules rules, const char *want)
+{
+    char got[64] = "";
+    struct pl_choice choice = {0};
+    for (size_t n = 0; n < strlen(want); n++) {
+        assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+        got[n] = initial(&rules, choice.first);
+        choice.placed[choice.first]++;
+    }
+    assert_string_equal(got, want);
+}
+
+TEST(a_workload_grows_along_the_sequence)
+{
+    assert_grows(RULES("split", "spot=90,on-demand=10"), "ssssssssosssssssssos");
+    assert_grows(RULES("split", "spot=75,on-demand=25"), "ssosssos");
+    assert_grows(RULES("split", "b=1,a=1"), "abab"); /* ties go by name */
+    assert_grows(RULES("split", "gold=1,silver=2,tin=3"), "tstgsttstgst");
+    assert_grows(RULES("split", "a=1,b=0"), "aaaa");
+}
+
+TEST(a_minimum_is_filled_first_and_is_not_an_addition)
+{
+    /* At 20 replicas on-demand has its 2, which is also its tenth. Its third is seat 29. */
+    assert_grows(RULES("split", "spot=90,on-demand=10", "split-min", "on-demand=2"),
+                 "oossssssssssssssssssssssssssos");
+    assert_grows(RULES("split", "a=1,b=1,c=1", "split-min", "b=3,c=1"), "bcbbaacacabc");
+    assert_grows(RULES("split", "a=1", "split-min", "z=2"), "zzaaa");
+    assert_grows(RULES("split-min", "on-demand=2"), "oo--");
+}
+
+TEST(a_pool_leaves_the_sequence_at_its_maximum)
+{
+    assert_grows(RULES("split", "a=1,b=1,c=2", "split-max", "c=3"), "cabccababab");
+    assert_grows(RULES("split", "a=1,b=1", "split-max", "a=0"), "bbb");
+    assert_grows(RULES("split", "a=1,b=1", "split-max", "a=1,b=2"), "abb--");
+}
+
+TEST(pools_are_ranked_by_their_lowest_free_seat)
+{
+    const struct pl_rules rules = RULES("split", "a=1,b=2,c=3,d=0"); /* cbcabc cbcabc */
+    const struct {
+        const char *when;
+        struct pl_choice choice;
+        int32_t rank[3];
+    } rows[] = {
+        {"empty: seats 4, 2, 1", {.placed = {0}}, {2, 1, 0}},
+        {"seats 4, 5, 6", {.placed = {0, 1, 2}}, {0, 1, 2}},
+        {"c ran out and is repaid: 16, 14, 3", {.placed = {2, 4, 1}}, {2, 1, 0}},
+        {"a waiting replica keeps seat 1", {.waiting = {0, 0, 1}}, {2, 0, 1}},
+        {"ordinal 3 has seat 4", {.own_seat = 4}, {0, 2, 1}},
+        {"an ordinal past the last seat", {.own_seat = PL_LAST_SEAT + 1}, {2, 1, 0}},
+        {"a and b are far ahead", {.placed = {9000, 9000, 0}}, {2, 1, 0}},
+    };
+    for (int32_t i = 0; i < COUNT(rows); i++) {
+        struct pl_choice choice = rows[i].choice;
+        assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+        for (int32_t p = 0; p < 3; p++)
+            assert_row(rows[i].when, choice.rank[p], rows[i].rank[p]);
+        assert_row(rows[i].when, choice.rank[choice.first], 0);
+        /* A pool of weight 0, then no pool, are the last resort. */
+        assert_true(choice.rank[3] > 2 && choice.rank[PL_NO_POOL] > choice.rank[3]);
+    }
+}
+
+TEST(a_maximum_counts_placed_replicas_and_outranks_an_ordinal)
+{
+    const struct pl_rules rules = RULES("split", "a=1,b=1", "split-max", "a=2");
+    struct pl_choice choice = {.placed = {1}, .waiting = {1}};
+    assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+    assert_false(choice.at_max[0]);
+    choice = (struct pl_choice){.placed = {2}, .own_seat = 1};
+    assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+    assert_true(choice.at_max[0]);
+    assert_same(choice.first, 1);
+}
+
+TEST(a_maximum_alone_prefers_no_pool)
+{
+    const struct pl_rules rules = RULES("split-max", "on-demand=4");
+    struct pl_choice choice = {0};
+    assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+    assert_same(choice.first, PL_NO_POOL);
+    assert_same(choice.rank[0], choice.rank[PL_NO_POOL]);
+}
+
+TEST(a_pod_takes_the_lowest_free_seat_of_its_pool)
+{
+    const struct pl_rules split = RULES("split", "a=1,b=3,c=0"); /* bbab bbab */
+    const struct pl_rules capped = RULES("split", "a=1,b=3", "split-max", "a=1");
+    const struct pl_rules none = {0};
+    const struct {
+        const char *when;
+        const struct pl_rules *rules;
+        int32_t pool, taken[4], seat;
+    } rows[] = {
+        {"first of a", &split, 0, {0}, 3},
+        {"overflow skips the seats of b", &split, 0, {3}, 7},
+        {"a gap is filled", &split, 1, {1, 4, 3, 5}, 2},
+        {"nonsense is not a seat", &split, 1, {-1, INT32_MAX, INT32_MIN}, 1},
+        {"weight 0 is removed early", &split, 2, {0}, PL_LAST_SEAT + 1},
+        {"so is a pod past a maximum", &capped, 0, {3, PL_LAST_SEAT + 1}, PL_LAST_SEAT + 2},
+        {"no pool is removed first", &split, PL_NO_POOL, {0}, 2 * PL_LAST_SEAT + 1},
+        {"no split: its rank in a domain", &none, PL_NO_POOL, {1, 2, 4}, 3},
+    };
+    for (int32_t i = 0; i < COUNT(rows); i++)
+        assert_row(rows[i].when, pl_take_seat(rows[i].rules, rows[i].pool, rows[i].taken, 4),
+                   rows[i].seat);
+}
+
+TEST(shares_say_what_the_pools_are_owed)
+{
+    const struct pl_rules rules = RULES("split", "on-demand=25,spot=75");
+    const int32_t placed[PL_POOL_ENTRIES] = {4, 3, [PL_NO_POOL] = 1};
+    int32_t wanted[PL_POOL_ENTRIES];
+    assert_same(pl_shares(&rules, placed, wanted), 6 - 3);
+    assert_same(wanted[0], 8 * 25 / 100);
+    assert_same(wanted[1], 8 * 75 / 100);
+    assert_same(wanted[PL_NO_POOL], 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest seats[] = {
+        cmocka_unit_test(a_workload_grows_along_the_sequence),
+        cmocka_unit_test(a_minimum_is_filled_first_and_is_not_an_addition),
+        cmocka_unit_test(a_pool_leaves_the_sequence_at_its_maximum),
+        cmocka_unit_test(pools_are_ranked_by_their_lowest_free_seat),
+        cmocka_unit_test(a_maximum_counts_placed_replicas_and_outranks_an_ordinal),
+        cmocka_unit_test(a_maximum_alone_prefers_no_pool),
+        cmocka_unit_test(a_pod_takes_the_lowest_free_seat_of_its_pool),
+        cmocka_unit_test(shares_say_what_the_pools_are_owed),
+    };
+    return cmocka_run_group_tests(seats, NULL, NULL);
+}
