@@ -151,7 +151,7 @@ func (w *world) await(what string, holds func() bool) {
 
 func (w *world) leads() bool {
 	text, err := w.scheduler.Get(w.Context(), "/metrics")
-	return err == nil && strings.Contains(string(text), `leader_election_master_status{name="plimsoll"} 1`)
+	return err == nil && strings.Contains(string(text), `leader_election_master_status{name="kube-scheduler"} 1`)
 }
 
 // awaitTrueSample returns when a leader has been served samples that were taken after this call.

@@ -17,7 +17,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // tidy up after `make demo | head` too
-	err := run(ctx, newReport(os.Stdout), newProgress(os.Stderr))
+	err := run(ctx, newReport(os.Stdout), newProgress())
 	interrupted := ctx.Err() != nil
 	stop()
 	switch {

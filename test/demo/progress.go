@@ -2,28 +2,27 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 )
 
 // progress says what is going on: on one line that it rewrites if it can, else a line a step.
+// It keeps no copy of os.Stderr, which the cluster replaces when it starts.
 type progress struct {
-	out      io.Writer
 	terminal bool
 }
 
-func newProgress(out *os.File) *progress { return &progress{out: out, terminal: isTerminal(out)} }
+func newProgress() *progress { return &progress{terminal: isTerminal(os.Stderr)} }
 
 func (p *progress) show(step string) {
 	p.clear()
-	fmt.Fprint(p.out, step, " ...")
+	fmt.Fprint(os.Stderr, step, " ...")
 	if !p.terminal {
-		fmt.Fprintln(p.out)
+		fmt.Fprintln(os.Stderr)
 	}
 }
 
 func (p *progress) clear() {
 	if p.terminal {
-		fmt.Fprint(p.out, "\r\x1b[K")
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }
