@@ -135,3 +135,16 @@ func (a *Account) Relief(node string, r cshim.Resource) (relief int64, err error
 	}
 	return out.Projected[r] - admitted, err
 }
+
+// FreedWhenOverdue says whether, on today's figures, a node that the line refuses would take the pod after maxHold.
+func (a *Account) FreedWhenOverdue() (freed bool, err error) {
+	demand, settings := a.Demand, &a.placer.args.Settings
+	demand.HeldSinceMs = max(demand.NowMs-settings.MaxHoldMs, 1)
+	settings.Estimate(&a.cycle.figures, &demand)
+	verdicts := make([]cshim.Verdict, len(a.cycle.refusals))
+	a.placer.fleet.Use(func(t *fleet.Table) { err = t.Board().Admit(&demand, verdicts) })
+	for slot, refusal := range a.cycle.refusals {
+		freed = freed || refusal != 0 && refusal&^cshim.OverLine == 0 && verdicts[slot]&cshim.OverLine == 0
+	}
+	return freed, err
+}

@@ -101,14 +101,14 @@ func (c *Checker) node(node *v1.Node) []Finding {
 
 func (c *Checker) rules(id workload.ID, pod *v1.Pod) *subject {
 	s := &subject{Checker: c, id: id, pod: pod}
-	rules, wrong := facts.Rules(pod, nil)
-	s.checkAnnotations(wrong)
-	s.checkScheduler()
-	s.checkSplit(rules)
 	s.checkLabels()
 	for i := range pod.Spec.TopologySpreadConstraints {
 		s.checkSpread(&pod.Spec.TopologySpreadConstraints[i])
 	}
+	rules, wrong := facts.Rules(pod, nil)
+	s.checkAnnotations(wrong)
+	s.checkSplit(rules)
+	s.checkScheduler()
 	return s
 }
 

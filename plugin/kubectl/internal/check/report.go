@@ -81,11 +81,14 @@ func (r *Report) Print(s *screen.Screen) {
 		checked += " in namespace " + r.Namespace
 	}
 	if r.Nodes > 0 {
-		checked += " and " + screen.Count(r.Nodes, "node")
+		checked += ", and " + screen.Count(r.Nodes, "node")
 	}
 	outcome := "nothing found"
 	if len(r.Findings) > 0 {
-		outcome = fmt.Sprintf("%s, %s of advice", screen.Count(r.Errors(), "error"), screen.Count(len(r.Findings)-r.Errors(), "piece"))
+		outcome = screen.Count(r.Errors(), "error")
+	}
+	if advice := len(r.Findings) - r.Errors(); advice > 0 {
+		outcome += fmt.Sprintf(", %s of advice", screen.Count(advice, "piece"))
 	}
 	s.Say(fmt.Sprintf("Checked %s: %s.", checked, outcome))
 }

@@ -46,8 +46,8 @@ func (s *subject) checkSpread(rule *v1.TopologySpreadConstraint) {
 
 func (s *subject) reportSelector(rule *v1.TopologySpreadConstraint, selector labels.Selector, matchesOthers bool) {
 	fix := "Give the pods a label, and select it."
-	if own := lastingLabels(s.pod); len(own) > 0 {
-		fix = fmt.Sprintf("Select labels that its pods have: %s.", screen.List(own, 3))
+	if own := workload.LastingLabels(s.pod); len(own) > 0 {
+		fix = fmt.Sprintf("Select labels that its pods have: %s.", screen.List(strings.Split(own.String(), ","), 3))
 	}
 	rest := fmt.Sprintf("selects %s, which matches no pod", screen.Clip(selector.String(), 100))
 	if selector.String() == "" {
@@ -60,17 +60,6 @@ func (s *subject) reportSelector(rule *v1.TopologySpreadConstraint, selector lab
 	}
 	s.report(Error, SelectorMatchesNothing,
 		fmt.Sprintf("Its spread rule over %s %s. To the stock scheduler, every placement then looks even.", rule.TopologyKey, rest), fix)
-}
-
-// lastingLabels leaves out those that a controller gives to one pod, run or revision.
-func lastingLabels(pod *v1.Pod) (pairs []string) {
-	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {
-		passing := slices.ContainsFunc([]string{"-hash", "-uid", "-index", "-generation", "/pod-name"}, func(end string) bool { return strings.HasSuffix(key, end) })
-		if !passing {
-			pairs = append(pairs, key+"="+pod.Labels[key])
-		}
-	}
-	return pairs
 }
 
 func (s *subject) checkTaints(rule *v1.TopologySpreadConstraint) {
@@ -89,7 +78,7 @@ func (s *subject) checkTaints(rule *v1.TopologySpreadConstraint) {
 	maps.DeleteFunc(barredBy, func(domain, _ string) bool { return open[domain] })
 	if closed := slices.Sorted(maps.Keys(barredBy)); len(closed) > 0 {
 		s.report(Error, SpreadCountsTaintedDomains,
-			fmt.Sprintf("Its hard spread rule over %s counts %s, which the taint %s keeps it out of. Once every other domain is %d ahead, its pods stay Pending.",
+			fmt.Sprintf("Its hard spread rule over %s counts the domain %s, which the taint %s keeps it out of. Once every other domain is %d ahead, its pods stay Pending.",
 				rule.TopologyKey, screen.List(closed, 3), barredBy[closed[0]], rule.MaxSkew),
 			"Add nodeTaintsPolicy: Honor to the rule.")
 	}

@@ -5,6 +5,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -56,7 +57,7 @@ func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) (err error) {
 	}
 	const alwaysAllScored = 100
 	if len(e.World.Nodes) > alwaysAllScored {
-		e.Note("Every node is scored here. A running scheduler may score only a sample, unless a strict rule applies.")
+		e.Note("Every node is scored here. With no strict rule to meet, a scheduler scores only a sample.")
 	}
 	if err := e.seatWaitingReplicas(ctx); err != nil {
 		return err
@@ -108,4 +109,5 @@ func (e *explainer) addFindings() {
 			e.Findings = append(e.Findings, finding)
 		}
 	}
+	slices.SortStableFunc(e.Findings, func(a, b check.Finding) int { return cmp.Compare(b.Severity, a.Severity) }) // errors first
 }

@@ -12,6 +12,7 @@ import (
 	"plimsoll.dev/plimsoll/plugin/internal/dryrun"
 	"plimsoll.dev/plimsoll/plugin/internal/placer"
 	"plimsoll.dev/plimsoll/plugin/kubectl/internal/screen"
+	"plimsoll.dev/plimsoll/plugin/kubectl/internal/snapshot"
 	"plimsoll.dev/plimsoll/plugin/kubectl/internal/trial"
 )
 
@@ -40,6 +41,7 @@ func askAbout(ctx context.Context, scheduler *trial.Scheduler, pod *v1.Pod) (*an
 
 // hearing is both schedulers' answers about one pod. Its account lasts until the next hearing.
 type hearing struct {
+	cluster         *snapshot.Snapshot
 	pod             *v1.Pod // as it is in the cluster
 	stock, plimsoll *answer
 	account         *placer.Account // nil if a stock PreFilter refused the pod outright
@@ -48,7 +50,7 @@ type hearing struct {
 
 // hear takes a bound pod off its node to ask, and leaves it off: call restore before the next.
 func (e *explainer) hear(ctx context.Context, pod *v1.Pod) (h *hearing, err error) {
-	h = &hearing{pod: pod}
+	h = &hearing{cluster: e.Snapshot, pod: pod}
 	if pod.Spec.NodeName != "" {
 		if err := errors.Join(e.stock.Remove(pod), e.plimsoll.Remove(pod)); err != nil {
 			return nil, err
@@ -81,6 +83,11 @@ func (h *hearing) withPod(node string, r cshim.Resource) (requested, projected, 
 		requested, projected = requested+h.account.Demand.Request[r], projected+h.account.Demand.Estimate[r]
 	}
 	return requested, projected, f.Allocatable[r]
+}
+
+func (h *hearing) requestedShare(node string) float64 {
+	requested, _, allocatable := h.withPod(node, cshim.Memory)
+	return float64(requested) / float64(max(allocatable, 1))
 }
 
 func (h *hearing) requestedPercent(node string) string {

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -93,47 +92,6 @@ func (e *explainer) deadline(ms int64) string {
 	return "until " + screen.Moment(time.UnixMilli(ms), e.TakenAt)
 }
 
-func (e *explainer) tellLine(h *hearing, hold *cshim.Hold, coolest string) error {
-	rule, _ := h.verdict(coolest)
-	r := resourceOf(rule)
-	relief, err := h.account.Relief(coolest, r)
-	e.say(rule, "Plimsoll holds it: each node that could take it would be over the line. At best, %s.", h.overLine(coolest, r))
-	e.tellExcess(coolest)
-	if request, estimate := h.account.Demand.Request[r], h.account.Demand.Estimate[r]; estimate > request {
-		source := "by what its workload uses, or by default"
-		if r == cshim.Memory && h.account.Rules.ExpectedMemory > 0 {
-			source = "by its expected-memory"
-		}
-		e.say("Estimate", "It requests %s and counts as %s, %s.", amounts[r](request), amounts[r](estimate), source)
-	}
-	switch maxHoldMs := e.plimsoll.Profile.Args.Settings.MaxHoldMs; {
-	case h.account.Demand.Overdue.On():
-		e.say(until, "Its maxHold has passed, so time alone will not free it.")
-	case maxHoldMs == cshim.Forever:
-		e.say(until, "maxHold is forever, so time alone will not free it.")
-	default:
-		e.say(until, "It is held %s, when maxHold ends and its line rises to 95%%.", e.deadline(hold.LineSinceMs+maxHoldMs))
-	}
-	switch {
-	case relief < 0:
-		e.say(frees, "What would free it: a larger node. It would be over the line even on an idle %s.", coolest)
-	case relief == 0:
-		e.say(frees, "What would free it: a new node. The room on %s is kept for pods that preemption has nominated.", coolest)
-	default:
-		e.say(frees, "What would free it: %s less in use on %s, or a new node.", amounts[r](roundUp(relief, r)), coolest)
-	}
-	return err
-}
-
-// roundUp keeps an amount from being shown as less than it is.
-func roundUp(amount int64, r cshim.Resource) int64 {
-	const tenthGi = 1 << 30 / 10.0
-	if r == cshim.Memory && amount > 1<<30 {
-		return int64(math.Ceil(float64(amount)/tenthGi) * tenthGi)
-	}
-	return amount
-}
-
 func (h *hearing) awaited() string {
 	if terms := h.account.AwaitedTerms; len(terms) > 0 {
 		return "a node with " + describeNodes(&terms[0])
@@ -145,7 +103,7 @@ func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
 	wanted := slices.DeleteFunc(slices.Clone(e.Report.Nodes), func(n Node) bool { return !h.account.IsFirstChoice(n.Name) })
 	state := "There is no such node now."
 	if len(wanted) > 0 {
-		state = fmt.Sprintf("Of the %s there now: %s.", screen.Count(len(wanted), "node"), tally(wanted))
+		state = fmt.Sprintf("None there now will do: %s.", tally(wanted))
 	}
 	e.say(wait, "Plimsoll holds it: it waits for %s, as its %swait asks. %s", h.awaited(), facts.Prefix, state)
 	if hold.WaitUntilMs == cshim.Forever {
@@ -153,11 +111,12 @@ func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
 	} else {
 		e.say(until, "It waits %s, and then takes the next best node.", e.deadline(hold.WaitUntilMs))
 	}
-	e.say(frees, "What would free it: room on such a node, a new one, or removing the annotation from the pod.")
+	e.say(frees, "What would free it: removing the annotation from the pod, room there, or %s.", e.newNode())
 }
 
 func (e *explainer) tellSplitMax() {
-	e.say(splitMax, "Plimsoll holds it: each pool that has room is at its split-max. Of %s: %s.", screen.Count(len(e.Report.Nodes), "node"), tally(e.Report.Nodes))
+	full := slices.DeleteFunc(slices.Clone(e.Report.Nodes), func(n Node) bool { return n.Rule != splitMax })
+	e.say(splitMax, "Plimsoll holds it: no pool that has room may have more, since %s.", tally(full))
 	e.say(until, "split-max has no time limit.")
 	e.say(frees, "What would free it: room in another pool, a replica leaving a full pool, or a higher split-max.")
 }
@@ -170,12 +129,12 @@ var remedies = map[string]string{
 	names.PodTopologySpread: "room in the emptiest domain of its spread rule",
 	names.InterPodAffinity:  "looser pod affinity",
 	names.NodePorts:         "another host port",
-	names.VolumeBinding:     "a volume for each of its claims",
+	names.VolumeBinding:     "a volume that a node with room can reach",
 	names.VolumeZone:        "a node in its volume's zone",
 }
 
 func (e *explainer) tellNoFit() {
-	e.say("NoNodeFits", "No node passes the stock rules. Of %s: %s.", screen.Count(len(e.Report.Nodes), "node"), tally(e.Report.Nodes))
+	e.say("NoNodeFits", "No node passes the stock rules: %s.", tally(e.Report.Nodes))
 	e.say(until, "It waits until the cluster changes.")
 	var ways []string
 	for _, node := range e.Report.Nodes {

@@ -55,6 +55,9 @@ func (e *explainer) tell(h *hearing) error {
 		return e.tellPending(h)
 	}
 	e.tellBound(h)
+	if used := e.Usage.Pod(h.pod).MemoryBytes; h.account != nil && cshim.FarOver(h.account.Demand.Estimate[cshim.Memory], used) {
+		e.say("Estimate", "It counts here as %s, as a new pod would, and not as the %s that it uses.", screen.Bytes(h.account.Demand.Estimate[cshim.Memory]), screen.Bytes(used))
+	}
 	return nil
 }
 
@@ -65,6 +68,11 @@ func (e *explainer) tellBound(h *hearing) {
 		return
 	}
 	rule, words := h.verdict(own)
+	if rule == wait && best != "" { // it had no need to wait, so say what makes the other node its first choice
+		if by, how, loses := h.outranking(own, best); loses {
+			rule, words = by, how
+		}
+	}
 	instead := "Plimsoll would choose " + best
 	if best == "" {
 		instead = "Plimsoll would leave it Pending"
@@ -81,7 +89,7 @@ func (e *explainer) tellBound(h *hearing) {
 		e.say(rule, "%s. No rule sets the two apart, so the score decides%s. With the pod, %s is at %s of its memory and %s at %s.",
 			instead, h.plimsoll.mainGap(best, own), own, h.projectedPercent(own, cshim.Memory), best, h.projectedPercent(best, cshim.Memory))
 	default:
-		e.say(rule, "%s. %s is %s (%s).", instead, own, fate(h, own), words)
+		e.say(rule, "%s. %s is %s (%s).", instead, own, fate(rule), words)
 	}
 	if rule == memoryLine || rule == score || rule == shortlist {
 		e.tellExcess(own)
@@ -89,11 +97,11 @@ func (e *explainer) tellBound(h *hearing) {
 	e.tellStock(h, own, best)
 }
 
-func fate(h *hearing, node string) string {
-	if h.plimsoll.refused[node] != nil {
-		return "ruled out"
+func fate(rule string) string {
+	if slices.Contains(nearness[:slices.Index(nearness, memoryLine)], rule) {
+		return "outranked"
 	}
-	return "outranked"
+	return "ruled out"
 }
 
 func (e *explainer) tellAgreement(h *hearing, rule string) {
@@ -103,11 +111,11 @@ func (e *explainer) tellAgreement(h *hearing, rule string) {
 	}
 	if i := slices.IndexFunc(e.Report.Nodes, func(n Node) bool { return n.Rule != chosen && n.Rule != tied }); i >= 0 {
 		next := e.Report.Nodes[i]
-		lead += fmt.Sprintf(". The next, %s, is %s (%s)", next.Name, fate(h, next.Name), next.Verdict)
+		lead += fmt.Sprintf(". The next, %s, is %s (%s)", next.Name, fate(next.Rule), next.Verdict)
 	}
 	e.say(rule, "%s.", lead)
 	e.tellMissedChoice(h)
-	if other := h.stock.Node; other != "" && !h.stock.favours(own) {
+	if other := h.stock.Node; other != "" && !h.stock.favours(own) && h.row(other).Rule != chosen && h.row(other).Rule != tied {
 		e.tellStock(h, other, own)
 	}
 }
@@ -122,7 +130,7 @@ func (e *explainer) tellMissedChoice(h *hearing) {
 		}
 	}
 	if len(better) > 0 {
-		e.say("PreferenceNotMet", "It would rather have %s that it cannot: %s.", screen.Count(len(better), "node"), tally(better))
+		e.say("PreferenceNotMet", "The nodes that it would rather have are ruled out: %s.", tally(better))
 	}
 }
 
@@ -144,7 +152,9 @@ func (h *hearing) overLine(node string, r cshim.Resource) string {
 	if h.account.Demand.Overdue.On() {
 		line = "even the looser line that follows maxHold"
 	}
-	return fmt.Sprintf("%s would be at %s of its %s, over %s (%s projected, %s for this pod, of %s)", node, h.projectedPercent(node, r),
+	_, projected, allocatable := h.withPod(node, r)
+	percent := 100 * float64(projected) / float64(max(allocatable, 1))
+	return fmt.Sprintf("%s would be at %.1f%% of its %s, over %s (%s projected, %s for this pod, of %s)", node, percent,
 		resourceNames[r], line, amount(f.Projected[r]), amount(h.account.Demand.Estimate[r]), amount(f.Allocatable[r]))
 }
 

@@ -57,18 +57,24 @@ func (r *Report) Print(s *screen.Screen) {
 	}
 }
 
+// paragraphs puts the findings before a workload's example, since they are about all its pods.
 func (r *Report) paragraphs(wide bool) (paragraphs []string) {
 	const mostFindings = 2
-	for _, c := range r.Causes {
-		paragraphs = append(paragraphs, c.Text)
-	}
+	var findings []string
 	for i, finding := range r.Findings {
 		if i == mostFindings && !wide {
-			return append(paragraphs, fmt.Sprintf("`kubectl plimsoll check` finds %d more.", len(r.Findings)-i))
+			findings[i-1] += fmt.Sprintf(" `check` finds %d more.", len(r.Findings)-i)
+			break
 		}
-		paragraphs = append(paragraphs, finding.Problem+" "+finding.Fix)
+		findings = append(findings, finding.Problem+" "+finding.Fix)
 	}
-	return paragraphs
+	for _, c := range r.Causes {
+		if c.Code == "Example" {
+			paragraphs, findings = append(paragraphs, findings...), nil
+		}
+		paragraphs = append(paragraphs, c.Text)
+	}
+	return append(paragraphs, findings...)
 }
 
 // printBalance gives each rule a line or two, and with -o wide every pool and domain.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/plugin/internal/placer"
+	"plimsoll.dev/plimsoll/plugin/kubectl/internal/screen"
 )
 
 // A vote is one thing that the score plugins weigh.
@@ -83,17 +84,25 @@ func (e *explainer) tellStock(h *hearing, node, better string) {
 }
 
 func (e *explainer) tellVotes(h *hearing, node, better string) {
-	own, other, leads := *h.stock.total(node), *h.stock.total(better), h.stock.leads(node, better)
-	opening := fmt.Sprintf("The stock scheduler scores %s %d and %s %d", node, own, better, other)
-	switch most, least := leads[0], leads[len(leads)-1]; {
-	case most.points == 0:
+	var won, lost []string
+	leads := h.stock.leads(node, better)
+	for _, l := range leads {
+		if l.points > 0 {
+			won = append(won, fmt.Sprintf("%d for %s", l.points, l.vote))
+		} else if l.points < 0 {
+			lost = slices.Insert(lost, 0, fmt.Sprintf("%d for %s", -l.points, l.vote))
+		}
+	}
+	opening := fmt.Sprintf("The stock scheduler scores %s %d and %s %d", node, *h.stock.total(node), better, *h.stock.total(better))
+	switch {
+	case len(won) == 0:
 		e.say("StockIndifferent", "The stock scheduler sees no difference between %s and %s.", node, better)
-	case least.points < 0:
-		e.say("StockOutvotes", "%s. It adds up votes, and %d for %s outvotes %d for %s.", opening, most.points, most.vote, -least.points, least.vote)
-	case most.vote == roomByRequests:
+	case len(lost) > 0:
+		e.say("StockOutvotes", "%s. It only adds up points: %s, against %s.", opening, screen.List(won, 2), screen.List(lost, 2))
+	case leads[0].vote == roomByRequests && h.requestedShare(node) < h.requestedShare(better):
 		e.say("StockSeesRequests", "%s. It goes by requests, which come to %s of memory on %s and %s on %s.",
 			opening, h.requestedPercent(node), node, h.requestedPercent(better), better)
 	default:
-		e.say("StockScores", "%s, mostly on %s.", opening, most.vote)
+		e.say("StockScores", "%s, mostly on %s.", opening, leads[0].vote)
 	}
 }

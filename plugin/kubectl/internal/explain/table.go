@@ -28,11 +28,14 @@ type Node struct {
 	Score            *int64 `json:"score,omitempty"`
 	StockScore       *int64 `json:"stockScore,omitempty"`
 	StockRefuses     bool   `json:"stockRefuses,omitempty"`
+
+	reason string // the verdict, without the figures that set like nodes apart
 }
 
 func (h *hearing) row(node string) Node {
 	row := Node{Name: node, StockRefuses: h.stock.refused[node] != nil, Score: h.plimsoll.total(node), StockScore: h.stock.total(node)}
-	row.Rule, row.Verdict = h.verdict(node)
+	row.Rule, row.reason = h.verdict(node)
+	row.Verdict = cmp.Or(h.shortfall(node), row.reason)
 	row.RequestedBytes, row.ProjectedBytes, row.AllocatableBytes = h.withPod(node, cshim.Memory)
 	return row
 }
@@ -55,13 +58,15 @@ func compareNodes(a, b Node) int {
 		cmp.Compare(ptr.Deref(b.Score, 0), ptr.Deref(a.Score, 0)), cmp.Compare(heat(a), heat(b)))
 }
 
-// tally counts nodes by their verdicts, the commonest first.
+// tally counts nodes by why they lost, the commonest reason first.
 func tally(nodes []Node) string {
-	return countBy(nodes, "%s (%d)", func(n Node) string { return screen.Clip(n.Verdict, 80) })
+	return countBy(nodes, func(n Node) string { return screen.Clip(n.reason, 80) }, func(reason string, count int) string {
+		return fmt.Sprintf("%s (%s)", reason, screen.Count(count, "node"))
+	})
 }
 
-func countBy(nodes []Node, format string, key func(Node) string) string {
-	const most = 4
+func countBy(nodes []Node, key func(Node) string, word func(string, int) string) string {
+	const most = 3
 	counts := map[string]int{}
 	for _, node := range nodes {
 		counts[key(node)]++
@@ -70,10 +75,10 @@ func countBy(nodes []Node, format string, key func(Node) string) string {
 	var parts []string
 	rest := len(nodes)
 	for _, key := range keys[:min(len(keys), most)] {
-		parts, rest = append(parts, fmt.Sprintf(format, key, counts[key])), rest-counts[key]
+		parts, rest = append(parts, word(key, counts[key])), rest-counts[key]
 	}
 	if rest > 0 {
-		parts = append(parts, fmt.Sprintf(format, "other reasons", rest))
+		parts = append(parts, word("other reasons", rest))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -113,7 +118,8 @@ func (r *Report) printNodes(s *screen.Screen) {
 	s.Blank()
 	s.Table([]string{"NODE", "POOL", "REQUESTED", "PROJECTED", "STOCK", "PLIMSOLL"}, rows)
 	if len(hidden) > 0 {
-		s.Say(fmt.Sprintf("%d more, which -o wide lists: %s.", len(hidden), countBy(hidden, "%s %d", func(n Node) string { return n.Rule })))
+		rules := countBy(hidden, func(n Node) string { return n.Rule }, func(rule string, count int) string { return fmt.Sprintf("%d for %s", count, rule) })
+		s.Say(fmt.Sprintf("-o wide lists the rest: %s.", rules))
 	}
 }
 

@@ -45,7 +45,7 @@ func (h *hearing) preferenceGap(node, better string) string {
 	})
 	each(cshim.PodAntiAffinity, func(nth int, own, other int32) string {
 		pods := describePods(h.pod.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution[nth])
-		return when(own > other, fmt.Sprintf("it avoids %s, and %s is beside %d against %d", pods, node, own, other))
+		return when(own > other, fmt.Sprintf("of the %s that it avoids, %s is beside %d and %s beside %d", pods, node, own, better, other))
 	})
 	return screen.List(gaps, 3)
 }

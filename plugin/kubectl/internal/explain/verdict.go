@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/plugin/internal/placer"
 	"plimsoll.dev/plimsoll/plugin/kubectl/internal/screen"
+	"plimsoll.dev/plimsoll/plugin/kubectl/internal/workload"
 )
 
 // The rules by which a node wins or loses. A stock filter goes by its plugin's name.
@@ -36,6 +39,9 @@ func (h *hearing) verdict(node string) (rule, words string) {
 		if status.Plugin() == placer.Name {
 			return h.refusal(node)
 		}
+		if status.Plugin() == names.TaintToleration { // whose own message keeps the key to itself
+			return status.Plugin(), "has the taint " + workload.BarringTaint(h.pod, h.cluster.Node(node))
+		}
 		return status.Plugin(), stockWords.Replace(strings.Join(slices.Sorted(slices.Values(status.Reasons())), ", "))
 	}
 	best := h.plimsoll.Node
@@ -62,6 +68,24 @@ func (h *hearing) verdict(node string) (rule, words string) {
 	return score, fmt.Sprintf("score %d against %d", own.TotalScore, top.TotalScore)
 }
 
+// shortfall gives the figures for a node that lacks only unrequested memory or CPU.
+func (h *hearing) shortfall(node string) string {
+	status := h.plimsoll.refused[node]
+	if status == nil || h.account == nil {
+		return ""
+	}
+	var parts []string
+	for _, reason := range status.Reasons() {
+		r, measured := map[string]cshim.Resource{"Insufficient memory": cshim.Memory, "Insufficient cpu": cshim.CPU}[reason]
+		if !measured {
+			return ""
+		}
+		f := h.figures[node]
+		parts = append(parts, fmt.Sprintf("%s unrequested, needs %s", amounts[r](max(f.Allocatable[r]-f.Requested[r], 0)), amounts[r](h.account.Demand.Request[r])))
+	}
+	return strings.Join(parts, "; ")
+}
+
 // Upstream words its reasons for a count of nodes.
 var stockWords = strings.NewReplacer("node(s) were ", "is ", "node(s) had ", "has ", "node(s) didn't ", "doesn't ", "node(s) ", "",
 	"Insufficient ", "too little unrequested ", "Too many pods", "has too many pods", "Pod's", "the pod's")
@@ -72,7 +96,7 @@ func (h *hearing) refusal(node string) (rule, words string) {
 		pool := h.account.Pool(node)
 		return splitMax, fmt.Sprintf("%s is at its split-max of %d", h.poolName(pool), h.account.Rules.Pools()[pool].Max)
 	case verdict&cshim.NotFirstChoice != 0:
-		return wait, "not the first choice that it waits for"
+		return wait, "passed over while it waits"
 	case verdict&cshim.OverMemory != 0:
 		return memoryLine, "over the memory line of " + screen.Line(h.figures[node].CeilingBp[cshim.Memory])
 	}

@@ -151,7 +151,8 @@ func decodeObject(document json.RawMessage, kind schema.GroupVersionKind, strict
 	if err != nil {
 		return result, fmt.Errorf("%s: %w", name, err)
 	}
-	if _, makesPods := podMakers[kind.Kind]; makesPods && len(doubts) > 0 {
+	// Only a server gives a UID.
+	if _, makesPods := podMakers[kind.Kind]; makesPods && len(doubts) > 0 && object.GetUID() == "" {
 		return result, fmt.Errorf("%s: %w; check its spelling and its indentation", name, doubts[0])
 	}
 	object.GetObjectKind().SetGroupVersionKind(kind)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,12 +42,15 @@ type Outcome struct {
 	Pending int            `json:"pending"`
 	Why     string         `json:"why,omitempty"` // for the first that is Pending
 
+	// MemoryPercent is what each of its nodes is projected to use once every workload is placed.
+	MemoryPercent map[string]float64 `json:"memoryPercent"`
+
 	poolOf map[string]string
-	memory map[string]placer.Projection // once every workload is placed
+	memory map[string]placer.Projection
 }
 
 func (s *side) outcome(b *batch, poolLabel string, memory map[string]placer.Projection) Outcome {
-	o := Outcome{Nodes: map[string]int{}, Pools: map[string]int{}, poolOf: map[string]string{}, memory: memory}
+	o := Outcome{Nodes: map[string]int{}, Pools: map[string]int{}, MemoryPercent: map[string]float64{}, poolOf: map[string]string{}, memory: memory}
 	for _, pod := range b.pods {
 		node := s.nodes[pod]
 		if node == "" {
@@ -54,10 +58,16 @@ func (s *side) outcome(b *batch, poolLabel string, memory map[string]placer.Proj
 			continue
 		}
 		o.poolOf[node] = cmp.Or(facts.PoolLabel(s.world.Node(node), poolLabel), "<none>")
+		o.MemoryPercent[node] = o.percent(node)
 		o.Nodes[node]++
 		o.Pools[o.poolOf[node]]++
 	}
 	return o
+}
+
+func (o *Outcome) percent(node string) float64 {
+	figures := o.memory[node]
+	return math.Round(1000*float64(figures.Projected[cshim.Memory])/float64(max(figures.Allocatable[cshim.Memory], 1))) / 10
 }
 
 // Print shows a few workloads node by node, and more than that as one line each.
@@ -128,7 +138,7 @@ func (w *Workload) rows(nodes []string) (rows []screen.Row) {
 	for _, node := range nodes {
 		cells := []string{node, cmp.Or(w.Stock.poolOf[node], w.Plimsoll.poolOf[node])}
 		for _, o := range []*Outcome{&w.Stock, &w.Plimsoll} {
-			cells = append(cells, strconv.Itoa(o.Nodes[node]), screen.Percent(o.memory[node].Projected[cshim.Memory], o.memory[node].Allocatable[cshim.Memory]))
+			cells = append(cells, strconv.Itoa(o.Nodes[node]), fmt.Sprintf("%.0f%%", o.percent(node)))
 		}
 		rows = append(rows, screen.Row{Cells: cells})
 	}
@@ -151,8 +161,12 @@ func (o *Outcome) summary() string {
 }
 
 func (o *Outcome) sentence() string {
+	text := o.summary()
 	if o.Pending > 0 {
-		return fmt.Sprintf("%s (%s)", o.summary(), screen.Clip(o.Why, 300))
+		text += " (" + screen.Clip(o.Why, 300) + ")"
 	}
-	return o.summary()
+	if len(o.Nodes) > 0 {
+		text += fmt.Sprintf("; fullest node %.0f%%", slices.Max(slices.Collect(maps.Values(o.MemoryPercent))))
+	}
+	return text
 }

@@ -103,9 +103,9 @@ func (p *Plan) Controller() manifest.Object {
 
 // InferController is Controller for a pod whose own could not be read. The pod must have one.
 func InferController(pod *v1.Pod) manifest.Object {
-	shared := maps.Clone(pod.Labels)
-	for _, own := range []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey} {
-		delete(shared, own)
+	shared := LastingLabels(pod)
+	if hash, revised := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; revised {
+		shared[appsv1.DefaultDeploymentUniqueLabelKey] = hash
 	}
 	return controllerWith(pod.Namespace, metav1.GetControllerOfNoCopy(pod), &metav1.LabelSelector{MatchLabels: shared})
 }

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"plimsoll.dev/plimsoll/cshim"
@@ -106,4 +107,16 @@ func Kind(typed string) string {
 // MemoryRequest is a pod's, as the scheduler sums it.
 func MemoryRequest(pod *v1.Pod) int64 {
 	return facts.Listed(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))[cshim.Memory]
+}
+
+// LastingLabels leaves out those that Kubernetes gives to one pod, run or revision, or copies from its node.
+func LastingLabels(pod *v1.Pod) labels.Set {
+	passing := []string{"-hash", "-uid", "-index", "-generation", appsv1.StatefulSetPodNameLabel, v1.LabelTopologyZone, v1.LabelTopologyRegion}
+	lasting := labels.Set{}
+	for key, value := range pod.Labels {
+		if !slices.ContainsFunc(passing, func(end string) bool { return strings.HasSuffix(key, end) }) {
+			lasting[key] = value
+		}
+	}
+	return lasting
 }

@@ -1,0 +1,78 @@
+package kubectl
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"plimsoll.dev/plimsoll/test/cluster"
+	"plimsoll.dev/plimsoll/test/demo/problems"
+)
+
+// The true cause of each problem, as explain must put it once the stock scheduler has made the mess.
+// The first phrase must appear for no other.
+var causes = map[string]map[string][]string{
+	problems.HotNode.Name: {"job/report": {
+		"default/leaky uses 51.2Gi and requests 4Gi", "Plimsoll would choose cool", "over its line of 85%", "The stock scheduler scores hot",
+	}},
+	problems.PreferredPool.Name: {"deployment/worker": {
+		"has pool=small (weight 100)", "has pool=large (weight 90)", "for room by requests", "against 20 for node affinity",
+	}},
+	problems.SpotSplit.Name: {"deployment/web": {
+		"weights of 90 and 10 are not shares", "on-demand has 0 of the", "Plimsoll did not place them",
+	}},
+	problems.AntiAffinity.Name: {"deployment/indexer": {
+		"pods with app=db that it avoids", "for room by requests", "against 34 for pod affinity and anti-affinity",
+	}},
+	problems.UnevenSpread.Name: {
+		"deployment/shop": {"It has had a rollout, in which the stock scheduler counts the old replicas too", "against a maxSkew of 1"},
+		"deployment/cart": {"selects app=shopping-cart, which matches no pod", "against a maxSkew of 1", "Select labels that its pods have: app=cart"},
+	},
+}
+
+func TestExplainNamesTheCauseOfEachProblem(t *testing.T) {
+	for _, problem := range problems.All() {
+		t.Run(problem.Name, func(t *testing.T) {
+			c := cluster.Shared(t)
+			if outcome := problem.Run(c, cluster.SchedulerOptions{Stock: true}); outcome.Solved || len(causes[problem.Name]) == 0 {
+				t.Fatalf("nothing to explain: %s", outcome.Summary)
+			}
+			u := user{t, c.Kubeconfig}
+			for target, phrases := range causes[problem.Name] {
+				text := u.run("explain", target)
+				u.says(text, phrases...)
+				for _, targets := range causes {
+					for other, foreign := range targets {
+						if other != target && strings.Contains(unbroken(text), foreign[0]) {
+							t.Errorf("%s is given the cause of %s", target, other)
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestAHeldPodIsFreedByWhatExplainSays(t *testing.T) {
+	c := cluster.Shared(t)
+	c.Metrics.SetAppMemory("leaky", "52Gi")
+	c.Create(cluster.Node("node-a", "16", "64Gi"), cluster.Pod("leaky", cluster.On("node-a"), cluster.Requests("1", "4Gi")),
+		cluster.Node("node-b", "16", "64Gi"), cluster.Pod("billing", cluster.On("node-b"), cluster.Requests("4", "60Gi")))
+	c.Settle("leaky", 1)
+	c.Settle("billing", 1)
+	scheduler := c.StartScheduler(cluster.SchedulerOptions{})
+	c.Create(cluster.Pod("report", cluster.Requests("1", "6Gi")))
+	c.Decided("report", 1)
+
+	u := user{t, c.Kubeconfig}
+	// 52Gi and 6Gi, against 85% of 64Gi, which is 54.4Gi.
+	u.says(u.run("explain", "report"), "node-a would be at 90.6% of its memory, over its line of 85%", "when maxHold ends", "3.7Gi less in use on node-a")
+	c.Metrics.SetAppMemory("leaky", "48.5Gi")
+	scheduler.AwaitSample()
+	u.says(u.run("explain", "report"), "103Mi less in use on node-a")
+	if slices.ContainsFunc(c.Pods("report"), cluster.IsBound) {
+		t.Fatal("it was freed too soon")
+	}
+	c.Metrics.SetAppMemory("leaky", "49561Mi") // 48.5Gi less 103Mi
+	c.Settle("report", 1)
+}
