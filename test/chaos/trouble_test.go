@@ -32,8 +32,10 @@ var nodeTroubles = []trouble{
 	}},
 	{"a node heats up", func(w *world) {
 		node := pick(w.random, w.nodesIn(tight)).Name
+		w.unknown[node] = true
 		w.setHog(node, min(w.hogGi[node]+20, 90))
 		w.awaitTrueSample()
+		w.beginRound() // from here on the scheduler knows
 	}},
 	{"a node cools", func(w *world) { w.setHog(pick(w.random, w.nodesIn(tight)).Name, 10) }},
 }
