@@ -24,6 +24,7 @@ type resident struct {
 	seat     int32
 	member   int32 // its index in workload.members
 	seen     bool  // still on its node, while that node is being read
+	departed bool  // Depart has dealt with it, and only the snapshot is behind
 }
 
 // moveIn returns the resident for a pod on a node, new or brought up to date.
@@ -70,6 +71,9 @@ func (res *resident) key() facts.Workload {
 // Depart notes that a bound pod is gone, whether or not a cycle ever saw it.
 func (f *Fleet) Depart(pod *v1.Pod) {
 	f.Use(func(t *Table) {
+		if res := t.residents[pod.UID]; res != nil {
+			res.departed = true
+		}
 		node, err := t.listers.Nodes.Get(pod.Spec.NodeName)
 		if err != nil {
 			return

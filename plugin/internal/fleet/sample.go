@@ -33,6 +33,7 @@ func (f *Fleet) TakeSample(sample *usage.Sample) {
 		t.learn(family)
 		t.forgetOutdated() // every node is projected below, and the next cycle need not do it
 	})
+	f.Use(func(t *Table) { rows = append(rows[:0], t.rows...) }) // a cycle may have added some
 	inSteps(f, rows, func(t *Table, r *row) {
 		if t.has(r) {
 			t.project(r)

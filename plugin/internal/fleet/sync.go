@@ -155,7 +155,8 @@ func (t *Table) readPods(r *row) {
 			continue
 		}
 		t.moveOut(old)
-		if t.residents[old.pod.UID] == nil { // else it has only changed
+		// One that is still a resident has only changed. One that Depart saw may have left many samples ago.
+		if t.residents[old.pod.UID] == nil && !old.departed {
 			t.recordDeparture(r.node, old.pod, old.figures)
 		}
 	}
