@@ -64,7 +64,7 @@ func (m metricsServer) list(ctx context.Context, kind string, take func(*metrics
 	}
 	defer body.Close()
 	decoder := json.NewDecoder(body)
-	if err := seekItems(decoder); err != nil {
+	if found, err := seekItems(decoder); !found {
 		return err
 	}
 	var raw json.RawMessage
@@ -83,26 +83,28 @@ func (m metricsServer) list(ctx context.Context, kind string, take func(*metrics
 
 var errNotAList = errors.New("the reply is not a list")
 
-func seekItems(decoder *json.Decoder) error {
+// seekItems finds none, and no error, in a list whose items are null.
+func seekItems(decoder *json.Decoder) (found bool, err error) {
 	if open, err := decoder.Token(); err != nil || open != json.Delim('{') {
-		return errors.Join(errNotAList, err)
+		return false, errors.Join(errNotAList, err)
 	}
 	for decoder.More() {
 		key, err := decoder.Token()
 		if err != nil {
-			return err
+			return false, err
 		}
 		if key == "items" {
-			if open, err := decoder.Token(); err != nil || (open != json.Delim('[') && open != nil) {
-				return errors.Join(errNotAList, err)
+			open, err := decoder.Token()
+			if err != nil || (open != json.Delim('[') && open != nil) {
+				return false, errors.Join(errNotAList, err)
 			}
-			return nil
+			return open != nil, nil
 		}
 		if err := decoder.Decode(&json.RawMessage{}); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return errNotAList
+	return false, errNotAList
 }
 
 // largestAmount keeps sums from overflowing.
@@ -118,7 +120,7 @@ func (f *Figure) add(usage metricsUsage) bool {
 
 func readQuantity(text string, scale float64) (int64, bool) {
 	// ParseQuantity takes time in proportion to an exponent's value.
-	if at := strings.IndexAny(text, "eE"); len(text) > 32 || (at >= 0 && len(text)-at > len("e+99")) {
+	if at := strings.IndexAny(text, "eE"); len(text) > 32 || (at >= 0 && len(strings.TrimLeft(text[at+1:], "+-")) > len("99")) {
 		return 0, false
 	}
 	quantity, err := resource.ParseQuantity(text)
