@@ -36,11 +36,13 @@ static void skip_rounds(struct walk *walk, int64_t last_seat, const int64_t *mos
         if (most_seats != NULL && most_seats[p] < pools[p].min)
             return;
     }
-    int64_t rounds = unit > 0 ? last_seat / ((int64_t)walk->total_weight / unit) : 0;
+    const int64_t round_length = unit > 0 ? (int64_t)walk->total_weight / unit : 0;
+    int64_t rounds = round_length > 0 ? last_seat / round_length : 0;
     for (int32_t p = 0; rounds > 0 && p < walk->rules->pool_count; p++) {
         const int64_t limit = least(pools[p].max, most_seats != NULL ? most_seats[p] : last_seat);
-        if (walk->weight[p] > 0)
-            rounds = least(rounds, limit / (weight_of(&pools[p]) / unit));
+        const int64_t per_round = weight_of(&pools[p]) / unit;
+        if (per_round > 0)
+            rounds = least(rounds, limit / per_round);
     }
     for (int32_t p = 0; rounds > 0 && p < walk->rules->pool_count; p++) {
         const int64_t quota = rounds * (weight_of(&pools[p]) / unit);

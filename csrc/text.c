@@ -67,7 +67,7 @@ void pli_fold(struct span text, char *out)
 {
     while (text.length > 0) {
         const int32_t wide = (unsigned char)*text.at > 0x7f ? padding_at(text, FRONT) : 0;
-        *out++ = fold(wide > 0 ? ' ' : *text.at);
+        *out++ = (char)(wide > 0 ? ' ' : fold(*text.at));
         text = after(text, wide > 0 ? wide : 1);
     }
     *out = '\0';

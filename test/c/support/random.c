@@ -162,9 +162,13 @@ static void rare_term(struct dice *dice, struct fleet *fleet, int32_t t)
 
 struct fleet *random_fleet(struct dice *dice)
 {
-    /* A large fleet passes the ends of the blocks that the library works in. */
+    /*
+     * A large fleet passes the ends of the blocks that the library works in. A fuzzer would spend
+     * all its time in the oracles of the largest.
+     */
+    const int32_t largest = dice->bytes == NULL ? 1200 : 80;
     const bool large = one_in(dice, 32);
-    const int32_t slots = roll(dice, 1, large ? 1200 : 24);
+    const int32_t slots = roll(dice, 1, large ? largest : 24);
     struct fleet *fleet = fleet_new(slots, roll(dice, 0, large ? 2 : 5));
     /* The sheet arrives as the last pod left it. */
     memset(fleet->sheet, roll(dice, 0, 255),
