@@ -85,3 +85,18 @@ func TestAccountMayPreempt(t *testing.T) {
 	c.Settle("urgent", 1)
 	c.Settle("victim", 0)
 }
+
+func TestAccountMayAskForNodesAndRebalance(t *testing.T) {
+	c := install(t, "{usage: {interval: 1s}, scaleUp: {autoscaler: Karpenter}, rebalance: {enabled: true}}")
+	c.Create(cluster.Node("on-demand", "8", "16Gi"))
+	replica := startReplica(t, c, c.KubeconfigFor(home, home))
+	c.Create(cluster.Deployment(1, cluster.Template("web", cluster.Rule("split", "spot=1"), cluster.Rule("rebalance", "true"))))
+	c.Settle("web", 1)
+	c.Create(cluster.Pod("held", cluster.Rule("expected-memory", "20Gi")))
+	c.AwaitEvent("StandInCreated", "held")
+
+	c.Create(cluster.Node("spot", "8", "64Gi", cluster.NodeLabel(cluster.CapacityType, "spot")))
+	c.Settle("held", 1)
+	c.Eventually("the replica to move", func() bool { return c.Placed("web")["spot"] == 1 })
+	c.Eventually("the stand-ins to go", func() bool { return replica.Metric("plimsoll_stand_ins") == 0 })
+}
