@@ -25,6 +25,7 @@ type cluster struct {
 
 func newCluster(nodes, running int) *cluster {
 	c := &cluster{}
+	var open []string // the tainted nodes stay empty, and so have the best scores
 	for i := range nodes {
 		labels := map[string]string{fixture.Zone: "abc"[i%3:][:1], "pool": "large", fixture.CapacityType: "on-demand"}
 		if i%20 == 0 {
@@ -36,12 +37,14 @@ func newCluster(nodes, running int) *cluster {
 		node := fixture.Node(fmt.Sprint("node-", i), 32, nodeMemory, labels)
 		if i%25 == 1 {
 			node.Spec.Taints = []v1.Taint{{Key: "dedicated", Effect: v1.TaintEffectNoSchedule}}
+		} else {
+			open = append(open, node.Name)
 		}
 		c.nodes = append(c.nodes, node)
 	}
 	for i := range running {
 		c.pods = append(c.pods, fixture.Pod(fmt.Sprint("running-", i), fixture.Of(fmt.Sprint("running", i/replicasEach), "1"),
-			fixture.Requests(100, 128*fixture.Mi), fixture.On(c.nodes[i%nodes].Name), fixture.Started(fixture.LongAgo)))
+			fixture.Requests(100, 128*fixture.Mi), fixture.On(open[i%len(open)]), fixture.Started(fixture.LongAgo)))
 	}
 	return c
 }

@@ -11,6 +11,8 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+
+	"k8s.io/klog/v2"
 )
 
 var (
@@ -30,6 +32,7 @@ var (
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	klog.SetLogger(klog.Logger{}) // the framework's notes would break the table
 	if *nodes < 0 || *running < 0 || *placed < 1 || *rounds < 1 {
 		log.Fatal("-nodes and -running cannot be negative, and -pods and -rounds are at least 1")
 	}

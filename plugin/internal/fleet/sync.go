@@ -33,12 +33,20 @@ func (t *Table) Sync(nodes []fwk.NodeInfo, inPodGroup bool) {
 	comparePods := inPodGroup || t.assumedIn
 	t.assumedIn = inPodGroup
 	for i, info := range nodes {
-		if generation := info.GetGeneration(); generation != t.generations[i] || (comparePods && !t.listedRows[i].hasPodsOf(info)) {
+		if generation := generationOf(info); generation != t.generations[i] || (comparePods && !t.listedRows[i].hasPodsOf(info)) {
 			t.generations[i] = generation
 			t.read(t.listedRows[i])
 		}
 	}
 	t.settle()
+}
+
+// generationOf avoids a call, so that the CPU fetches many nodes at once: this is the loop that every pod pays for.
+func generationOf(info fwk.NodeInfo) int64 {
+	if concrete, ok := info.(*framework.NodeInfo); ok {
+		return concrete.Generation
+	}
+	return info.GetGeneration()
 }
 
 // Pods are assumed at the end of the list, and forgotten in the reverse order.

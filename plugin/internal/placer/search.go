@@ -40,6 +40,8 @@ func (p *Placer) search(ctx context.Context, c *cycle) (err error) {
 // bestFeasible returns the first feasible nodes in C's order, all of one class. Most pods find them
 // at the head of the best class, and only the rest pay for an order of the whole cluster.
 func (p *Placer) bestFeasible(ctx context.Context, c *cycle, barred cshim.Verdict, limit int) ([]int32, error) {
+	p.ruleOutUnreachable(c)
+	barred |= cshim.RuledOut
 	if enabled(p.plugins().Filter, names.NodeResourcesFit) {
 		barred |= cshim.Full
 	}
@@ -51,8 +53,7 @@ func (p *Placer) bestFeasible(ctx context.Context, c *cycle, barred cshim.Verdic
 	if err != nil || len(head.Slots) == 0 || len(found) == limit || (len(found) > 0 && !head.Trimmed) {
 		return found, err
 	}
-	p.ruleOutUnreachable(c)
-	whole, err := p.rank(c, barred|cshim.RuledOut, true)
+	whole, err := p.rank(c, barred, true)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,8 @@ func (p *Placer) rank(c *cycle, barred cshim.Verdict, whole bool) (ranking cshim
 	return ranking, err
 }
 
-// ruleOutUnreachable saves trying, one by one, the nodes of other pools.
+// ruleOutUnreachable saves trying, one by one, the nodes of other pools. Tainted ones are often
+// empty, and would fill the head of the class.
 func (p *Placer) ruleOutUnreachable(c *cycle) {
 	if !c.trial.named.AllNodes() { // a column for each DaemonSet pod would only flush the cache
 		for slot := range c.verdicts {
