@@ -74,7 +74,33 @@ func (s *scaling) needs() []standin.Need {
 	return needs
 }
 
+// PreBindPreFlight implements fwk.PreBindPlugin.
+func (p *plimsoll) PreBindPreFlight(ctx context.Context, state fwk.CycleState, pod *v1.Pod, node string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
+	p.scaling.release(ctx, pod)
+	return p.Placer.PreBindPreFlight(ctx, state, pod, node)
+}
+
+// PreBind implements fwk.PreBindPlugin, for where pre-flight is off.
+func (p *plimsoll) PreBind(ctx context.Context, state fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
+	p.scaling.release(ctx, pod)
+	return p.Placer.PreBind(ctx, state, pod, node)
+}
+
+func (s *scaling) release(ctx context.Context, pod *v1.Pod) {
+	if s.keeper != nil {
+		s.keeper.Release(ctx, pod)
+	}
+}
+
 func (s *scaling) rehearse(ctx context.Context, rehearsal placer.Rehearsal) (placer.Landing, error) {
+	landing, err := s.betweenCycles(ctx, rehearsal)
+	if landing.Node != nil {
+		s.release(ctx, rehearsal.Pod)
+	}
+	return landing, err
+}
+
+func (s *scaling) betweenCycles(ctx context.Context, rehearsal placer.Rehearsal) (placer.Landing, error) {
 	snapshot, ok := s.snapshot.(*cache.Snapshot)
 	if !ok {
 		return placer.Landing{}, fmt.Errorf("the snapshot is a %T, and not kube-scheduler's own", s.snapshot)

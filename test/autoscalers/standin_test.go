@@ -35,12 +35,19 @@ func TestAHotClusterAsksForNodesUntilEveryPodHasLanded(t *testing.T) {
 
 		b.Create(node("first"))
 		b.expectAskFor(b.awaitStandIns(1), node("second"))
+		last := b.standIns()[0].Name
 		b.Create(node("second"))
 		b.Settle("web", 3)
 		b.Placed("web").Expect(t, Counts{"first": 2, "second": 1})
 		b.awaitStandIns(0)
 		if bindings := b.writes("create", "pods/binding", http.StatusCreated); bindings != 3 {
 			t.Errorf("%d pods were bound, want the 3 replicas and no stand-in", bindings)
+		}
+		writes := b.Writes()
+		slices.Reverse(writes)
+		deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == last && w.Code == http.StatusOK })
+		if deleted < slices.IndexFunc(writes, func(w Write) bool { return w.Resource == "pods/binding" }) {
+			t.Error("the last stand-in outlived its pod's binding, so an autoscaler could have counted both")
 		}
 	})
 }

@@ -28,6 +28,8 @@ const (
 	// A new leader has not yet tried the pods for which it finds stand-ins.
 	handover = 30 * time.Second
 
+	releaseTimeout = 5 * time.Second // a binding waits no longer
+
 	firstBackoff, lastBackoff = 5 * time.Second, 5 * time.Minute
 )
 
@@ -64,6 +66,16 @@ func (k *Keeper) Run(ctx context.Context, needs func() []Need, changed <-chan st
 	go repeat(ctx, k.watch.sweepDue, 0, func() { k.sweep(ctx) })
 	began := time.Now()
 	repeat(ctx, changed, leastGap, func() { k.reconcile(ctx, needs(), time.Since(began) < handover) })
+}
+
+// Release deletes the stand-in, if any, of a pod that has found a node. Call it before the pod takes
+// that room: an autoscaler that saw both there would add another node. It may be called at any time.
+func (k *Keeper) Release(ctx context.Context, pod *v1.Pod) {
+	if standIn := k.watch.standInFor(pod); standIn != nil {
+		ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
+		defer cancel()
+		k.remove(ctx, standIn)
+	}
 }
 
 func repeat(ctx context.Context, due <-chan struct{}, gap time.Duration, pass func()) {

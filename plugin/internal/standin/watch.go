@@ -106,6 +106,12 @@ func (w *watch) node(name string) (openedMs int64, occupied bool) {
 	return w.openedMs[name], w.tenants[name] > 0
 }
 
+func (w *watch) standInFor(pod *v1.Pod) *v1.Pod {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.standIns[nameFor(pod.UID)]
+}
+
 func (w *watch) list() map[string]*v1.Pod {
 	w.mu.Lock()
 	defer w.mu.Unlock()
