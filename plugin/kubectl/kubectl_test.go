@@ -125,6 +125,50 @@ func TestAPlainDumpServes(t *testing.T) {
 	says(t, output, "is 3/0", "matches no pod", "The file has no usage figures", "Configuration: the defaults")
 }
 
+func TestADumpEditedByHand(t *testing.T) {
+	const node = "{apiVersion: v1, kind: Node, metadata: {name: '%s'}, status: {capacity: {memory: 4Gi, pods: 9}}}\n---\n"
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: %s, uid: copied}, spec: {nodeName: %s, containers: [{resources: {requests: {memory: 3Gi}}}]}}\n---\n"
+	dump := fmt.Sprintf(node+node+pod+pod, "a", "b", "first", "a", "second", "b")
+	output, _ := run(t, dump, "explain", "second", "--from", "-")
+	says(t, output, "1Gi unrequested, needs 3Gi", "b (here)")
+	output, _ = run(t, fmt.Sprintf(node, ""), "nodes", "--from", "-")
+	says(t, output, "a Node has no name")
+}
+
+// Each pod here tries a path of explain that the saved cluster does not reach.
+func TestOtherReasons(t *testing.T) {
+	const cluster = `
+{apiVersion: v1, kind: Node, metadata: {name: a}, spec: {taints: [{key: old, effect: PreferNoSchedule}]}, status: {capacity: {memory: 4Gi, pods: 9}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: b}, status: {capacity: {memory: 4Gi, pods: 9}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: c, labels: {pool: best}}, spec: {unschedulable: true}, status: {capacity: {memory: 4Gi, pods: 9}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {plimsoll.dev/group: team}}, status: {%s}, spec: {schedulerName: plimsoll, containers: [{name: c}], %s}}
+`
+	const prefersBest = "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: pool, operator: Exists}]}}]}}"
+	for want, pod := range map[string]struct{ status, spec string }{
+		"no scheduler has tried it":                   {},
+		"Its scheduler last said: no device":          {status: "conditions: [{type: PodScheduled, status: 'False', message: no device}]"},
+		"has nominated a":                             {status: "nominatedNodeName: a"},
+		"the scheduling gates quota":                  {spec: "schedulingGates: [{name: quota}]"},
+		"Device claims (resourceClaims) are not":      {spec: "resourceClaims: [{name: gpu, resourceClaimName: gpu}]"},
+		"volumes are taken to be within reach":        {spec: "volumes: [{name: v, persistentVolumeClaim: {claimName: v}}]"},
+		"no longer in the cluster":                    {spec: "nodeName: gone"},
+		"PreferNoSchedule taints: 1 against 0":        {spec: "nodeName: a"},
+		"rather have are ruled out: is unschedulable": {spec: "nodeName: b, " + prefersBest},
+	} {
+		for _, target := range []string{"p", "group/team"} {
+			output, status := run(t, fmt.Sprintf(cluster, pod.status, pod.spec), "explain", target, "--from", "-")
+			if status != 0 {
+				t.Errorf("%s: %s", target, output)
+			} else if target == "p" {
+				says(t, output, want)
+			}
+		}
+	}
+}
+
 func TestWithNoKubeconfigNoServerIsMadeUp(t *testing.T) {
 	o := &options{kube: genericclioptions.NewConfigFlags(false)}
 	*o.kube.KubeConfig = filepath.Join(t.TempDir(), "kubeconfig")

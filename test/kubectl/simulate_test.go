@@ -60,6 +60,8 @@ func TestSimulatePredictsTheRunningScheduler(t *testing.T) {
 				want = predicted.Stock
 			}
 			c.Apply(manifests)
+			// A pod may be refused for a moment, while a sample catches up with the burst.
+			c.Eventually("the predicted number to be bound", func() bool { return c.Placed("web").Total() >= 20-want.Pending })
 			pending := c.Decided("web", 20)
 			c.PlacedBy("web", cluster.CapacityType).Expect(t, want.Pools)
 			c.Placed("web").Expect(t, want.Nodes)

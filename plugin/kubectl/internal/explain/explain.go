@@ -7,7 +7,9 @@ package explain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -49,11 +51,13 @@ func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Repo
 }
 
 func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) (err error) {
-	if e.stock, err = e.Stock(ctx, trial.EveryNode); err != nil {
-		return err
-	}
-	if e.plimsoll, err = e.Plimsoll(ctx, pods[0].Spec.SchedulerName, trial.EveryNode); err != nil {
-		return err
+	// Filling the schedulers' caches is most of the work, and the stock one only reads the world.
+	var stockErr error
+	var started sync.WaitGroup
+	started.Go(func() { e.stock, stockErr = e.Stock(ctx, trial.EveryNode) })
+	e.plimsoll, err = e.Plimsoll(ctx, pods[0].Spec.SchedulerName, trial.EveryNode)
+	if started.Wait(); err != nil || stockErr != nil {
+		return errors.Join(err, stockErr)
 	}
 	const alwaysAllScored = 100
 	if len(e.World.Nodes) > alwaysAllScored {

@@ -65,6 +65,8 @@ func (e *explainer) tellOfReplica(ctx context.Context, uneven bool) error {
 		}
 		e.say("Example", "Take %s, on %s, as the choice looks now.", example.Name, example.Spec.NodeName)
 		return e.tell(h)
+	case len(suspects) == 0:
+		e.say("NodeGone", "None of its pods' nodes is still in the cluster.")
 	case !uneven && len(heard) < len(suspects):
 		e.say("Settled", "As the choice looks now, its pods on the %d least fit of its %d nodes break no rule.", len(heard), len(suspects))
 	case !uneven:

@@ -96,6 +96,10 @@ func (f *File) splitJSON(text []byte) error {
 
 // splitYAML uses kubectl's own libraries, so that a file means here what it means there.
 func (f *File) splitYAML(text []byte) error {
+	// To YAML a lone CR ends a line, but the splitter would miss a --- after one and lose a document.
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
 		chunk, err := reader.Read()
 		if errors.Is(err, io.EOF) {

@@ -44,6 +44,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"two documents":      twoPods,
 		"CRLF":               strings.ReplaceAll(twoPods, "\n", "\r\n"),
+		"CR":                 strings.ReplaceAll(twoPods, "\n", "\r"),
 		"byte-order mark":    "\ufeff" + twoPods,
 		"PowerShell":         utf16,
 		"helm template":      "Pulled: charts/x:1\nDigest: sha256:00\n---\n# Source: a.yaml\n" + podA + "---\n# Source: empty.yaml\n---\n" + podB + "---\n",

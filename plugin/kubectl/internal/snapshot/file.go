@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -146,53 +144,20 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Notes: saved.Notes}
-	for _, object := range objects {
-		s.add(object)
+	if err := s.addAll(objects); err != nil {
+		return nil, err
 	}
-	s.tidy()
 	s.Usage, err = saved.Usage.sample()
 	return s, err
 }
 
-func openDump(file *manifest.File) (*Snapshot, error) {
-	objects, err := file.Objects(manifest.Dumped)
-	if err != nil {
-		return nil, err
-	}
-	s, present := &Snapshot{}, map[string]bool{}
+func (s *Snapshot) addAll(objects []manifest.Object) error {
 	for _, object := range objects {
-		resource, _ := meta.UnsafeGuessKindToResource(object.GetObjectKind().GroupVersionKind())
-		present[resource.Resource] = true
-		s.add(object)
-		if latest := lastTimeIn(object); latest.After(s.TakenAt) {
-			s.TakenAt = latest
+		if object.GetName() == "" {
+			return fmt.Errorf("a %s has no name", object.GetObjectKind().GroupVersionKind().Kind)
 		}
-	}
-	if len(s.Nodes)+len(s.Pods) == 0 {
-		return nil, fmt.Errorf("%s holds no nodes and no pods: --from takes a snapshot, or the output of `kubectl get nodes,pods -A -o yaml`", file.Name)
+		s.add(object)
 	}
 	s.tidy()
-	for _, resource := range resources {
-		if !present[resource.Resource] {
-			s.Unread = append(s.Unread, resource.Resource)
-		}
-	}
-	if s.TakenAt.IsZero() {
-		s.TakenAt = time.Now()
-	}
-	s.Notes = append(file.Notes, "The file has no usage figures, so the line refuses nothing and nodes rank by requests. `kubectl plimsoll snapshot` saves them.")
-	return s, nil
-}
-
-// lastTimeIn dates a dump, which does not say when it was made.
-func lastTimeIn(object manifest.Object) time.Time {
-	latest := object.GetCreationTimestamp().Time
-	if node, ok := object.(*v1.Node); ok {
-		for _, condition := range node.Status.Conditions {
-			if condition.LastHeartbeatTime.After(latest) {
-				latest = condition.LastHeartbeatTime.Time
-			}
-		}
-	}
-	return latest
+	return nil
 }

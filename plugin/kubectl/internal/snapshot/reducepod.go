@@ -3,15 +3,11 @@ package snapshot
 import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
 	if meta.Namespace == "" {
 		meta.Namespace = metav1.NamespaceDefault
-	}
-	if meta.UID == "" { // the scheduler tells pods apart by it
-		meta.UID = types.UID(meta.Namespace + "/" + meta.Name)
 	}
 	spec := &pod.Spec
 	return &v1.Pod{ObjectMeta: meta, Status: reduceStatus(&pod.Status), Spec: v1.PodSpec{

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"plimsoll.dev/plimsoll/plugin/kubectl/internal/manifest"
 	"plimsoll.dev/plimsoll/plugin/usage"
@@ -72,6 +73,14 @@ func (s *Snapshot) add(object manifest.Object) {
 // tidy sorts the objects. Of two with one name, as in dumps joined together, the later stays.
 func (s *Snapshot) tidy() {
 	s.Nodes, s.Pods = latestByName(s.Nodes), latestByName(s.Pods)
+	// The scheduler tells pods apart by UID, which one written or copied by hand may lack or share.
+	seen := make(map[types.UID]bool, len(s.Pods))
+	for _, pod := range s.Pods {
+		if pod.UID == "" || seen[pod.UID] {
+			pod.UID = types.UID(pod.Namespace + "/" + pod.Name)
+		}
+		seen[pod.UID] = true
+	}
 }
 
 func latestByName[T manifest.Object](objects []T) []T {
