@@ -28,6 +28,9 @@ is_foreign = $(filter-out $(host_arch),$1)
 cc_for = $(if $(call is_foreign,$1),$(triplet_$1)-gcc,$(CC))
 ar_for = $(if $(call is_foreign,$1),$(triplet_$1)-ar,$(AR))
 
+# Each leaves out something that would have the C library load code at run time.
+static_tags := netgo,osusergo,kustomize_disable_go_plugin_support
+
 # The archive's directory goes in with the linker's name: that puts it ahead of cshim's own -L, and
 # unlike CGO_LDFLAGS it is no part of the build cache's key. go-lib still runs, for cshim's stamp.
 # The old program goes first, since without a build ID Go cannot tell that it is stale.
@@ -42,6 +45,7 @@ $(PROGRAMS:%=build/linux-$1/%): build/linux-$1/%: need-go go-lib static-lib-$1
 	@echo "go build $$@"
 	@rm -f $$@
 	@GOOS=linux GOARCH=$1 $(if $(call is_foreign,$1),CC=$(call cc_for,$1)) $$(GO) build -buildvcs=false -o $$@ \
+		-tags=$(static_tags) \
 		-ldflags '$$(GO_LDFLAGS) -buildid= -linkmode external -extld "$(call cc_for,$1) -Lbuild/linux-$1" -extldflags -static' ./cmd/$$*
 
 image-root-$1: build/linux-$1/plimsoll-scheduler $(image_tool)
