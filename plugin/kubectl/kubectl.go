@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -28,9 +29,12 @@ const (
 
 var errFindings = errors.New("the check found errors")
 
+// The scheduler's log is not for the reader of a report.
+var silenceLog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Run runs the program with a command line like os.Args, and returns its exit status.
 func Run(ctx context.Context, programVersion string, commandLine []string, streams genericiooptions.IOStreams) int {
-	klog.SetLogger(logr.Discard()) // the scheduler's log is not for the reader of a report
+	silenceLog()
 	o := &options{IOStreams: streams, version: programVersion, kube: genericclioptions.NewConfigFlags(true)}
 	arguments := append([]string{}, commandLine[1:]...)
 	if strings.HasPrefix(filepath.Base(commandLine[0]), "kubectl_complete-") { // how kubectl asks a plugin

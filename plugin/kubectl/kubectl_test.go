@@ -17,6 +17,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
+
+	"plimsoll.dev/plimsoll/plugin/kubectl/internal/simulate"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts")
@@ -190,6 +192,18 @@ func TestAManifestThatTheServerWouldRefuse(t *testing.T) {
 		output, status := run(t, text, "simulate", "-f", "-", "--from", version1)
 		if says(t, output, want); status != statusFailure {
 			t.Errorf("exit status %d", status)
+		}
+	}
+}
+
+func TestSimulateCountsEveryPodThatDoesNotFit(t *testing.T) {
+	output, _ := run(t, "", "simulate", "-f", "testdata/shop.yaml", "--replicas", "9000", "-o", "json", "--from", version1)
+	var report simulate.Report
+	must(t, json.Unmarshal([]byte(output), &report))
+	shop := report.Workloads[1]
+	for _, side := range []simulate.Outcome{shop.Stock, shop.Plimsoll} {
+		if placed := side.Pools["spot"] + side.Pools["on-demand"]; placed == 0 || placed+side.Pending != 9000 || side.Why == "" {
+			t.Errorf("got %+v", side)
 		}
 	}
 }

@@ -9,8 +9,10 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"plimsoll.dev/plimsoll/plugin/internal/facts"
 	"plimsoll.dev/plimsoll/plugin/kubectl/internal/manifest"
 	"plimsoll.dev/plimsoll/plugin/kubectl/internal/trial"
+	"plimsoll.dev/plimsoll/plugin/kubectl/internal/workload"
 )
 
 // side is the cluster as it would be if one kind of scheduler placed every new pod.
@@ -105,14 +107,30 @@ func (s *side) roll(ctx context.Context, b *batch) error {
 }
 
 func (s *side) placeAll(ctx context.Context, pods []*v1.Pod) error {
+	var refused *v1.Pod
 	for _, pod := range pods {
-		if s.nodes[pod] == "" {
-			if err := s.place(ctx, pod); err != nil {
-				return err
-			}
+		if s.nodes[pod] != "" {
+			continue
+		}
+		if refused != nil && interchangeable(pod, refused) { // it would take a walk over every node to hear the same
+			s.refusals[pod] = s.refusals[refused]
+			continue
+		}
+		if err := s.place(ctx, pod); err != nil {
+			return err
+		}
+		if refused = nil; s.nodes[pod] == "" {
+			refused = pod
 		}
 	}
 	return nil
+}
+
+// interchangeable is false for replicas with a node, a volume or a seat of their own.
+func interchangeable(a, b *v1.Pod) bool {
+	rules, _ := facts.Rules(a, nil)
+	kind := facts.ControllerKind(a)
+	return workload.Controller(a) == workload.Controller(b) && kind != "StatefulSet" && kind != "DaemonSet" && len(a.Spec.Volumes) == 0 && rules.WaitMs == 0
 }
 
 func (s *side) place(ctx context.Context, pod *v1.Pod) error {
