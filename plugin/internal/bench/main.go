@@ -19,14 +19,15 @@ var (
 	only    = flag.String("only", "", "a list out of plain, prefer, avoid, spread, hard, split, mixed, sample and heap")
 	nodes   = flag.Int("nodes", 0, "use one cluster of this many nodes")
 	running = flag.Int("running", 10_000, "with -nodes: the pods that already run")
-	placed  = flag.Int("pods", 300, "with -nodes: the pods in each timed run")
+	placed  = flag.Int("pods", 120, "with -nodes: the pods in each timed run")
 	rounds  = flag.Int("rounds", 3, "timed runs of each kind, of which the median counts")
+	churned = flag.Int("workloads", 100_000, "the distinct workloads that come and go while the heap is watched")
 	profile = flag.String("cpuprofile", "", "write a CPU profile to this file")
 )
 
 var (
-	crowded = size{5000, 150_000, 60}
-	sizes   = []size{{500, 1000, 300}, {5000, 10_000, 300}, crowded, {50_000, 100_000, 36}}
+	crowded = size{5000, 150_000, 24}
+	sizes   = []size{{500, 1000, 240}, {5000, 10_000, 120}, crowded, {50_000, 100_000, 24}}
 )
 
 func main() {
@@ -47,7 +48,7 @@ func main() {
 	ctx := context.Background()
 	fmt.Printf("%s/%s, %d CPUs, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), runtime.Version())
 	if wanted("heap") { // first, while nothing else is on the heap
-		churn(ctx, 100_000)
+		churn(ctx, *churned)
 		fmt.Println()
 	}
 	if wanted("sample") {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -61,6 +62,8 @@ func compare(ctx context.Context, at size) {
 // run places a batch, and then takes it away again.
 func run(ctx context.Context, s *rig.Scheduler, b batch) cost {
 	check(rig.Add(s, b.sets))
+	// The schedulers share a heap, and one would pay for another's garbage.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	began, cpuBefore := time.Now(), cpuTime()
 	for _, pod := range b.pods {
 		place(ctx, s, pod)

@@ -68,7 +68,10 @@ func Plimsoll(ctx context.Context, arguments string) (*Scheduler, error) {
 // Recommended reads config/scheduler.yaml from anywhere in the checkout.
 func Recommended() (config.KubeSchedulerProfile, error) {
 	folder, err := os.Getwd()
-	for ; err == nil && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+	if err != nil {
+		return config.KubeSchedulerProfile{}, err
+	}
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
 		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
 			break
 		}

@@ -39,7 +39,7 @@ type cluster struct {
 func inCluster(t *testing.T, test func(*cluster)) {
 	synctest.Test(t, func(t *testing.T) {
 		factory := informers.NewSharedInformerFactory(nil, 0)
-		c := &cluster{t: t, server: fake.NewSimpleClientset(), informer: factory.Core().V1().Pods().Informer().GetStore()}
+		c := &cluster{t: t, server: fake.NewClientset(), informer: factory.Core().V1().Pods().Informer().GetStore()}
 		c.Ledger = NewLedger("plimsoll", c.server, facts.NewListers(factory))
 		for name, zone := range map[string]string{"spot": "a", "on-demand": "b"} {
 			node := fixture.Node(name, 1, fixture.Gi, map[string]string{fixture.CapacityType: name, fixture.Zone: zone})
