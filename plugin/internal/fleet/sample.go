@@ -14,7 +14,7 @@ import (
 )
 
 // stepSize is how many nodes or families a sample updates before it lets a scheduling cycle in.
-const stepSize = 16
+const stepSize = 4
 
 // TakeSample works a sample in by small steps. Between them each node is consistent, on old figures or new.
 func (f *Fleet) TakeSample(sample *usage.Sample) {
