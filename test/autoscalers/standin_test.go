@@ -34,8 +34,8 @@ func TestAHotClusterAsksForNodesUntilEveryPodHasLanded(t *testing.T) {
 		b.Eventually("the gauge", func() bool { return b.scheduler.Metric("plimsoll_stand_ins", "profile=plimsoll") == 3 })
 
 		b.Create(node("first"))
-		b.expectAskFor(b.awaitStandIns(1), node("second"))
-		last := b.standIns()[0].Name
+		last := b.awaitStandIns(1)
+		b.expectAskFor(last, node("second"))
 		b.Create(node("second"))
 		b.Settle("web", 3)
 		b.Placed("web").Expect(t, Counts{"first": 2, "second": 1})
@@ -45,7 +45,7 @@ func TestAHotClusterAsksForNodesUntilEveryPodHasLanded(t *testing.T) {
 		}
 		writes := b.Writes()
 		slices.Reverse(writes)
-		deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == last && w.Code == http.StatusOK })
+		deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == last[0].Name && w.Code == http.StatusOK })
 		if deleted < slices.IndexFunc(writes, func(w Write) bool { return w.Resource == "pods/binding" }) {
 			t.Error("the last stand-in outlived its pod's binding, so an autoscaler could have counted both")
 		}
