@@ -4,7 +4,10 @@
 
 #include "plimsoll.h"
 
-enum { WHOLE_BP = 10000 };
+enum {
+    WHOLE_BP = 10000,
+    TOLERANCE_BP = 500 /* how far use may pass requests before a node counts as dishonest */
+};
 
 #define RARELY(condition) __builtin_expect(condition, 0)
 

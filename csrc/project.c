@@ -5,7 +5,6 @@
 #include "gauge.h"
 
 enum {
-    TOLERANCE_BP = 500,      /* how far use may pass requests before the node counts as dishonest */
     LAST_LINE_BP = 9500,     /* the line for an overdue pod */
     TIMESTAMP_STEP_MS = 1000 /* figures are stamped in whole seconds */
 };

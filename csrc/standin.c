@@ -6,7 +6,6 @@ enum {
     FIRST_CHOICE_MS = 2 * 60 * 1000, /* after which a pod that does not wait takes any new node */
     SETTLE_MS = 15 * 1000,           /* longer than the scheduling queue's longest backoff */
     ROUND_MS = 2 * 60 * 1000,        /* nodes created this close together are one scale-up */
-    TOLERANCE_BP = 500,              /* as in project.c */
     FREE_ROUNDS = 3,
     REST_MS = 10 * 60 * 1000,
     MOST_DOUBLINGS = 3,
