@@ -23,6 +23,6 @@ spec:
                   matchLabels: {app: db}
       containers:
         - name: indexer
-          image: registry.k8s.io/pause:3.10
+          image: nginx:1.28
           resources:
             requests: {cpu: 500m, memory: 1Gi}

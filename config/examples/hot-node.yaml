@@ -15,6 +15,6 @@ spec:
       restartPolicy: Never
       containers:
         - name: report
-          image: registry.k8s.io/pause:3.10
+          image: nginx:1.28
           resources:
             requests: {cpu: 100m, memory: 3Gi}

@@ -27,6 +27,6 @@ spec:
                 matchExpressions: [{key: pool, operator: In, values: [large]}]
       containers:
         - name: worker
-          image: registry.k8s.io/pause:3.10
+          image: nginx:1.28
           resources:
             requests: {cpu: "1", memory: 2Gi}

@@ -27,6 +27,6 @@ spec:
                 matchExpressions: [{key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}]
       containers:
         - name: web
-          image: registry.k8s.io/pause:3.10
+          image: nginx:1.28
           resources:
             requests: {cpu: 100m, memory: 256Mi}

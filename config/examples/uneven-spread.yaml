@@ -23,6 +23,6 @@ spec:
             matchLabels: {app: shop}
       containers:
         - name: shop
-          image: registry.k8s.io/pause:3.10
+          image: nginx:1.28
           resources:
             requests: {cpu: 100m, memory: 256Mi}

@@ -1,6 +1,6 @@
 # The same files as `make image`, for those who build with a container engine. From the top of the tree:
 #   docker build -f config/image/Dockerfile --build-arg VERSION=v1.2.3 -t plimsoll .
-ARG BUILDER=docker.io/library/golang:1.26-bookworm
+ARG BUILDER=golang:1.26-bookworm
 
 # The compilers run natively and cross-compile, which is far quicker than emulating them.
 FROM --platform=$BUILDPLATFORM $BUILDER AS build

@@ -18,7 +18,7 @@ import (
 )
 
 // Never pulled. It is a real image because admission policies may look it up.
-const image = "registry.k8s.io/pause:3.10"
+const image = "busybox:1.37"
 
 func digest[V any](value V) string {
 	encoded, _ := json.Marshal(value) // API types always encode
