@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -73,6 +74,12 @@ func (b twins) remove(object runtime.Object) {
 }
 
 func (b twins) place(pod *v1.Pod) *dryrun.Decision {
+	// The same figures again must change nothing, wherever the cycle cuts in.
+	var sampling sync.WaitGroup
+	defer sampling.Wait()
+	if b.OneIn(3) {
+		sampling.Go(func() { b.ours.Placer.TakeSample(b.sample) })
+	}
 	decision, err := b.ours.Place(b.t.Context(), pod)
 	check(b.t, err)
 	if decision.Node != "" {
