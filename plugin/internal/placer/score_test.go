@@ -114,9 +114,10 @@ func TestTheScoreOnRequestsIsUpstreams(t *testing.T) {
 			dice := fixture.NewDice(seed)
 			resources, shape := randomRatio(t, dice)
 			form := fmt.Sprintf("shape: %s", shape)
-			if seed%8 == 0 {
+			switch seed % 8 {
+			case 0:
 				form, shape = "strategy: Spread", []byte("[{utilization: 0, score: 10}, {utilization: 100, score: 0}]")
-			} else if seed%8 == 1 {
+			case 1:
 				form, shape = "strategy: Pack", []byte("[{utilization: 0, score: 0}, {utilization: 100, score: 10}]")
 			}
 			ours := plimsoll(t, fmt.Sprintf("capacityRatio: {basis: Requests, resources: %s, %s}", resources, form))

@@ -100,7 +100,7 @@ func (h *hearing) awaited() string {
 }
 
 func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
-	wanted := slices.DeleteFunc(slices.Clone(e.Report.Nodes), func(n Node) bool { return !h.account.IsFirstChoice(n.Name) })
+	wanted := slices.DeleteFunc(slices.Clone(e.Nodes), func(n Node) bool { return !h.account.IsFirstChoice(n.Name) })
 	state := "There is no such node now."
 	if len(wanted) > 0 {
 		state = fmt.Sprintf("None there now will do: %s.", tally(wanted))
@@ -115,7 +115,7 @@ func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
 }
 
 func (e *explainer) tellSplitMax() {
-	full := slices.DeleteFunc(slices.Clone(e.Report.Nodes), func(n Node) bool { return n.Rule != splitMax })
+	full := slices.DeleteFunc(slices.Clone(e.Nodes), func(n Node) bool { return n.Rule != splitMax })
 	e.say(splitMax, "Plimsoll holds it: no pool that has room may have more, since %s.", tally(full))
 	e.say(until, "split-max has no time limit.")
 	e.say(frees, "What would free it: room in another pool, a replica leaving a full pool, or a higher split-max.")
@@ -134,10 +134,10 @@ var remedies = map[string]string{
 }
 
 func (e *explainer) tellNoFit() {
-	e.say("NoNodeFits", "No node passes the stock rules: %s.", tally(e.Report.Nodes))
+	e.say("NoNodeFits", "No node passes the stock rules: %s.", tally(e.Nodes))
 	e.say(until, "It waits until the cluster changes.")
 	var ways []string
-	for _, node := range e.Report.Nodes {
+	for _, node := range e.Nodes {
 		if way := remedies[node.Rule]; way != "" && !slices.Contains(ways, way) {
 			ways = append(ways, way)
 		}

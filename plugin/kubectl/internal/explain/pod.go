@@ -109,8 +109,8 @@ func (e *explainer) tellAgreement(h *hearing, rule string) {
 	if rule == tied {
 		lead = "To Plimsoll, no node is better"
 	}
-	if i := slices.IndexFunc(e.Report.Nodes, func(n Node) bool { return n.Rule != chosen && n.Rule != tied }); i >= 0 {
-		next := e.Report.Nodes[i]
+	if i := slices.IndexFunc(e.Nodes, func(n Node) bool { return n.Rule != chosen && n.Rule != tied }); i >= 0 {
+		next := e.Nodes[i]
 		lead += fmt.Sprintf(". The next, %s, is %s (%s)", next.Name, fate(next.Rule), next.Verdict)
 	}
 	e.say(rule, "%s.", lead)
@@ -124,7 +124,7 @@ func (e *explainer) tellAgreement(h *hearing, rule string) {
 func (e *explainer) tellMissedChoice(h *hearing) {
 	own := h.pod.Spec.NodeName
 	var better []Node
-	for _, node := range e.Report.Nodes {
+	for _, node := range e.Nodes {
 		if rule, _, loses := h.outranking(own, node.Name); loses && (rule == split || rule == preferences) {
 			better = append(better, node)
 		}

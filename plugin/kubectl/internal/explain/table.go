@@ -45,9 +45,9 @@ func (e *explainer) tabulate(h *hearing) {
 	for _, node := range e.World.Nodes {
 		row := h.row(node.Name)
 		row.Pool = facts.PoolLabel(node, poolLabel)
-		e.Report.Nodes = append(e.Report.Nodes, row)
+		e.Nodes = append(e.Nodes, row)
 	}
-	slices.SortStableFunc(e.Report.Nodes, compareNodes)
+	slices.SortStableFunc(e.Nodes, compareNodes)
 }
 
 // compareNodes puts first the nodes that came nearest.
