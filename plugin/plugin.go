@@ -48,7 +48,13 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 	p := &plimsoll{args: a}
 	p.lead = sync.OnceFunc(func() { p.startLeading(ctx) })
 	if !a.Observe {
-		p.seats = seats.NewLedger(handle.ProfileName(), handle.ClientSet(), facts.NewListers(informers))
+		client := handle.ClientSet()
+		if server := handle.KubeConfig(); server != nil {
+			if client, err = seats.NewClient(server); err != nil {
+				return nil, err
+			}
+		}
+		p.seats = seats.NewLedger(handle.ProfileName(), client, facts.NewListers(informers))
 		go p.seats.Run(ctx) // idle until this scheduler has placed a pod
 	}
 	if p.Placer, err = placer.New(ctx, a, handle, placer.Options{Seats: p.seats}); err != nil {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,6 +28,8 @@ type SchedulerOptions struct {
 	LeaderElect bool
 	// Kubeconfig is a path, as from KubeconfigFor. The default is that of SchedulerUser.
 	Kubeconfig string
+	// QPS limits its requests a second, and their burst. The default is 2,000.
+	QPS int32
 	// Binary overrides EnvScheduler.
 	Binary string
 	// Flags are appended to the command line.
@@ -67,7 +70,8 @@ func (o SchedulerOptions) render() ([]byte, error) {
 		}
 	}
 	config.ClientConnection.Kubeconfig = o.Kubeconfig
-	config.ClientConnection.QPS, config.ClientConnection.Burst = 2000, 2000
+	config.ClientConnection.Burst = cmp.Or(o.QPS, 2000)
+	config.ClientConnection.QPS = float32(config.ClientConnection.Burst)
 	election := &config.LeaderElection
 	election.LeaderElect = &o.LeaderElect
 	election.LeaseDuration.Duration, election.RenewDeadline.Duration, election.RetryPeriod.Duration = leaseDuration, renewDeadline, retryPeriod

@@ -145,6 +145,19 @@ func TestFailedSeatWriteIsRetriedAndFailsNoBinding(t *testing.T) {
 	}
 }
 
+// The last of these pods waits longer for the client's rate limit than a write may take.
+func TestScaleUpPastTheRateLimitFailsNoSeatWrite(t *testing.T) {
+	b := newBed(t, spot("spot"), onDemand("on-demand"))
+	b.startWith(SchedulerOptions{QPS: 6})
+	b.deploy(48, "web", threeToOne).Expect(t, Counts{"spot": 36, "on-demand": 12})
+	if failures := b.scheduler.Metric("plimsoll_seat_write_failures_total"); failures > 0 {
+		t.Errorf("%v seat writes failed", failures)
+	}
+	if seated := Count(b.Pods("web"), func(pod *v1.Pod) bool { return Seat(pod) > 0 }); seated != 48 {
+		t.Errorf("%d of 48 bound pods have a seat", seated)
+	}
+}
+
 // The worst moment to die: seats are written, and their pods are not bound.
 func TestSeatsWrittenBeforeACrashAreNotLeftWrong(t *testing.T) {
 	b := twoPools(t)

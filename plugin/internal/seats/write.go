@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
 	"plimsoll.dev/plimsoll/plugin/internal/facts"
@@ -17,10 +19,18 @@ import (
 )
 
 const (
-	writeTimeout = 5 * time.Second // the longest that a seat delays a binding
-	firstRetry   = 250 * time.Millisecond
-	slowestRetry = time.Minute
+	requestTimeout = 5 * time.Second
+	firstRetry     = 250 * time.Millisecond
+	slowestRetry   = time.Minute
 )
+
+// NewClient has a rate limit of its own, so that seats do not halve the rate of bindings. Its timeout,
+// unlike a context's, leaves out the wait for that limit, which in a large scale-up is the longer.
+func NewClient(server *rest.Config) (kubernetes.Interface, error) {
+	server = rest.CopyConfig(server)
+	server.RateLimiter, server.Timeout = nil, requestTimeout
+	return kubernetes.NewForConfig(server)
+}
 
 // Write puts a claim on its pod. If that fails, it is tried again in the background.
 func (l *Ledger) Write(ctx context.Context, claim *Claim) {
@@ -29,12 +39,10 @@ func (l *Ledger) Write(ctx context.Context, claim *Claim) {
 		l.retries.Forget(claim)
 		return
 	}
-	bounded, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	err := l.patch(bounded, pod, claim.Seat)
+	err := l.patch(ctx, pod, claim.Seat)
 	if apierrors.IsConflict(err) { // the informer was behind
-		if pod, err = l.client.CoreV1().Pods(pod.Namespace).Get(bounded, pod.Name, metav1.GetOptions{}); err == nil && pod.UID == claim.Pod.UID {
-			err = l.patch(bounded, pod, claim.Seat)
+		if pod, err = l.client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{}); err == nil && pod.UID == claim.Pod.UID {
+			err = l.patch(ctx, pod, claim.Seat)
 		}
 	}
 	if err == nil || apierrors.IsNotFound(err) {
