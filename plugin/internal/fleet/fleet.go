@@ -43,8 +43,9 @@ type Table struct {
 
 	// Only Sync changes these, so a scheduling cycle reads them without the lock.
 	rows   []*row // by slot; nil where empty
-	byInfo map[*framework.NodeInfo]*row
+	byInfo map[*framework.NodeInfo]int32
 	byName map[string]*row
+	newest int64 // of the snapshot's generations
 
 	listed      []fwk.NodeInfo // the snapshot's list, as last seen
 	listedRows  []*row
@@ -99,12 +100,16 @@ func (f *Fleet) Use(use func(*Table)) {
 // Only a scheduling cycle may call it.
 func (f *Fleet) Slot(info fwk.NodeInfo) (slot int32, exact, found bool) {
 	concrete, _ := info.(*framework.NodeInfo)
-	if r := f.table.byInfo[concrete]; r != nil {
-		return r.slot, true, true
+	if slot, exact = f.table.byInfo[concrete]; exact {
+		return slot, true, true
 	}
 	slot, found = f.SlotOf(info.Node().Name)
 	return slot, false, found
 }
+
+// Unchanged says, without finding the node, that it has the pods that it had at the last Sync.
+// Adding a pod to a clone, or removing one, gives it a generation newer than any before.
+func (f *Fleet) Unchanged(info fwk.NodeInfo) bool { return generationOf(info) <= f.table.newest }
 
 // SlotOf is Slot by name.
 func (f *Fleet) SlotOf(name string) (slot int32, found bool) {

@@ -34,7 +34,7 @@ func (t *Table) Sync(nodes []fwk.NodeInfo, inPodGroup bool) {
 	t.assumedIn = inPodGroup
 	for i, info := range nodes {
 		if generation := generationOf(info); generation != t.generations[i] || (comparePods && !t.listedRows[i].hasPodsOf(info)) {
-			t.generations[i] = generation
+			t.generations[i], t.newest = generation, max(t.newest, generation)
 			t.read(t.listedRows[i])
 		}
 	}
@@ -57,7 +57,7 @@ func (r *row) hasPodsOf(info fwk.NodeInfo) bool {
 
 func (t *Table) relist(nodes []fwk.NodeInfo) {
 	before := t.byName
-	t.byName, t.byInfo = make(map[string]*row, len(nodes)), make(map[*framework.NodeInfo]*row, len(nodes))
+	t.byName, t.byInfo = make(map[string]*row, len(nodes)), make(map[*framework.NodeInfo]int32, len(nodes))
 	t.listed, t.listedRows, t.generations = nodes, make([]*row, len(nodes)), make([]int64, len(nodes))
 	for i, info := range nodes {
 		name := info.Node().Name
@@ -66,9 +66,6 @@ func (t *Table) relist(nodes []fwk.NodeInfo) {
 			r = &row{slot: -1, generation: -1}
 		}
 		r.info, t.byName[name], t.listedRows[i], t.generations[i] = info, r, r, r.generation
-		if concrete, ok := info.(*framework.NodeInfo); ok {
-			t.byInfo[concrete] = r
-		}
 	}
 	for _, gone := range before {
 		t.vacate(gone)
@@ -80,6 +77,9 @@ func (t *Table) relist(nodes []fwk.NodeInfo) {
 		if r.slot < 0 {
 			r.slot, t.freeSlots = t.freeSlots[0], t.freeSlots[1:]
 			t.rows[r.slot] = r
+		}
+		if concrete, ok := r.info.(*framework.NodeInfo); ok {
+			t.byInfo[concrete] = r.slot
 		}
 	}
 }

@@ -30,6 +30,7 @@ type cycle struct {
 	verdicts []cshim.Verdict // by slot
 	refusals []cshim.Verdict // by slot: what Filter first answered, nominated pods included
 	refusing cshim.Verdict   // less NotFirstChoice, once waiting is found useless
+	allClear bool            // no verdict refuses a node
 	// sparesVictims is set for a pod that has room elsewhere and only chooses to wait.
 	sparesVictims bool
 
@@ -39,6 +40,9 @@ type cycle struct {
 	claim     *seats.Claim
 	afterBind []func()
 }
+
+// shed drops all that the binding does not need. In a burst, thousands of pods may be waiting for theirs.
+func (c *cycle) shed() { *c = cycle{pod: c.pod, claim: c.claim, afterBind: c.afterBind} }
 
 // view is what Filter reads from a CycleState: the real one, or that of a trial.
 type view struct {

@@ -17,6 +17,9 @@ func (p *Placer) Filter(ctx context.Context, state fwk.CycleState, _ *v1.Pod, in
 	if v == nil || (p.args.Observe && !v.trying) {
 		return nil
 	}
+	if v.allClear && v.cycle == p.latest && p.fleet.Unchanged(info) {
+		return nil
+	}
 	slot, exact, found := p.fleet.Slot(info)
 	if !found || int(slot) >= len(v.verdicts) {
 		return nil

@@ -36,6 +36,9 @@ func (p *Placer) Reserve(ctx context.Context, state fwk.CycleState, _ *v1.Pod, n
 			})
 		})
 	}
+	if !state.IsPodGroupSchedulingCycle() {
+		c.shed()
+	}
 	return nil
 }
 

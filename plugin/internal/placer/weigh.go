@@ -52,6 +52,7 @@ func (p *Placer) weigh(c *cycle, heldSinceMs int64) (err error) {
 		p.addTerms(t, c)
 		err = p.sheet.Classify(c.rules, t.ReplicaSlots(c.workload), c.verdicts)
 	})
+	c.allClear = !slices.ContainsFunc(c.verdicts, func(verdict cshim.Verdict) bool { return verdict&refusing != 0 })
 	return err
 }
 
