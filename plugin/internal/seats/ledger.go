@@ -35,6 +35,7 @@ type Ledger struct {
 	client  kubernetes.Interface
 	listers *facts.Listers
 	retries workqueue.TypedRateLimitingInterface[*Claim]
+	turns   chan struct{} // has a value for each write under way
 
 	mutex  sync.Mutex
 	claims map[facts.Workload]map[types.UID]*Claim
@@ -48,6 +49,7 @@ func NewLedger(profile string, client kubernetes.Interface, listers *facts.Liste
 	return &Ledger{
 		profile: profile, client: client, listers: listers,
 		retries: workqueue.NewTypedRateLimitingQueue(backoff),
+		turns:   make(chan struct{}, usualWriters),
 		claims:  map[facts.Workload]map[types.UID]*Claim{},
 	}
 }

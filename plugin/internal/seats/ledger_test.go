@@ -157,6 +157,30 @@ func TestAFailedWriteIsRetriedUnlessItsClaimIsGone(t *testing.T) {
 	})
 }
 
+func TestAWriteWaitsForItsTurnButNotForever(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		expectPatches := func(want int, when string) {
+			synctest.Wait()
+			if patches := len(c.server.Actions()); patches != want {
+				t.Errorf("%d patches %s, want %d", patches, when, want)
+			}
+		}
+		for range usualWriters {
+			c.turns <- struct{}{} // a write that hangs
+		}
+		go c.Write(c.t.Context(), c.take(c.create("tired", split), "spot", 1))
+		expectPatches(0, "while every turn is taken")
+		time.Sleep(requestTimeout)
+		expectPatches(1, "after the longest wait")
+
+		go c.Write(c.t.Context(), c.take(c.create("next", split), "spot", 2))
+		go c.Write(c.t.Context(), c.take(c.create("last", split), "spot", 3))
+		expectPatches(1, "while every turn is still taken")
+		<-c.turns
+		expectPatches(3, "once a turn is free")
+	})
+}
+
 func TestRepairSeatsTheOldestFirstAndThenForgets(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		young := func(pod *v1.Pod) { pod.CreationTimestamp = metav1.NewTime(fixture.Now) }

@@ -20,6 +20,7 @@ import (
 
 const (
 	requestTimeout = 5 * time.Second
+	usualWriters   = 16 // more at once only queue in the API server, on ever more connections
 	firstRetry     = 250 * time.Millisecond
 	slowestRetry   = time.Minute
 )
@@ -34,6 +35,11 @@ func NewClient(server *rest.Config) (kubernetes.Interface, error) {
 
 // Write puts a claim on its pod. If that fails, it is tried again in the background.
 func (l *Ledger) Write(ctx context.Context, claim *Claim) {
+	select {
+	case l.turns <- struct{}{}:
+		defer func() { <-l.turns }()
+	case <-time.After(requestTimeout): // one namespace's slow webhook must not hold up the others
+	}
 	pod := l.live(claim)
 	if pod == nil {
 		l.retries.Forget(claim)
