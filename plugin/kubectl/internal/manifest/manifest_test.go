@@ -72,6 +72,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"cut short":                                     jsonA[:30],
 		"document 2: it has no kind":                    podA + "---\napiVersion: v1\nmetadata: {name: b}\n",
 		"this Pod has no apiVersion":                    "kind: Pod\n",
+		`apps/v1 has no kind "deployment"`:              "apiVersion: apps/v1\nkind: deployment\nspec: {template: {spec: {containers: []}}}\n",
 		"Deployment is apps/v1, not extensions/v1beta1": "apiVersion: extensions/v1beta1\nkind: Deployment\n",
 		`Pod a: unknown field "spec.nodeSelectors"`:     podA + "spec: {nodeSelectors: {}}\n",
 		"metadata.annotations of type string":           podA + "  annotations: {plimsoll.dev/rebalance: true}\n",

@@ -135,9 +135,13 @@ func decodeObject(document json.RawMessage, kind schema.GroupVersionKind, strict
 	blank, _ := scheme.Scheme.New(kind) // it fails only for a kind that is not built in
 	object, known := blank.(Object)
 	if !known {
-		if bytes.Contains(document, []byte(`"containers":[`)) {
-			result.notes = []string{fmt.Sprintf("skipped, as only its own controller knows what pods a %s makes.", kind.Kind)}
+		if !bytes.Contains(document, []byte(`"containers":[`)) {
+			return result, nil
 		}
+		if builtIn && strictness == Written { // a custom resource's group has a dot
+			return result, fmt.Errorf("%s has no kind %q; check its spelling and its case", kind.GroupVersion(), kind.Kind)
+		}
+		result.notes = []string{fmt.Sprintf("skipped, as only its own controller knows what pods a %s makes.", kind.Kind)}
 		return result, nil
 	}
 	var doubts []error
