@@ -17,11 +17,11 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
-	"plimsoll.dev/plimsoll/plugin/internal/args"
-	"plimsoll.dev/plimsoll/plugin/internal/facts"
-	"plimsoll.dev/plimsoll/plugin/internal/placer"
-	"plimsoll.dev/plimsoll/plugin/internal/poller"
-	"plimsoll.dev/plimsoll/plugin/internal/seats"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/controller/seats"
+	"plimsoll.dev/plimsoll/internal/placer"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/poller"
 )
 
 // Name is the plugin's name in a scheduler profile.
@@ -54,7 +54,7 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 				return nil, err
 			}
 		}
-		p.seats = seats.NewLedger(handle.ProfileName(), client, facts.NewListers(informers))
+		p.seats = seats.NewLedger(handle.ProfileName(), client, podinfo.NewListers(informers))
 		go p.seats.Run(ctx) // idle until this scheduler has placed a pod
 	}
 	if p.Placer, err = placer.New(ctx, a, handle, placer.Options{Seats: p.seats}); err != nil {

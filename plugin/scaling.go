@@ -10,11 +10,11 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
 
-	"plimsoll.dev/plimsoll/plugin/internal/args"
-	"plimsoll.dev/plimsoll/plugin/internal/metrics"
-	"plimsoll.dev/plimsoll/plugin/internal/placer"
-	"plimsoll.dev/plimsoll/plugin/internal/rebalance"
-	"plimsoll.dev/plimsoll/plugin/internal/standin"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/controller/standin"
+	"plimsoll.dev/plimsoll/internal/metrics"
+	"plimsoll.dev/plimsoll/internal/placer"
 )
 
 // scaling is a profile's stand-ins and rebalancing. In Observe mode it has neither.
@@ -22,7 +22,7 @@ type scaling struct {
 	placer     *placer.Placer
 	snapshot   fwk.SharedLister
 	keeper     *standin.Keeper // nil without scaleUp
-	rebalancer *rebalance.Rebalancer
+	rebalancer *move.Rebalancer
 	cycles     *cycles // nil without Attach
 }
 
@@ -50,7 +50,7 @@ func newScaling(a *args.Args, placer *placer.Placer, handle fwk.Handle) (s *scal
 		}
 		s.keeper = standin.New(standin.Config{ScaleUp: a.ScaleUp, Profile: profile, Settings: &a.Settings}, client, informers, recorder)
 	}
-	s.rebalancer, err = rebalance.New(rebalance.Config{Profile: profile, Interval: a.Usage.Interval, ScaleUp: scaleUp}, client, informers, recorder)
+	s.rebalancer, err = move.New(move.Config{Profile: profile, Interval: a.Usage.Interval, ScaleUp: scaleUp}, client, informers, recorder)
 	return s, err
 }
 

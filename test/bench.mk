@@ -1,7 +1,7 @@
-# The in-process benchmark. It lies under plugin/ because it drives the plugin's internal packages.
+# The in-process benchmark.
 
 .PHONY: bench
 
 bench: need-go go-lib ## Time Plimsoll beside the stock scheduler (BENCHFLAGS=-h lists the options)
-	@$(GO) build -ldflags '-s -w' -o build/bench ./plugin/internal/bench
+	@$(GO) build -ldflags '-s -w' -o build/bench ./test/bench
 	@build/bench $(BENCHFLAGS)

@@ -1,0 +1,143 @@
+// Package args reads the plugin's arguments.
+package args
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/plugin/usage"
+)
+
+// PluginName is the plugin's name in a profile.
+const PluginName = "Plimsoll"
+
+// The values of usage.source and scaleUp.autoscaler.
+const (
+	None              = "None"
+	MetricsServer     = "MetricsServer"
+	Prometheus        = "Prometheus"
+	ClusterAutoscaler = "ClusterAutoscaler"
+	Karpenter         = "Karpenter"
+)
+
+// Args are checked arguments, with their defaults filled in.
+type Args struct {
+	Observe  bool
+	Usage    Usage
+	ScaleUp  ScaleUp
+	Scored   []v1.ResourceName // in the order of Settings.Scored
+	Settings cshim.Settings
+}
+
+// Usage says where samples come from. Profiles with equal values share a poller.
+type Usage struct {
+	Source     string
+	Interval   time.Duration
+	Prometheus usage.PrometheusConfig
+}
+
+// ScaleUp is the argument of that name.
+type ScaleUp struct {
+	Autoscaler  string `json:"autoscaler"`
+	Namespace   string `json:"namespace"`
+	MaxStandIns int32  `json:"maxStandIns"`
+}
+
+// written is the arguments as an operator writes them.
+type written struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Mode       string `json:"mode"`
+	Usage      struct {
+		Source     string                 `json:"source"`
+		Interval   scalar                 `json:"interval"`
+		MaxAge     scalar                 `json:"maxAge"`
+		WarmUp     scalar                 `json:"warmUp"`
+		Prometheus usage.PrometheusConfig `json:"prometheus"`
+	} `json:"usage"`
+	Headroom struct {
+		MemoryCeilingPercent float64 `json:"memoryCeilingPercent"`
+		CPUCeilingPercent    float64 `json:"cpuCeilingPercent"`
+		MaxHold              scalar  `json:"maxHold"`
+	} `json:"headroom"`
+	CapacityRatio capacityRatio `json:"capacityRatio"`
+	Preferences   string        `json:"preferences"`
+	Shortlist     int32         `json:"shortlist"`
+	ScaleUp       ScaleUp       `json:"scaleUp"`
+}
+
+type capacityRatio struct {
+	Strategy  string     `json:"strategy"`
+	Basis     string     `json:"basis"`
+	Resources []weighted `json:"resources"`
+	Shape     []struct {
+		Utilization int32 `json:"utilization"`
+		Score       int32 `json:"score"`
+	} `json:"shape"`
+}
+
+type weighted struct {
+	Name   v1.ResourceName `json:"name"`
+	Weight *int32          `json:"weight"`
+}
+
+// scalar takes any value as text, so that a wrong one is reported under its field's name.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(s)) != nil {
+		*s = scalar(data)
+	}
+	return nil
+}
+
+// Lists get their defaults after decoding, which would merge entries into them.
+func defaults() written {
+	w := written{Mode: "Enforce", Preferences: "Strict", Shortlist: 32}
+	w.Usage.Source, w.Usage.Interval, w.Usage.MaxAge, w.Usage.WarmUp = MetricsServer, "15s", "3m", "2m"
+	w.Headroom.MemoryCeilingPercent, w.Headroom.MaxHold = 85, "5m"
+	w.CapacityRatio.Basis = "Usage"
+	w.ScaleUp = ScaleUp{Autoscaler: None, Namespace: "plimsoll", MaxStandIns: 100}
+	return w
+}
+
+var defaultResources = []weighted{{v1.ResourceMemory, new(int32(2))}, {v1.ResourceCPU, new(int32(1))}}
+
+// Decode reads the args of a pluginConfig entry. Nil gives the defaults.
+func Decode(object runtime.Object) (*Args, error) {
+	w := defaults()
+	if object != nil {
+		raw, ok := object.(*runtime.Unknown)
+		if !ok {
+			return nil, fmt.Errorf("args: want JSON or YAML in a runtime.Unknown, got %T", object)
+		}
+		if err := w.read(raw.Raw); err != nil {
+			return nil, fmt.Errorf("args: %w", err)
+		}
+	}
+	return w.check()
+}
+
+func (w *written) read(raw []byte) error {
+	if len(bytes.TrimSpace(raw)) == 0 {
+		return nil
+	}
+	data, err := yaml.YAMLToJSONStrict(raw)
+	if err != nil {
+		return err
+	}
+	unknownKeys, err := strictjson.UnmarshalStrict(data, w)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unknownKeys...)
+}

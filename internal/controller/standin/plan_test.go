@@ -1,0 +1,138 @@
+package standin
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+)
+
+// These cover what takes minutes on a cluster. test/autoscalers has the rest.
+
+var start = time.Unix(1_800_000_000, 0)
+
+func newKeeper(t *testing.T, most int32) (*Keeper, *events.FakeRecorder) {
+	t.Helper()
+	a, err := args.Decode(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := Config{ScaleUp: args.ScaleUp{Autoscaler: args.ClusterAutoscaler, MaxStandIns: most}, Settings: &a.Settings}
+	recorder := events.NewFakeRecorder(10)
+	return New(config, nil, informers.NewSharedInformerFactory(nil, 0), recorder), recorder
+}
+
+func needOf(name string, annotations map[string]string) Need {
+	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Annotations: annotations}}
+	need := Need{Pod: pod, Since: start, Tried: start, Allowed: func() []*v1.Node { return nil }}
+	need.Rules, _ = podinfo.Rules(pod, nil)
+	need.Rules.ChoosePool(&need.Choice)
+	return need
+}
+
+func (k *Keeper) ordersAt(after time.Duration, nodes []*v1.Node, needs ...Need) []order {
+	orders, _ := k.plan(klog.Background(), needs, nodes, nil, start.Add(after).UnixMilli())
+	return orders
+}
+
+func nodeWith(key, value string) *v1.Node {
+	return &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, UID: types.UID(value), Labels: map[string]string{key: value}}}
+}
+
+func (o order) takes(node *v1.Node) bool {
+	for range matching(o.kind.onlyNew, []*v1.Node{node}) {
+		return true
+	}
+	return false
+}
+
+func TestAnyPoolWillDoAfterTwoMinutesUnlessThePodWaits(t *testing.T) {
+	for _, c := range []struct {
+		after        time.Duration
+		waits, widen bool
+	}{{119 * time.Second, false, false}, {120 * time.Second, false, true}, {time.Hour, true, false}} {
+		keeper, _ := newKeeper(t, 1)
+		need := needOf("web", map[string]string{"plimsoll.dev/split": "spot=9,on-demand=1"})
+		need.Waits = c.waits
+		o := keeper.ordersAt(c.after, nil, need)[0]
+		for _, label := range podinfo.CapacityLabels {
+			if !o.takes(nodeWith(label.Key, label.SpotValues[0])) {
+				t.Errorf("%+v: a node that is spot by %s does not take the stand-in", c, label.Key)
+			}
+		}
+		if got := o.takes(nodeWith(karpenterCapacityType, "on-demand")); got != c.widen {
+			t.Errorf("%+v: an on-demand node takes the stand-in: %t", c, got)
+		}
+	}
+}
+
+func TestAPodThatNewNodesKeepRefusingRests(t *testing.T) {
+	keeper, recorder := newKeeper(t, 1)
+	need := needOf("web", nil)
+	var nodes []*v1.Node
+	for round, want := range []int{1, 1, 0} {
+		after := time.Duration(3*round+1) * time.Minute
+		node := nodeWith(v1.LabelHostname, fmt.Sprint("new-", round))
+		node.CreationTimestamp = metav1.NewTime(start.Add(after))
+		keeper.watch.podChanged(nil, &v1.Pod{Spec: v1.PodSpec{NodeName: node.Name}}, false)
+		nodes = append(nodes, node)
+		if got := len(keeper.ordersAt(after, nodes, need)); got != want {
+			t.Fatalf("%d stand-ins after %d new nodes, want %d", got, len(nodes), want)
+		}
+	}
+	if resting, rested := keeper.ordersAt(16*time.Minute, nodes, need), keeper.ordersAt(17*time.Minute, nodes, need); len(resting) != 0 || len(rested) != 1 {
+		t.Errorf("%d stand-ins 9 minutes later and %d after 10, want 0 and 1", len(resting), len(rested))
+	}
+	if len(recorder.Events) != 1 || !strings.Contains(<-recorder.Events, "StandInFailed") {
+		t.Error("want one StandInFailed event")
+	}
+}
+
+func TestTheCapFavoursPriorityThenAge(t *testing.T) {
+	keeper, _ := newKeeper(t, 2)
+	urgent, old, running, pinned := needOf("urgent", nil), needOf("old", nil), needOf("running", nil), needOf("pinned",
+		map[string]string{"plimsoll.dev/split-by": v1.LabelHostname, "plimsoll.dev/split": "node-1=1"})
+	urgent.Pod.Spec.Priority, pinned.Pod.Spec.Priority, running.Pod.Spec.Priority = new(int32(1)), new(int32(2)), new(int32(3))
+	old.Since, running.Pod.Spec.NodeName = start.Add(-time.Second), "node-1"
+	var got []string
+	for _, o := range keeper.ordersAt(0, nil, running, needOf("a-young", nil), old, pinned, urgent) {
+		got = append(got, o.pod.Name)
+	}
+	if want := []string{"urgent", "old"}; !slices.Equal(got, want) {
+		t.Errorf("stand-ins for %v, want %v", got, want)
+	}
+}
+
+func TestReplicasThatCannotShareANodeAskForOneEach(t *testing.T) {
+	shunning := func(app string) *v1.Affinity {
+		return &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}, TopologyKey: v1.LabelHostname,
+		}}}}
+	}
+	for name, c := range map[string]struct {
+		spec  v1.PodSpec
+		apart bool
+	}{
+		"away from itself": {v1.PodSpec{Affinity: shunning("web")}, true},
+		"away from others": {v1.PodSpec{Affinity: shunning("db")}, false},
+		"a host port":      {v1.PodSpec{Containers: []v1.Container{{Ports: []v1.ContainerPort{{HostPort: 80}}}}}, true},
+	} {
+		pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "web"}}, Spec: c.spec}
+		standIn := new(Config).newStandIn(pod, cshim.Amounts{}, anyNode())
+		if got := onePerNode(standIn); got != c.apart {
+			t.Errorf("%s: the stand-ins keep apart: %t", name, got)
+		}
+	}
+}

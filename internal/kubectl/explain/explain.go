@@ -1,0 +1,117 @@
+// Package explain says why a pod is where it is, or what it waits for.
+//
+// The cluster does not record why a node was chosen, nor always by which scheduler. So both
+// schedulers are asked again, now, and the report says that this is what it shows.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+
+	"plimsoll.dev/plimsoll/internal/kubectl/check"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+)
+
+// explainer builds one report.
+type explainer struct {
+	*trial.World
+	*Report
+	workload        *workload.Workload // that the target is, or belongs to
+	stock, plimsoll *trial.Scheduler
+}
+
+// Explain reports on a pod or a workload.
+func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Report, error) {
+	running := workload.Running(world.Snapshot)
+	id, pods, err := find(world, running, target)
+	if err != nil {
+		return nil, err
+	}
+	e := &explainer{World: world, Report: &Report{Subject: id}, workload: &workload.Workload{ID: id, Pods: pods}}
+	if id.Kind == workload.Pod {
+		if i := slices.IndexFunc(running, func(w *workload.Workload) bool { return slices.Contains(w.Pods, pods[0]) }); i >= 0 {
+			e.workload = running[i]
+		}
+	}
+	if len(world.Nodes) == 0 {
+		e.withoutNodes(pods[0])
+	} else if err := e.ask(ctx, pods); err != nil {
+		return nil, err
+	}
+	e.addFindings()
+	return e.Report, nil
+}
+
+func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) (err error) {
+	// Filling the schedulers' caches is most of the work, and the stock one only reads the world.
+	var stockErr error
+	var started sync.WaitGroup
+	started.Go(func() { e.stock, stockErr = e.Stock(ctx, trial.EveryNode) })
+	e.plimsoll, err = e.Plimsoll(ctx, pods[0].Spec.SchedulerName, trial.EveryNode)
+	if started.Wait(); err != nil || stockErr != nil {
+		return errors.Join(err, stockErr)
+	}
+	const alwaysAllScored = 100
+	if len(e.World.Nodes) > alwaysAllScored {
+		e.Note("Every node is scored here. With no strict rule to meet, a scheduler scores only a sample.")
+	}
+	if err := e.seatWaitingReplicas(ctx); err != nil {
+		return err
+	}
+	if e.Subject.Kind == workload.Pod {
+		return e.explainPod(ctx, pods[0])
+	}
+	return e.explainWorkload(ctx)
+}
+
+// seatWaitingReplicas rebuilds what a running Plimsoll remembers: a replica that waits keeps its seat.
+func (e *explainer) seatWaitingReplicas(ctx context.Context) error {
+	const most = 100
+	waiting := slices.DeleteFunc(slices.Clone(e.workload.Pods), func(pod *v1.Pod) bool {
+		if pod.Spec.NodeName != "" {
+			return true
+		}
+		rules, _ := podinfo.Rules(pod, nil)
+		return rules.WaitMs == 0 || !rules.HasSeats.On()
+	})
+	for _, pod := range slices.Backward(waiting[max(len(waiting)-most, 0):]) {
+		decision, err := e.plimsoll.Decide(ctx, e.Candidate(pod))
+		if err == nil && decision.Node == "" {
+			_, err = e.plimsoll.Commit(ctx, decision)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *explainer) withoutNodes(pod *v1.Pod) {
+	e.introduce(pod)
+	if !e.Lacks("nodes") {
+		e.say("NoNodes", "The cluster has no nodes.")
+		return
+	}
+	e.say("NoNodes", "The nodes could not be listed, so the choice cannot be made again here.")
+	if condition := refusedCondition(pod); condition != nil {
+		e.say("SchedulerSays", "Its scheduler says: %s", screen.Clip(condition.Message, 500))
+	}
+}
+
+func (e *explainer) addFindings() {
+	for _, finding := range check.New(e.Snapshot, e.Setup, nil).Running(e.workload) {
+		// Old revisions are named with the spread, and only if it is uneven.
+		if finding.Code != check.SpreadCountsOldRevisions {
+			e.Findings = append(e.Findings, finding)
+		}
+	}
+	slices.SortStableFunc(e.Findings, func(a, b check.Finding) int { return cmp.Compare(b.Severity, a.Severity) }) // errors first
+}

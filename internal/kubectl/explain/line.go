@@ -1,0 +1,81 @@
+package explain
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+)
+
+func (e *explainer) tellLine(h *hearing, hold *cshim.Hold, coolest string) error {
+	rule, _ := h.verdict(coolest)
+	r := resourceOf(rule)
+	e.say(rule, "Plimsoll holds it: each node that could take it would be over the line. At best, %s.", h.overLine(coolest, r))
+	e.tellExcess(coolest)
+	if request, estimate := h.account.Demand.Request[r], h.account.Demand.Estimate[r]; estimate > request {
+		e.say("Estimate", "It requests %s and counts as %s, %s.", amounts[r](request), amounts[r](estimate), h.estimateSource(r))
+	}
+	return errors.Join(e.tellMaxHold(h, hold), e.tellRelief(h, coolest, r))
+}
+
+func (h *hearing) estimateSource(r cshim.Resource) string {
+	switch {
+	case r == cshim.Memory && h.account.Rules.ExpectedMemory > 0:
+		return "by its expected-memory"
+	case h.account.Demand.Request[r] == 0:
+		return "from what its workload uses, or by default"
+	}
+	return "from what its workload uses"
+}
+
+func (e *explainer) tellMaxHold(h *hearing, hold *cshim.Hold) error {
+	switch maxHoldMs := e.plimsoll.Profile.Args.Settings.MaxHoldMs; {
+	case h.account.Demand.Overdue.On():
+		e.say(until, "Its maxHold has passed, so time alone will not free it.")
+	case maxHoldMs == cshim.Forever:
+		e.say(until, "maxHold is forever, so time alone will not free it.")
+	default:
+		end := screen.Moment(time.UnixMilli(hold.LineSinceMs+maxHoldMs), e.TakenAt)
+		freed, err := h.account.FreedWhenOverdue()
+		if freed {
+			e.say(until, "It is held until %s, when maxHold ends and it may go past the line.", end)
+		} else {
+			e.say(until, "maxHold ends at %s, but even the looser line that follows would not let it in.", end)
+		}
+		return err
+	}
+	return nil
+}
+
+func (e *explainer) tellRelief(h *hearing, coolest string, r cshim.Resource) error {
+	relief, err := h.account.Relief(coolest, r)
+	switch {
+	case relief < 0:
+		e.say(frees, "What would free it: a larger node. It would be over the line even on an idle %s.", coolest)
+	case relief == 0:
+		e.say(frees, "What would free it: %s. The room on %s is kept for pods that preemption has nominated.", e.newNode(), coolest)
+	default:
+		e.say(frees, "What would free it: %s less in use on %s, or %s.", amounts[r](roundUp(relief, r)), coolest, e.newNode())
+	}
+	return err
+}
+
+// newNode warns that an autoscaler takes a pod that only Plimsoll holds for one that fits.
+func (e *explainer) newNode() string {
+	if e.plimsoll.Profile.Args.ScaleUp.Autoscaler == args.None {
+		return "a new node (no autoscaler adds one unless scaleUp is set)"
+	}
+	return "a new node, for which Plimsoll asks the autoscaler"
+}
+
+// roundUp keeps an amount from being shown as less than it is.
+func roundUp(amount int64, r cshim.Resource) int64 {
+	const tenthGi = 1 << 30 / 10.0
+	if r == cshim.Memory && amount > 1<<30 {
+		return int64(math.Ceil(float64(amount)/tenthGi) * tenthGi)
+	}
+	return amount
+}

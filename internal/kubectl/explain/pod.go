@@ -1,0 +1,175 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+)
+
+func (e *explainer) explainPod(ctx context.Context, pod *v1.Pod) error {
+	imbalances, err := e.weigh(ctx, pod)
+	if err != nil {
+		return err
+	}
+	h, err := e.hear(ctx, pod)
+	if err != nil {
+		return err
+	}
+	e.introduce(pod)
+	if err := e.tell(h); err != nil {
+		return err
+	}
+	if pod.Spec.NodeName != "" {
+		e.Causes = append(e.Causes, imbalances...)
+	}
+	return nil
+}
+
+func (e *explainer) introduce(pod *v1.Pod) {
+	name := pod.Namespace + "/" + pod.Name
+	switch {
+	case pod.Spec.NodeName == "" && !podinfo.IsLive(pod):
+		e.say("Gone", "Pod %s never had a node, and no scheduler will try it again. This is how the choice would look now.", name)
+	case pod.Spec.NodeName == "":
+		e.say("Pending", "Pod %s has been Pending for %s.", name, screen.Span(e.TakenAt.Sub(pod.CreationTimestamp.Time)))
+	case len(e.World.Nodes) == 0:
+		e.say("Bound", "Pod %s is on %s.", name, pod.Spec.NodeName)
+	default:
+		e.say("Bound", "Pod %s is on %s. This is how the choice looks now, with the pod taken off; it may have looked different when it was made.",
+			name, pod.Spec.NodeName)
+	}
+}
+
+// tell adds the sentences and the table for a hearing.
+func (e *explainer) tell(h *hearing) error {
+	e.Pod, e.Node, e.Choice, e.StockChoice = h.pod.Name, h.pod.Spec.NodeName, h.plimsoll.Node, h.stock.Node
+	e.tabulate(h)
+	if h.pod.Spec.NodeName == "" {
+		return e.tellPending(h)
+	}
+	e.tellBound(h)
+	if used := e.Usage.Pod(h.pod).MemoryBytes; h.account != nil && cshim.FarOver(h.account.Demand.Estimate[cshim.Memory], used) {
+		e.say("Estimate", "It counts here as %s, as a new pod would, and not as the %s that it uses.", screen.Bytes(h.account.Demand.Estimate[cshim.Memory]), screen.Bytes(used))
+	}
+	return nil
+}
+
+func (e *explainer) tellBound(h *hearing) {
+	own, best := h.pod.Spec.NodeName, h.plimsoll.Node
+	if e.World.Node(own) == nil {
+		e.say("NodeGone", "That node is no longer in the cluster.")
+		return
+	}
+	rule, words := h.verdict(own)
+	if rule == wait && best != "" { // it had no need to wait, so say what makes the other node its first choice
+		if by, how, loses := h.outranking(own, best); loses {
+			rule, words = by, how
+		}
+	}
+	instead := "Plimsoll would choose " + best
+	if best == "" {
+		instead = "Plimsoll would leave it Pending"
+	}
+	switch rule {
+	case chosen, tied:
+		e.tellAgreement(h, rule)
+		return
+	case memoryLine, cpuLine:
+		e.say(rule, "%s: with the pod, %s.", instead, h.overLine(own, resourceOf(rule)))
+	case preferences:
+		e.say(rule, "%s, which better meets the pod's preferences: %s.", instead, h.preferenceGap(own, best))
+	case score, shortlist:
+		e.say(rule, "%s. No rule sets the two apart, so the score decides%s. With the pod, %s is at %s of its memory and %s at %s.",
+			instead, h.plimsoll.mainGap(best, own), own, h.projectedPercent(own, cshim.Memory), best, h.projectedPercent(best, cshim.Memory))
+	default:
+		e.say(rule, "%s. %s is %s (%s).", instead, own, fate(rule), words)
+	}
+	if rule == memoryLine || rule == score || rule == shortlist {
+		e.tellExcess(own)
+	}
+	e.tellStock(h, own, best)
+}
+
+func fate(rule string) string {
+	if slices.Contains(nearness[:slices.Index(nearness, memoryLine)], rule) {
+		return "outranked"
+	}
+	return "ruled out"
+}
+
+func (e *explainer) tellAgreement(h *hearing, rule string) {
+	own, lead := h.pod.Spec.NodeName, "Plimsoll would choose it again"
+	if rule == tied {
+		lead = "To Plimsoll, no node is better"
+	}
+	if i := slices.IndexFunc(e.Nodes, func(n Node) bool { return n.Rule != chosen && n.Rule != tied }); i >= 0 {
+		next := e.Nodes[i]
+		lead += fmt.Sprintf(". The next, %s, is %s (%s)", next.Name, fate(next.Rule), next.Verdict)
+	}
+	e.say(rule, "%s.", lead)
+	e.tellMissedChoice(h)
+	if other := h.stock.Node; other != "" && !h.stock.favours(own) && h.row(other).Rule != chosen && h.row(other).Rule != tied {
+		e.tellStock(h, other, own)
+	}
+}
+
+// tellMissedChoice speaks of the nodes that the pod would rather have, and cannot.
+func (e *explainer) tellMissedChoice(h *hearing) {
+	own := h.pod.Spec.NodeName
+	var better []Node
+	for _, node := range e.Nodes {
+		if rule, _, loses := h.outranking(own, node.Name); loses && (rule == split || rule == preferences) {
+			better = append(better, node)
+		}
+	}
+	if len(better) > 0 {
+		e.say("PreferenceNotMet", "The nodes that it would rather have are ruled out: %s.", tally(better))
+	}
+}
+
+func resourceOf(rule string) cshim.Resource {
+	if rule == cpuLine {
+		return cshim.CPU
+	}
+	return cshim.Memory
+}
+
+var (
+	resourceNames = [cshim.Measured]string{cshim.Memory: "memory", cshim.CPU: "CPU"}
+	amounts       = [cshim.Measured]func(int64) string{cshim.Memory: screen.Bytes, cshim.CPU: screen.Cores}
+)
+
+func (h *hearing) overLine(node string, r cshim.Resource) string {
+	f, amount := h.figures[node], amounts[r]
+	line := "its line of " + screen.Line(f.CeilingBp[r])
+	if h.account.Demand.Overdue.On() {
+		line = "even the looser line that follows maxHold"
+	}
+	_, projected, allocatable := h.withPod(node, r)
+	percent := 100 * float64(projected) / float64(max(allocatable, 1))
+	return fmt.Sprintf("%s would be at %.1f%% of its %s, over %s (%s projected, %s for this pod, of %s)", node, percent,
+		resourceNames[r], line, amount(f.Projected[r]), amount(h.account.Demand.Estimate[r]), amount(f.Allocatable[r]))
+}
+
+// worstExcess returns the pod that most makes a node fuller than it looks, if one is far over its requests.
+func (e *explainer) worstExcess(node string) *trial.Excess {
+	for _, excess := range e.Excesses(func(pod *v1.Pod) bool { return pod.Spec.NodeName == node })[node] {
+		if cshim.FarOver(excess.RequestedBytes, excess.UsedBytes) {
+			return &excess
+		}
+	}
+	return nil
+}
+
+func (e *explainer) tellExcess(node string) {
+	if excess := e.worstExcess(node); excess != nil {
+		e.say("OverRequests", "On %s, %s.", node, excess)
+	}
+}

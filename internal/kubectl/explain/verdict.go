@@ -1,0 +1,139 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+)
+
+// The rules by which a node wins or loses. A stock filter goes by its plugin's name.
+const (
+	chosen      = "Chosen"
+	tied        = "Tied"
+	score       = "Score"
+	shortlist   = "Shortlist"
+	poolSpread  = "PoolSpread"
+	spread      = "Spread"
+	taints      = "SoftTaints"
+	preferences = "Preferences"
+	split       = "Split"
+	memoryLine  = "MemoryLine"
+	cpuLine     = "CPULine"
+	wait        = "Wait"
+	splitMax    = "SplitMax"
+)
+
+// nearness lists them from the winner outwards. The stock filters come after.
+var nearness = []string{chosen, tied, score, shortlist, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
+
+// verdict returns the rule that settled a node's fate under Plimsoll, and its figures in a few words.
+func (h *hearing) verdict(node string) (rule, words string) {
+	if status := h.plimsoll.refused[node]; status != nil {
+		if status.Plugin() == args.PluginName {
+			return h.refusal(node)
+		}
+		if status.Plugin() == names.TaintToleration { // whose own message keeps the key to itself
+			return status.Plugin(), "has the taint " + workload.BarringTaint(h.pod, h.cluster.Node(node))
+		}
+		return status.Plugin(), stockWords.Replace(strings.Join(slices.Sorted(slices.Values(status.Reasons())), ", "))
+	}
+	best := h.plimsoll.Node
+	own, top := h.plimsoll.scores[node], h.plimsoll.scores[best]
+	if node == best && top != nil {
+		return chosen, fmt.Sprintf("chosen: score %d", top.TotalScore)
+	}
+	if node == best {
+		return chosen, "chosen"
+	}
+	if rule, words, loses := h.outranking(node, best); loses {
+		return rule, words
+	}
+	switch {
+	case best == h.pod.Status.NominatedNodeName:
+		return shortlist, "not the nominated node"
+	case h.account != nil && h.account.Demand.Overdue.On():
+		return shortlist, "not the coolest"
+	case own == nil || top == nil:
+		return shortlist, "off the shortlist of the best scores"
+	case own.TotalScore == top.TotalScore:
+		return tied, fmt.Sprintf("as good: score %d", own.TotalScore)
+	}
+	return score, fmt.Sprintf("score %d against %d", own.TotalScore, top.TotalScore)
+}
+
+// shortfall gives the figures for a node that lacks only unrequested memory or CPU.
+func (h *hearing) shortfall(node string) string {
+	status := h.plimsoll.refused[node]
+	if status == nil || h.account == nil {
+		return ""
+	}
+	var parts []string
+	for _, reason := range status.Reasons() {
+		r, measured := map[string]cshim.Resource{"Insufficient memory": cshim.Memory, "Insufficient cpu": cshim.CPU}[reason]
+		if !measured {
+			return ""
+		}
+		f := h.figures[node]
+		parts = append(parts, fmt.Sprintf("%s unrequested, needs %s", amounts[r](max(f.Allocatable[r]-f.Requested[r], 0)), amounts[r](h.account.Demand.Request[r])))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Upstream words its reasons for a count of nodes.
+var stockWords = strings.NewReplacer("node(s) were ", "is ", "node(s) had ", "has ", "node(s) didn't ", "doesn't ", "node(s) ", "",
+	"Insufficient ", "too little unrequested ", "Too many pods", "has too many pods", "Pod's", "the pod's")
+
+func (h *hearing) refusal(node string) (rule, words string) {
+	switch verdict := h.account.Refusal(node); {
+	case verdict&cshim.AtSplitMax != 0:
+		pool := h.account.Pool(node)
+		return splitMax, fmt.Sprintf("%s is at its split-max of %d", h.poolName(pool), h.account.Rules.Pools()[pool].Max)
+	case verdict&cshim.NotFirstChoice != 0:
+		return wait, "passed over while it waits"
+	case verdict&cshim.OverMemory != 0:
+		return memoryLine, "over the memory line of " + screen.Line(h.figures[node].CeilingBp[cshim.Memory])
+	}
+	return cpuLine, fmt.Sprintf("CPU at %s, over the line of %s", h.projectedPercent(node, cshim.CPU), screen.Line(h.figures[node].CeilingBp[cshim.CPU]))
+}
+
+func (h *hearing) outranking(node, rival string) (rule, words string, loses bool) {
+	if h.account == nil {
+		return "", "", false
+	}
+	by, loses := h.account.Outranked(node, rival)
+	if !loses {
+		return "", "", false
+	}
+	own, other := h.account.Value(by.Column, node), h.account.Value(by.Column, rival)
+	switch by.Rule {
+	case cshim.RuleSplit:
+		return split, "split: the next seat is in " + h.poolName(h.account.Pool(rival)), true
+	case cshim.RulePreferences:
+		return preferences, fmt.Sprintf("preferences: %d against %d", -own, -other), true
+	case cshim.RuleTaints:
+		return taints, fmt.Sprintf("PreferNoSchedule taints: %d against %d", own, other), true
+	case cshim.RuleSpread:
+		if own, counts := h.account.Matches(by.Term, node); counts {
+			other, _ := h.account.Matches(by.Term, rival)
+			return spread, fmt.Sprintf("spread: %s in its domain against %d", screen.Count(int(own), "pod"), other), true
+		}
+		return spread, "spread: in no domain of the rule", true
+	}
+	return poolSpread, fmt.Sprintf("spread within its pool: %s against %d", screen.Count(int(own), "pod"), other), true
+}
+
+func (h *hearing) poolName(pool int32) string { return poolName(h.account.Rules, pool) }
+
+func poolName(rules *cshim.Rules, pool int32) string {
+	if pools := rules.Pools(); int(pool) < len(pools) {
+		return pools[pool].Name()
+	}
+	return "<no pool>"
+}

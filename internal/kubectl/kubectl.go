@@ -1,0 +1,100 @@
+// Package kubectl is the program kubectl-plimsoll.
+package kubectl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/component-base/version"
+	"k8s.io/klog/v2"
+
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+)
+
+// As with kubectl diff, so that CI can tell a finding from a failure.
+const (
+	statusFindings = 1
+	statusFailure  = 2
+)
+
+var errFindings = errors.New("the check found errors")
+
+// The scheduler's log is not for the reader of a report.
+var silenceLog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
+// Run runs the program with a command line like os.Args, and returns its exit status.
+func Run(ctx context.Context, programVersion string, commandLine []string, streams genericiooptions.IOStreams) int {
+	silenceLog()
+	o := &options{IOStreams: streams, version: programVersion, kube: genericclioptions.NewConfigFlags(true)}
+	arguments := append([]string{}, commandLine[1:]...)
+	if strings.HasPrefix(filepath.Base(commandLine[0]), "kubectl_complete-") { // how kubectl asks a plugin
+		arguments = append([]string{cobra.ShellCompRequestCmd}, arguments...)
+	}
+	root := o.rootCommand()
+	root.SetArgs(arguments)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFindings):
+		return statusFindings
+	default:
+		fmt.Fprintln(streams.ErrOut, "error:", screen.Clean(screen.Clip(strings.Join(strings.Fields(err.Error()), " "), 1000)))
+		return statusFailure
+	}
+}
+
+// options are the flags that every command takes.
+type options struct {
+	genericiooptions.IOStreams
+	version string
+
+	kube            *genericclioptions.ConfigFlags
+	allNamespaces   bool
+	from, output    string
+	config, profile string
+	ignoreInstalled bool
+}
+
+func (o *options) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubectl-plimsoll",
+		Short: "Explain and predict where pods go",
+		Long: "Explain and predict where pods go, with the stock scheduler and with Plimsoll.\n" +
+			"It runs both on your machine, only reads from the cluster, and works before Plimsoll is installed.",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl plimsoll"},
+		Version:           fmt.Sprintf("%s (Kubernetes %s)", o.version, version.Get().GitVersion),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return o.checkOutput() },
+	}
+	root.SetIn(o.In)
+	root.SetOut(o.Out)
+	root.SetErr(o.ErrOut)
+
+	flags := root.PersistentFlags()
+	o.kube.CacheDir = nil // there is no discovery, and so no cache
+	o.kube.AddFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as", "request-timeout"}, flag.Name)
+	})
+	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
+	flags.StringVarP(&o.output, "output", "o", "", "Output format: json, yaml or wide")
+	flags.StringVar(&o.from, "from", "", "Read the cluster from this snapshot, or from the output of kubectl get nodes,pods -A -o yaml; - is stdin")
+	flags.StringVar(&o.config, "config", "", "The scheduler configuration to use if no installed one can be read")
+	flags.BoolVar(&o.ignoreInstalled, "ignore-installed", false, "Use --config or the defaults even if Plimsoll is installed")
+	flags.StringVar(&o.profile, "profile", "", "The Plimsoll profile to use; by default the one that a pod names, else the first")
+
+	root.AddCommand(o.nodesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.snapshotCommand())
+	o.completeFlags(root)
+	return root
+}

@@ -1,0 +1,158 @@
+package kubectl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
+	"plimsoll.dev/plimsoll/internal/kubectl/setup"
+	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
+	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/plugin/usage"
+)
+
+var errNoCluster = errors.New("no cluster is configured: give --kubeconfig, or --from with a snapshot")
+
+// load reads the cluster and the scheduler's configuration.
+func (o *options) load(ctx context.Context) (*trial.World, error) {
+	if o.from == "" {
+		return o.loadLive(ctx)
+	}
+	cluster, err := o.openFile()
+	if err != nil {
+		return nil, err
+	}
+	var installed *setup.Setup
+	if saved := cluster.Config; saved != nil && !o.ignoreInstalled {
+		if installed, err = setup.Parse([]byte(saved.Text), saved.Origin); err != nil {
+			cluster.Notes = append(cluster.Notes, fmt.Sprintf("The snapshot's configuration is not used: %v.", err))
+		}
+	}
+	return o.world(cluster, installed)
+}
+
+// loadNothing stands in for a cluster.
+func (o *options) loadNothing() (*trial.World, error) {
+	return o.world(&snapshot.Snapshot{TakenAt: time.Now().UTC()}, nil)
+}
+
+func (o *options) openFile() (*snapshot.Snapshot, error) {
+	file, err := manifest.Read(o.from, o.In)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Open(file)
+}
+
+func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
+	client, err := o.client()
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := snapshot.Take(ctx, client, o.namespace())
+	if err != nil {
+		return nil, err
+	}
+	var installed *setup.Setup
+	if !o.ignoreInstalled {
+		if installed, err = setup.Installed(ctx, client); err != nil {
+			cluster.Notes = append(cluster.Notes, fmt.Sprintf("If Plimsoll is installed, its configuration is not used: %v.", err))
+		}
+	}
+	world, err := o.world(cluster, installed)
+	if err != nil {
+		return nil, err
+	}
+	return world, measure(ctx, world, client, installed != nil)
+}
+
+// measure follows a Prometheus URL only from the user's own file. One from the cluster could make
+// this program send a local file, as the token, to a host of someone else's choice.
+func measure(ctx context.Context, world *trial.World, client kubernetes.Interface, fromCluster bool) error {
+	wanted := world.Setup.For("").Args.Usage
+	if wanted.Source == args.Prometheus && !fromCluster {
+		source, err := usage.NewPrometheus(wanted.Prometheus)
+		if err == nil {
+			world.Measure(ctx, source, "Prometheus")
+		}
+		return err
+	}
+	if wanted.Source == args.Prometheus {
+		world.Note("The scheduler reads Prometheus, and this reads the metrics API. For the same figures, give --ignore-installed and a --config whose URL works from here.")
+	}
+	world.Measure(ctx, usage.NewMetricsServer(client.CoreV1().RESTClient()), "the metrics API")
+	return nil
+}
+
+func (o *options) world(cluster *snapshot.Snapshot, chosen *setup.Setup) (*trial.World, error) {
+	var err error
+	switch {
+	case chosen != nil && o.config != "":
+		cluster.Notes = append(cluster.Notes, fmt.Sprintf("%s is not used, since the installed configuration comes first. Add --ignore-installed to use it.", o.config))
+	case chosen != nil:
+	case o.config != "":
+		chosen, err = setup.Read(o.config, o.In)
+	default:
+		chosen, err = setup.Defaults()
+	}
+	if err == nil && o.profile != "" {
+		err = chosen.Force(o.profile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &trial.World{Snapshot: cluster, Setup: chosen}, nil
+}
+
+func (o *options) client() (kubernetes.Interface, error) {
+	config, err := o.kube.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) || err == nil && o.isFallback(config) {
+		return nil, errNoCluster
+	}
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{} // its requests go one at a time
+	config.UserAgent = "kubectl-plimsoll/" + o.version
+	return kubernetes.NewForConfig(config)
+}
+
+// isFallback spots the localhost:8080 that client-go makes up when it is given no server.
+func (o *options) isFallback(config *rest.Config) bool {
+	if config.Host != clientcmd.ClusterDefaults.Server || *o.kube.APIServer != "" {
+		return false
+	}
+	written, _ := o.kube.ToRawKubeConfigLoader().RawConfig()
+	for _, cluster := range written.Clusters {
+		if cluster.Server == config.Host {
+			return false
+		}
+	}
+	return true
+}
+
+// namespace ignores the kubeconfig when the cluster is a file, which may be of another cluster.
+func (o *options) namespace() string {
+	namespace := *o.kube.Namespace
+	if namespace == "" && o.from == "" {
+		namespace, _, _ = o.kube.ToRawKubeConfigLoader().Namespace() // a bad kubeconfig is reported on connecting
+	}
+	return cmp.Or(namespace, metav1.NamespaceDefault)
+}
+
+// scope is the namespace to look in, or "" for all.
+func (o *options) scope() string {
+	if o.allNamespaces {
+		return metav1.NamespaceAll
+	}
+	return o.namespace()
+}

@@ -1,0 +1,120 @@
+package snapshot
+
+import (
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+)
+
+// Reduce copies the fields that scheduling reads, or returns nil for a kind that it does not read.
+// It lists what to keep, not what to drop, so a field that Kubernetes adds later cannot leak.
+func Reduce(object manifest.Object) manifest.Object {
+	meta := reduceMeta(object)
+	switch o := object.(type) {
+	case *v1.Pod:
+		return reducePod(meta, o)
+	case *v1.Node:
+		return reduceNode(meta, o)
+	case *v1.Namespace:
+		return &v1.Namespace{ObjectMeta: meta}
+	case *v1.Service:
+		return &v1.Service{ObjectMeta: meta, Spec: v1.ServiceSpec{Selector: o.Spec.Selector}}
+	case *v1.ReplicationController:
+		return &v1.ReplicationController{ObjectMeta: meta, Spec: v1.ReplicationControllerSpec{Selector: o.Spec.Selector}}
+	case *appsv1.ReplicaSet:
+		return &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector}}
+	case *appsv1.StatefulSet:
+		return &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: o.Spec.Selector, Ordinals: o.Spec.Ordinals}}
+	}
+	return reduceStorage(meta, object)
+}
+
+func reduceStorage(meta metav1.ObjectMeta, object manifest.Object) manifest.Object {
+	switch o := object.(type) {
+	case *v1.PersistentVolume:
+		return reduceVolume(meta, o)
+	case *v1.PersistentVolumeClaim:
+		return &v1.PersistentVolumeClaim{ObjectMeta: meta, Status: v1.PersistentVolumeClaimStatus{Phase: o.Status.Phase}, Spec: v1.PersistentVolumeClaimSpec{
+			AccessModes: o.Spec.AccessModes, Selector: o.Spec.Selector, Resources: o.Spec.Resources, VolumeName: o.Spec.VolumeName,
+			StorageClassName: o.Spec.StorageClassName, VolumeMode: o.Spec.VolumeMode, VolumeAttributesClassName: o.Spec.VolumeAttributesClassName,
+		}}
+	case *storagev1.StorageClass:
+		return &storagev1.StorageClass{ObjectMeta: meta, Provisioner: o.Provisioner, VolumeBindingMode: o.VolumeBindingMode, AllowedTopologies: o.AllowedTopologies}
+	case *storagev1.CSINode:
+		return &storagev1.CSINode{ObjectMeta: meta, Spec: storagev1.CSINodeSpec{Drivers: o.Spec.Drivers}}
+	case *storagev1.CSIDriver:
+		return &storagev1.CSIDriver{ObjectMeta: meta, Spec: storagev1.CSIDriverSpec{
+			AttachRequired: o.Spec.AttachRequired, StorageCapacity: o.Spec.StorageCapacity, PreventPodSchedulingIfMissing: o.Spec.PreventPodSchedulingIfMissing,
+		}}
+	case *storagev1.CSIStorageCapacity:
+		return &storagev1.CSIStorageCapacity{
+			ObjectMeta: meta, NodeTopology: o.NodeTopology, StorageClassName: o.StorageClassName, Capacity: o.Capacity, MaximumVolumeSize: o.MaximumVolumeSize,
+		}
+	case *storagev1.VolumeAttachment:
+		return &storagev1.VolumeAttachment{ObjectMeta: meta, Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: o.Spec.Attacher, NodeName: o.Spec.NodeName, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: o.Spec.Source.PersistentVolumeName},
+		}}
+	}
+	return nil
+}
+
+func reduceMeta(o metav1.Object) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{
+		Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(), Labels: o.GetLabels(), OwnerReferences: o.GetOwnerReferences(),
+		CreationTimestamp: o.GetCreationTimestamp(), DeletionTimestamp: o.GetDeletionTimestamp(), ResourceVersion: o.GetResourceVersion(),
+	}
+	for key, value := range o.GetAnnotations() {
+		if bearsOnScheduling(key) {
+			metav1.SetMetaDataAnnotation(&meta, key, value)
+		}
+	}
+	return meta
+}
+
+func bearsOnScheduling(annotation string) bool {
+	switch annotation {
+	case v1.PodDeletionCost, v1.BetaStorageClassAnnotation, v1.MigratedPluginsAnnotationKey, volume.AnnBindCompleted, volume.AnnSelectedNode:
+		return true
+	}
+	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix)
+}
+
+func reduceNode(meta metav1.ObjectMeta, node *v1.Node) *v1.Node {
+	kept := &v1.Node{
+		ObjectMeta: meta,
+		Spec:       v1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status: v1.NodeStatus{
+			Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable, Addresses: node.Status.Addresses,
+			Images: node.Status.Images, DeclaredFeatures: node.Status.DeclaredFeatures,
+		},
+	}
+	if kept.Status.Allocatable == nil { // the server's default, for a node written by hand
+		kept.Status.Allocatable = node.Status.Capacity
+	}
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == v1.NodeReady {
+			kept.Status.Conditions = []v1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
+		}
+	}
+	return kept
+}
+
+func reduceVolume(meta metav1.ObjectMeta, pv *v1.PersistentVolume) *v1.PersistentVolume {
+	kept := &v1.PersistentVolume{ObjectMeta: meta, Status: v1.PersistentVolumeStatus{Phase: pv.Status.Phase}, Spec: v1.PersistentVolumeSpec{
+		Capacity: pv.Spec.Capacity, AccessModes: pv.Spec.AccessModes, ClaimRef: pv.Spec.ClaimRef, NodeAffinity: pv.Spec.NodeAffinity,
+		StorageClassName: pv.Spec.StorageClassName, VolumeMode: pv.Spec.VolumeMode, VolumeAttributesClassName: pv.Spec.VolumeAttributesClassName,
+	}}
+	kept.Spec.Local, kept.Spec.HostPath = pv.Spec.Local, pv.Spec.HostPath
+	kept.Spec.AWSElasticBlockStore, kept.Spec.GCEPersistentDisk, kept.Spec.AzureDisk = pv.Spec.AWSElasticBlockStore, pv.Spec.GCEPersistentDisk, pv.Spec.AzureDisk
+	if csi := pv.Spec.CSI; csi != nil {
+		kept.Spec.CSI = &v1.CSIPersistentVolumeSource{Driver: csi.Driver, VolumeHandle: csi.VolumeHandle}
+	}
+	return kept
+}

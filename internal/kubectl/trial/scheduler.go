@@ -1,0 +1,109 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/dryrun"
+	"plimsoll.dev/plimsoll/internal/kubectl/setup"
+	"plimsoll.dev/plimsoll/internal/placer"
+)
+
+// Scheduler is a dry run over a world. The stock one has no profile and no placer.
+type Scheduler struct {
+	*dryrun.Scheduler
+	Profile *setup.Profile
+	Placer  *placer.Placer
+}
+
+// Reach says how many of the feasible nodes a scheduler scores.
+type Reach bool
+
+const (
+	// AsConfigured scores a sample of a large cluster, as the real scheduler does.
+	AsConfigured Reach = false
+	// EveryNode is for an answer that should not hang on where a sample happened to start.
+	EveryNode Reach = true
+)
+
+// NeedNodes is the error for a question that makes no sense without them.
+func (w *World) NeedNodes() error {
+	if len(w.Nodes) > 0 {
+		return nil
+	}
+	if w.Lacks("nodes") {
+		return errors.New("this needs the nodes, which could not be listed; `check` and `explain` do what they can without them")
+	}
+	return errors.New("the cluster has no nodes")
+}
+
+// Stock starts the default scheduler. It lasts until the context ends.
+func (w *World) Stock(ctx context.Context, reach Reach) (*Scheduler, error) {
+	profile, err := dryrun.StockProfile()
+	if err != nil {
+		return nil, err
+	}
+	s := &Scheduler{}
+	return s, w.start(ctx, s, dryrun.Options{Profile: profile}, reach)
+}
+
+// Plimsoll starts the profile for a scheduler name, with its clock stopped at the snapshot.
+func (w *World) Plimsoll(ctx context.Context, schedulerName string, reach Reach) (*Scheduler, error) {
+	s := &Scheduler{Profile: w.Setup.For(schedulerName)}
+	if name := s.Profile.SchedulerName; !slices.Contains(w.profiles, name) {
+		w.profiles = append(w.profiles, name)
+	}
+	enforcing := *s.Profile.Args
+	enforcing.Observe = false
+	build := func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
+		s.Placer, err = placer.New(ctx, &enforcing, handle, placer.Options{Now: func() time.Time { return w.TakenAt }})
+		return s.Placer, err
+	}
+	options := dryrun.Options{Profile: s.Profile.KubeSchedulerProfile, Plugins: frameworkruntime.Registry{placer.Name: build}}
+	if err := w.start(ctx, s, options, reach); err != nil {
+		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
+	}
+	if enforcing.Usage.Source == args.None {
+		w.Note(fmt.Sprintf("Profile %s has usage.source None, so it goes by requests alone.", s.Profile.SchedulerName))
+	} else if w.Usage != nil {
+		s.Placer.TakeSample(w.Usage)
+	}
+	// It learns what the workloads use from the pods that it has seen, before any is taken out.
+	_, err := s.Projections(ctx)
+	return s, err
+}
+
+func (w *World) start(ctx context.Context, s *Scheduler, options dryrun.Options, reach Reach) (err error) {
+	options.Repeatable = true
+	if reach == EveryNode {
+		options.Profile.PercentageOfNodesToScore = new(int32(100))
+	}
+	s.Scheduler, err = dryrun.New(ctx, options, w.objects()...)
+	return err
+}
+
+// Projections returns the figures of each node as they now stand.
+func (s *Scheduler) Projections(ctx context.Context) (map[string]placer.Projection, error) {
+	nodes, err := s.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.Placer.Projections(nodes), nil
+}
+
+// Refusal words a decision that found no node, as the pod's event would.
+func Refusal(decision *dryrun.Decision) string {
+	if decision.Refusal == nil {
+		return "there are no nodes"
+	}
+	return strings.TrimSuffix(decision.Refusal.Error(), ".")
+}

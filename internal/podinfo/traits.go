@@ -1,0 +1,111 @@
+package podinfo
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/informers"
+	appslisters "k8s.io/client-go/listers/apps/v1"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/kubernetes/pkg/apis/scheduling"
+
+	"plimsoll.dev/plimsoll/cshim"
+)
+
+// Listers reads the facts about a pod that lie in other objects. The stock scheduler watches them all.
+type Listers struct {
+	Nodes        corelisters.NodeLister
+	Pods         corelisters.PodLister
+	Namespaces   corelisters.NamespaceLister
+	claims       corelisters.PersistentVolumeClaimLister
+	volumes      corelisters.PersistentVolumeLister
+	statefulSets appslisters.StatefulSetLister
+}
+
+// NewListers must be called before the informers start.
+func NewListers(informers informers.SharedInformerFactory) *Listers {
+	core := informers.Core().V1()
+	return &Listers{
+		Nodes: core.Nodes().Lister(), Pods: core.Pods().Lister(), Namespaces: core.Namespaces().Lister(),
+		claims: core.PersistentVolumeClaims().Lister(), volumes: core.PersistentVolumes().Lister(),
+		statefulSets: informers.Apps().V1().StatefulSets().Lister(),
+	}
+}
+
+// Current returns the latest copy of a pod, or nil if it is gone.
+func (l *Listers) Current(pod *v1.Pod) *v1.Pod {
+	if current, err := l.Pods.Pods(pod.Namespace).Get(pod.Name); err == nil && current.UID == pod.UID {
+		return current
+	}
+	return nil
+}
+
+// Traits returns what the line needs to know of a pod.
+func (l *Listers) Traits(pod *v1.Pod) (traits cshim.Traits) {
+	if ControllerKind(pod) == "DaemonSet" {
+		traits |= cshim.Daemon
+	}
+	if class := pod.Spec.PriorityClassName; class == scheduling.SystemNodeCritical || class == scheduling.SystemClusterCritical {
+		traits |= cshim.SystemCritical
+	}
+	for i := range pod.Spec.Volumes {
+		if volume := l.boundVolume(pod, &pod.Spec.Volumes[i]); volume != nil && isLocal(volume) {
+			traits |= cshim.TiedToNode
+		}
+	}
+	return traits
+}
+
+func (l *Listers) boundVolume(pod *v1.Pod, volume *v1.Volume) *v1.PersistentVolume {
+	var name string
+	switch {
+	case volume.PersistentVolumeClaim != nil:
+		name = volume.PersistentVolumeClaim.ClaimName
+	case volume.Ephemeral != nil:
+		name = ephemeral.VolumeClaimName(pod, volume)
+	default:
+		return nil
+	}
+	claim, err := l.claims.PersistentVolumeClaims(pod.Namespace).Get(name)
+	if err != nil {
+		return nil
+	}
+	bound, _ := l.volumes.Get(claim.Spec.VolumeName)
+	return bound
+}
+
+// The ends of the topology keys by which CSI drivers of local disks name a node.
+var nodeKeyEnds = []string{"/hostname", "/node", "/nodename", "/nodeid", "/node-id", "/node-name"}
+
+func isLocal(volume *v1.PersistentVolume) bool {
+	affinity := volume.Spec.NodeAffinity
+	if affinity == nil || affinity.Required == nil || len(affinity.Required.NodeSelectorTerms) != 1 {
+		return false
+	}
+	term := affinity.Required.NodeSelectorTerms[0]
+	return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(rule v1.NodeSelectorRequirement) bool {
+		namesNode := volume.Spec.Local != nil || volume.Spec.HostPath != nil || rule.Key == metav1.ObjectNameField ||
+			slices.ContainsFunc(nodeKeyEnds, func(end string) bool { return strings.HasSuffix(rule.Key, end) })
+		return namesNode && rule.Operator == v1.NodeSelectorOpIn && len(rule.Values) == 1
+	})
+}
+
+// OwnSeat is a StatefulSet pod's place in its set, from 1. It is 0 for other pods, and in a group,
+// where the ordinals of several sets would collide.
+func (l *Listers) OwnSeat(pod *v1.Pod, workload Workload) int32 {
+	if workload.Kind != "StatefulSet" {
+		return 0
+	}
+	ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, workload.Name+"-"), 10, 31)
+	if err != nil {
+		return 0
+	}
+	if set, err := l.statefulSets.StatefulSets(pod.Namespace).Get(workload.Name); err == nil && set.Spec.Ordinals != nil {
+		ordinal -= int64(set.Spec.Ordinals.Start)
+	}
+	return int32(ordinal) + 1
+}

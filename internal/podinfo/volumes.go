@@ -1,0 +1,13 @@
+package podinfo
+
+import v1 "k8s.io/api/core/v1"
+
+// BoundVolumes returns the persistent volumes that a pod's claims are bound to.
+func (l *Listers) BoundVolumes(pod *v1.Pod) (bound []*v1.PersistentVolume) {
+	for i := range pod.Spec.Volumes {
+		if volume := l.boundVolume(pod, &pod.Spec.Volumes[i]); volume != nil {
+			bound = append(bound, volume)
+		}
+	}
+	return bound
+}
