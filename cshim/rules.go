@@ -3,11 +3,14 @@ package cshim
 /*
 #cgo noescape pl_parse
 #cgo nocallback pl_parse
-#include "plimsoll.h"
+#include "plimsoll_seats.h"
 */
 import "C"
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Key is the meaning of an annotation.
 type Key int32
@@ -43,6 +46,7 @@ const (
 	AllZero      Status = C.PL_ALL_ZERO
 	NamedTwice   Status = C.PL_NAMED_TWICE
 	MinAboveMax  Status = C.PL_MIN_ABOVE_MAX
+	Ambiguous    Status = C.PL_AMBIGUOUS
 )
 
 // Special pools and counts.
@@ -61,6 +65,9 @@ type Pool struct {
 
 // Name is in lower case.
 func (p *Pool) Name() string { return text(p.name[:]) }
+
+// SharesRest says whether the pool has, in place of a weight, a part of what percentages leave of 100.
+func (p *Pool) SharesRest() bool { return p.Weight == C.PL_REST }
 
 // Rules mirrors pl_rules.
 type Rules struct {
@@ -83,6 +90,18 @@ func (r *Rules) Group() string { return text(r.group[:]) }
 
 // Pools is empty without a split.
 func (r *Rules) Pools() []Pool { return r.pools[:r.poolCount] }
+
+// HasRest says whether FitRest could change anything.
+func (r *Rules) HasRest() bool {
+	return slices.ContainsFunc(r.Pools(), func(pool Pool) bool { return pool.SharesRest() })
+}
+
+// FitRest returns a copy of the rules in which pools that have no nodes have no part in the rest.
+func (r *Rules) FitRest(nodes *PerPool) *Rules {
+	fitted := *r
+	C.pl_fit_rest(fitted.c(), as[C.int32_t](nodes))
+	return &fitted
+}
 
 // Note is an annotation, its name without the prefix. Parse sets Key and Status.
 type Note struct {

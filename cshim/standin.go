@@ -1,6 +1,6 @@
 package cshim
 
-// #include "plimsoll.h"
+// #include "plimsoll_seats.h"
 import "C"
 
 type (
@@ -44,4 +44,9 @@ type Rounds struct {
 // Rests says whether a pod must do without a stand-in for now.
 func (r *Rounds) Rests(newestMs, nowMs int64) bool {
 	return C.pl_rests(as[cRounds](r), C.int64_t(newestMs), C.int64_t(nowMs)) > 0
+}
+
+// StillStarting says whether a node, or a taint, of this age may belong to a start-up that is still under way.
+func StillStarting(sinceMs, nowMs int64) bool {
+	return C.pl_still_starting(C.int64_t(sinceMs), C.int64_t(nowMs)) > 0
 }

@@ -2,9 +2,12 @@
 
 #include <bsd/string.h>
 
+#include "amount.h"
 #include "text.h"
 
 enum { NAME_SIZE = sizeof((struct pl_pool *)NULL)->name };
+
+static const char SPOT[] = "spot", ON_DEMAND[] = "on-demand";
 
 struct alias {
     char typed[12], meant[12];
@@ -91,7 +94,14 @@ static struct pl_pool *add_pool(struct pl_rules *rules, const char *name)
     return &rules->pools[p];
 }
 
-static enum pl_status read_figure(const char **cursor, enum pl_key key, struct pl_pool *pool)
+/* What one annotation names. */
+struct list {
+    struct pl_rules named;
+    int32_t percentages; /* how many of its figures have a "%" */
+};
+
+static enum pl_status read_figure(const char **cursor, enum pl_key key, struct pl_pool *pool,
+                                  struct list *list)
 {
     struct number number;
     const enum pl_status status = pli_number(cursor, &number);
@@ -100,6 +110,7 @@ static enum pl_status read_figure(const char **cursor, enum pl_key key, struct p
     if (is_name_part(**cursor))
         return PL_UNREADABLE;
     const bool percent = pli_accept(cursor, '%');
+    list->percentages += percent;
     if (key == PL_KEY_SPLIT) {
         if (number.whole + (number.millionths > 0) > PL_MAX_WEIGHT)
             return PL_TOO_LARGE;
@@ -115,9 +126,8 @@ static enum pl_status read_figure(const char **cursor, enum pl_key key, struct p
     return pool->min > pool->max ? PL_MIN_ABOVE_MAX : PL_OK;
 }
 
-/* named collects the names in this one list. */
 static enum pl_status read_entry(const char **cursor, enum pl_key key, struct pl_rules *rules,
-                                 struct pl_rules *named)
+                                 struct list *list)
 {
     char name[NAME_SIZE];
     const enum pl_status status = read_name(cursor, name);
@@ -126,29 +136,97 @@ static enum pl_status read_entry(const char **cursor, enum pl_key key, struct pl
     if (!pli_accept(cursor, '='))
         return PL_UNREADABLE;
     resolve_alias(rules, name);
-    if (find_pool(named, name) != PL_NO_POOL)
+    if (find_pool(&list->named, name) != PL_NO_POOL)
         return PL_NAMED_TWICE;
     struct pl_pool *pool = add_pool(rules, name);
-    if (pool == NULL || add_pool(named, name) == NULL)
+    if (pool == NULL || add_pool(&list->named, name) == NULL)
         return PL_TOO_MANY_POOLS;
-    return read_figure(cursor, key, pool);
+    return read_figure(cursor, key, pool, list);
+}
+
+/* Three zones at 33% are thirds, rounded down. */
+static bool are_equal_parts(const struct pl_rules *rules)
+{
+    for (int32_t p = 1; p < rules->pool_count; p++)
+        if (rules->pools[p].weight != rules->pools[0].weight)
+            return false;
+    return rules->pools[0].weight >= (int64_t)(100 / rules->pool_count) * MILLIONTHS;
+}
+
+/* Says whether a split of percentages leaves something, and some node could be left to take it. */
+static bool leaves_a_rest(const struct pl_rules *split)
+{
+    const bool names_every_node =
+        find_pool(split, "*") != PL_NO_POOL ||
+        (split->split_by[0] == '\0' && find_pool(split, SPOT) != PL_NO_POOL &&
+         find_pool(split, ON_DEMAND) != PL_NO_POOL);
+    return pli_rest_of(split) > 0 && !names_every_node && !are_equal_parts(split);
+}
+
+int64_t pli_rest_of(const struct pl_rules *rules)
+{
+    int64_t rest = INT64_C(100) * MILLIONTHS;
+    for (int32_t p = 0; p < rules->pool_count; p++)
+        rest -= amount(rules->pools[p].weight);
+    return most(rest, 0);
+}
+
+/*
+ * There are two capacity types, so the rest of one is the other, which may scale from zero like any
+ * named pool. Under a label, only the nodes can tell whether there is a rest: see pl_fit_rest.
+ */
+static void add_rest(struct pl_rules *split)
+{
+    const bool spot = find_pool(split, SPOT) != PL_NO_POOL;
+    const bool other_type =
+        split->split_by[0] == '\0' && (spot || find_pool(split, ON_DEMAND) != PL_NO_POOL);
+    const int64_t rest = pli_rest_of(split);
+    const char *const other = spot ? ON_DEMAND : SPOT;
+    struct pl_pool *pool = add_pool(split, other_type ? other : "*");
+    if (pool != NULL)
+        pool->weight = other_type ? rest : PL_REST;
+}
+
+/* Naming a pool in split-min or split-max takes its nodes out of "*", but not out of the rest. */
+static void share_rest(const struct pl_rules *before, struct pl_rules *after)
+{
+    const int32_t others = find_pool(before, "*");
+    if (others == PL_NO_POOL || before->pools[others].weight != PL_REST)
+        return;
+    for (int32_t p = 0; p < after->pool_count; p++)
+        if (find_pool(before, after->pools[p].name) == PL_NO_POOL)
+            after->pools[p].weight = PL_REST;
 }
 
 enum pl_status pli_read_pools(const char *text, enum pl_key key, struct pl_rules *rules)
 {
     struct pl_rules next = *rules;
-    struct pl_rules named = {0};
+    struct list list = {0};
     for (text += strspn(text, ", "); *text != '\0'; text += strspn(text, ", ")) {
-        const enum pl_status status = read_entry(&text, key, &next, &named);
+        const enum pl_status status = read_entry(&text, key, &next, &list);
         if (status != PL_OK)
             return status;
     }
-    if (named.pool_count == 0)
+    if (list.named.pool_count == 0)
         return PL_UNREADABLE;
+    if (key != PL_KEY_SPLIT)
+        share_rest(rules, &next);
+    else if (list.percentages == next.pool_count && leaves_a_rest(&next))
+        add_rest(&next);
     for (int32_t p = 0; p < next.pool_count; p++)
-        next.has_seats |= next.pools[p].weight > 0 || next.pools[p].min > 0;
+        next.has_seats |= has_weight(&next.pools[p]) || next.pools[p].min > 0;
     if (key == PL_KEY_SPLIT && !next.has_seats)
         return PL_ALL_ZERO;
     *rules = next;
+    return PL_OK;
+}
+
+int32_t pl_fit_rest(struct pl_rules *rules, const int32_t *nodes)
+{
+    if (!valid_rules(rules) || nodes == NULL)
+        return PL_BAD_CALL;
+    for (int32_t p = 0; p < rules->pool_count; p++)
+        if (rules->pools[p].weight == PL_REST && nodes[p] <= 0)
+            rules->pools[p].weight = 0;
     return PL_OK;
 }

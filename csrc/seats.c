@@ -21,7 +21,8 @@ static int64_t seats_held(const struct pl_choice *choice, int32_t pool)
 static bool has_free_seat(const struct pl_rules *rules, const struct pl_choice *choice, int32_t p)
 {
     const int64_t held = seats_held(choice, p);
-    return held < rules->pools[p].max && (rules->pools[p].weight > 0 || held < rules->pools[p].min);
+    return held < rules->pools[p].max &&
+           (has_weight(&rules->pools[p]) || held < rules->pools[p].min);
 }
 
 static int32_t pool_of_seat(const struct pl_rules *rules, int32_t seat)
@@ -76,7 +77,7 @@ static void rank_by_weight(const struct pl_rules *rules, struct ranking *ranking
         int32_t best = PL_NO_POOL;
         int64_t best_claim = -1;
         for (int32_t p = 0; p < rules->pool_count; p++) {
-            const int64_t weight = weight_of(&rules->pools[p]);
+            const int64_t weight = weight_of(rules, p);
             const int64_t claim = weight * MILLIONTHS / (seats_held(ranking->choice, p) + 1);
             if (ranking->open[p] && claim > best_claim) {
                 best = p;
@@ -100,7 +101,7 @@ int32_t pl_choose_pool(const struct pl_rules *rules, struct pl_choice *choice)
         choice->at_max[p] = named && choice->placed[p] >= rules->pools[p].max;
         ranking.open[p] = named && has_free_seat(rules, choice, p);
         ranking.open_count += ranking.open[p];
-        weighted |= named && rules->pools[p].weight > 0;
+        weighted |= named && has_weight(&rules->pools[p]);
     }
     /* A minimum or maximum on its own says nothing against the other nodes. */
     choice->rank[PL_NO_POOL] += weighted;
@@ -147,7 +148,7 @@ int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *
 
     struct walk walk;
     pli_start_walk(&walk, rules, lowest_in_band(&set, TRUE_SEATS) - 1, NULL);
-    while (walk.weight[pool] > 0 || walk.seats[pool] < rules->pools[pool].min) {
+    while (pli_has_seats_ahead(&walk, pool)) {
         const int32_t p = pli_next_seat(&walk);
         if (p == PL_NO_POOL)
             break;

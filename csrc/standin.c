@@ -6,6 +6,7 @@ enum {
     FIRST_CHOICE_MS = 2 * 60 * 1000, /* after which a pod that does not wait takes any new node */
     SETTLE_MS = 15 * 1000,           /* longer than the scheduling queue's longest backoff */
     ROUND_MS = 2 * 60 * 1000,        /* nodes created this close together are one scale-up */
+    START_UP_MS = 15 * 60 * 1000,    /* both autoscalers give a node this long to be ready */
     FREE_ROUNDS = 3,
     REST_MS = 10 * 60 * 1000,
     MOST_DOUBLINGS = 3,
@@ -113,4 +114,9 @@ int32_t pl_rests(struct pl_rounds *rounds, int64_t newest_ms, int64_t now_ms)
         rounds->counted_ms = most(plus(newest_ms, ROUND_MS), rounds->rest_until_ms);
     }
     return now_ms < rounds->rest_until_ms;
+}
+
+int32_t pl_still_starting(int64_t since_ms, int64_t now_ms)
+{
+    return amount(now_ms) < plus(since_ms, START_UP_MS);
 }

@@ -10,6 +10,8 @@ static const char PADDING[][4] = {
     u8"\u202f", u8"\u200b", u8"\ufeff", u8"\u2018", u8"\u2019", u8"\u201c", u8"\u201d",
 };
 
+enum { MEBIBYTE = 1 << 20 };
+
 enum side { FRONT, BACK };
 
 /* Returns the length of the space or quote at one end of a text, or 0. */
@@ -114,7 +116,7 @@ enum pl_status pli_number(const char **cursor, struct number *number)
 
 struct unit {
     char names[40]; /* each between spaces */
-    int64_t size;   /* at most 2^40, so that a million of them fit */
+    int64_t size;
 };
 
 static const struct unit TIME_UNITS[] = {
@@ -132,10 +134,14 @@ static const struct unit MEMORY_UNITS[] = {
     {" m mb ", 1000000},
     {" g gb ", 1000000000},
     {" t tb ", INT64_C(1000000000000)},
+    {" p pb ", INT64_C(1000000000000000)},
+    {" e eb ", INT64_C(1000000000000000000)},
     {" ki kib ", INT64_C(1) << 10},
     {" mi mib ", INT64_C(1) << 20},
     {" gi gib ", INT64_C(1) << 30},
     {" ti tib ", INT64_C(1) << 40},
+    {" pi pib ", INT64_C(1) << 50},
+    {" ei eib ", INT64_C(1) << 60},
     {"", 0},
 };
 
@@ -154,8 +160,7 @@ static int64_t read_unit(const char **cursor, const struct unit *units)
 }
 
 /* Adds a number with its unit to a total. Only 0 needs no unit. */
-static enum pl_status add_measure(const char **cursor, const struct unit *units, int64_t limit,
-                                  int64_t *total)
+static enum pl_status add_time(const char **cursor, int64_t *total_ms)
 {
     struct number number;
     const enum pl_status status = pli_number(cursor, &number);
@@ -163,13 +168,13 @@ static enum pl_status add_measure(const char **cursor, const struct unit *units,
         return status;
     if (number.whole == 0 && number.millionths == 0 && pli_at_end(cursor))
         return PL_OK;
-    const int64_t size = read_unit(cursor, units);
+    const int64_t size = read_unit(cursor, TIME_UNITS);
     if (size == 0)
         return PL_UNREADABLE;
-    if (number.whole > limit / size)
+    if (number.whole > YEAR_MS / size)
         return PL_TOO_LARGE;
-    *total += number.whole * size + number.millionths * size / MILLIONTHS;
-    return *total > limit ? PL_TOO_LARGE : PL_OK;
+    *total_ms += number.whole * size + number.millionths * size / MILLIONTHS;
+    return *total_ms > YEAR_MS ? PL_TOO_LARGE : PL_OK;
 }
 
 enum pl_status pli_duration(const char *text, int64_t *ms)
@@ -180,7 +185,7 @@ enum pl_status pli_duration(const char *text, int64_t *ms)
         return PL_OK;
     }
     do {
-        const enum pl_status status = add_measure(&text, TIME_UNITS, YEAR_MS, &total);
+        const enum pl_status status = add_time(&text, &total);
         if (status != PL_OK)
             return status;
     } while (!pli_at_end(&text));
@@ -188,23 +193,107 @@ enum pl_status pli_duration(const char *text, int64_t *ms)
     return PL_OK;
 }
 
+/* digits times ten to the exponent. A double holds every amount exactly. */
+struct decimal {
+    double digits;
+    int32_t exponent;
+};
+
+/* Returns whether there was a digit. */
+static bool read_decimal(const char **cursor, struct decimal *number)
+{
+    bool any = false;
+    bool fraction = false;
+    for (; is_digit(**cursor) || (**cursor == '.' && !fraction); ++*cursor) {
+        if (**cursor == '.') {
+            fraction = true;
+            continue;
+        }
+        any = true;
+        if (number->digits <= (double)PL_MAX_AMOUNT)
+            number->digits = 10 * number->digits + (**cursor - '0');
+        else
+            number->exponent++; /* a digit too fine to matter */
+        number->exponent -= fraction;
+    }
+    return any;
+}
+
+/* Reads the "e6" of "129e6". An "e" with no number after it is the unit exa. */
+static bool read_exponent(const char **cursor, struct decimal *number)
+{
+    const char *at = *cursor;
+    if (*at++ != 'e')
+        return false;
+    const int32_t sign = *at == '-' ? -1 : 1;
+    at += *at == '-' || *at == '+';
+    if (!is_digit(*at))
+        return false;
+    int32_t exponent = 0;
+    for (; is_digit(*at); at++)
+        exponent = clamp32(10 * exponent + (*at - '0'), 0, 2 * PL_MAX_TEXT);
+    number->exponent += sign * exponent;
+    *cursor = at;
+    return true;
+}
+
+/* Rounds up, as Kubernetes does. Whatever is past PL_MAX_AMOUNT gives one more than that. */
+static int64_t whole_bytes(struct decimal number)
+{
+    double power = 1;
+    for (int32_t i = 0; i < most(number.exponent, -number.exponent) && power < 1e60; i++)
+        power *= 10;
+    const double value = number.exponent < 0 ? number.digits / power : number.digits * power;
+    if (value > (double)PL_MAX_AMOUNT)
+        return PL_MAX_AMOUNT + 1;
+    return (int64_t)value + ((double)(int64_t)value < value);
+}
+
+/*
+ * Kubernetes' suffixes for parts of a byte. kubectl prints 1.2Gi as 1288490188800m, yet people
+ * write 512m for megabytes. The size tells them apart, since no pod needs a billion megabytes.
+ */
+static bool read_fraction_suffix(const char **cursor, struct decimal *number)
+{
+    static const char SUFFIXES[][2] = {"m", "u", "n"};
+    for (int32_t i = 0; i < 3; i++) {
+        const struct decimal scaled = {number->digits, number->exponent - 3 * (i + 1)};
+        if (strcmp(*cursor, SUFFIXES[i]) == 0 && (i > 0 || whole_bytes(scaled) >= MEBIBYTE)) {
+            *number = scaled;
+            ++*cursor;
+            return true;
+        }
+    }
+    return false;
+}
+
 enum pl_status pli_quantity(const char *text, int64_t *bytes)
 {
-    const char *rest = text;
-    struct number number;
-    enum pl_status status = pli_number(&rest, &number);
-    int64_t total = number.whole;
-    /* A bare number is bytes, but a small one is surely a unit left out. */
-    const bool plain_bytes = pli_at_end(&rest) && total >= INT64_C(1) << 20;
-    if (status == PL_OK && !plain_bytes) {
-        total = 0;
-        status = add_measure(&text, MEMORY_UNITS, PL_MAX_AMOUNT, &total);
-        if (status == PL_OK && !pli_at_end(&text))
-            status = PL_UNREADABLE;
+    struct decimal number = {0};
+    const bool negative = pli_accept(&text, '-');
+    if (!negative)
+        (void)pli_accept(&text, '+');
+    if (!read_decimal(&text, &number))
+        return PL_UNREADABLE;
+    const bool bare = pli_at_end(&text);
+    if (!bare && !read_exponent(&text, &number) && !read_fraction_suffix(&text, &number)) {
+        const int64_t size = read_unit(&text, MEMORY_UNITS);
+        if (size == 0)
+            return PL_UNREADABLE;
+        number.digits *= (double)size;
     }
-    if (status == PL_OK)
-        *bytes = most(total, 1); /* 0 would read as "not set" */
-    return status;
+    if (!pli_at_end(&text))
+        return PL_UNREADABLE;
+    const int64_t total = whole_bytes(number);
+    if (negative && total > 0)
+        return PL_NEGATIVE;
+    if (total > PL_MAX_AMOUNT)
+        return PL_TOO_LARGE;
+    /* A bare number is bytes, but a small one more likely has its unit left out. */
+    if (bare && total > 0 && total < MEBIBYTE)
+        return PL_AMBIGUOUS;
+    *bytes = total;
+    return PL_OK;
 }
 
 enum pl_status pli_ceiling(const char *text, int32_t *bp)
@@ -219,8 +308,17 @@ enum pl_status pli_ceiling(const char *text, int32_t *bp)
     if (number.whole > 100 || (number.whole == 100 && number.millionths > 0))
         return PL_TOO_LARGE;
     const int64_t millionths = number.whole * MILLIONTHS + number.millionths;
-    /* Nobody wants a line under 1%, so 0.92 is a fraction. */
-    const int64_t per_bp = number.whole == 0 && !percent ? 100 : 10000;
-    *bp = millionths == 0 ? PL_LINE_OFF : (int32_t)most(millionths / per_bp, 1);
+    if (millionths == 0) {
+        *bp = PL_LINE_OFF;
+        return PL_OK;
+    }
+    /*
+     * A line near 1% closes the node, so it is taken only from a number that can mean nothing else.
+     * 0.92 is a fraction. 1.0 and 1.5 may be ratios too, and 0.92% a fraction with a stray sign.
+     */
+    const int64_t line_bp = millionths / (number.whole == 0 && !percent ? 100 : 10000);
+    if (line_bp <= 200 && (line_bp < 100 || !percent))
+        return PL_AMBIGUOUS;
+    *bp = (int32_t)line_bp;
     return PL_OK;
 }

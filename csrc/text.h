@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "plimsoll.h"
+#include "plimsoll_seats.h"
 
 enum { MILLIONTHS = 1000000 };
 

@@ -1,12 +1,16 @@
 package podinfo
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -40,7 +44,17 @@ func TestCapacityTypeOnEveryPlatform(t *testing.T) {
 		"node-lifecycle=spot":                           Spot,
 		"node-lifecycle=on-demand":                      OnDemand,
 		"oci.oraclecloud.com/oke-is-preemptible=true":   Spot,
-		"team=spot": OnDemand,
+		"node.kubernetes.io/lifecycle=spot":             Spot,
+		"node.kubernetes.io/lifecycle=normal":           OnDemand,
+		"machine.openshift.io/interruptible-instance=":  Spot,
+		"cluster.x-k8s.io/interruptible=":               Spot,
+		"cluster.x-k8s.io/interruptible=false":          OnDemand,
+		"spotinst.io/node-lifecycle=spot":               Spot,
+		"spotinst.io/node-lifecycle=od":                 OnDemand,
+		"scheduling.cast.ai/spot=true":                  Spot,
+		"yandex.cloud/preemptible=true":                 Spot,
+		"yandex.cloud/preemptible=false":                OnDemand,
+		"team=spot":                                     OnDemand,
 	} {
 		if got := CapacityType(labelled(t, text)); got != want {
 			t.Errorf("%q is %s, want %s", text, got, want)
@@ -70,6 +84,9 @@ func TestInService(t *testing.T) {
 		"node.cloudprovider.kubernetes.io/uninitialized:NoSchedule":       false,
 		"node.cilium.io/agent-not-ready:NoExecute":                        false,
 		"ebs.csi.aws.com/agent-not-ready:NoExecute":                       false,
+		"node.kubernetes.io/disk-pressure:NoSchedule":                     false,
+		"node.kubernetes.io/memory-pressure:NoSchedule":                   false,
+		"node.kubernetes.io/pid-pressure:NoSchedule":                      false,
 		"karpenter.sh/unregistered:NoExecute":                             false,
 		"karpenter.sh/disrupted:NoSchedule":                               false,
 		"startup-taint.cluster-autoscaler.kubernetes.io/cache:NoSchedule": false,
@@ -91,6 +108,43 @@ func TestInService(t *testing.T) {
 	}
 	if !InService(labelled(t, "karpenter.sh/registered=true,karpenter.sh/initialized=true")) {
 		t.Error("a node that Karpenter has initialized is not in service")
+	}
+}
+
+func TestATaintThatSoundsLikeStartUpPassesOnlyWhileItIsNew(t *testing.T) {
+	for _, c := range []struct {
+		key    string
+		age    time.Duration
+		passes bool
+	}{
+		{"example.com/bootstrap", 14 * time.Minute, true},
+		{"example.com/Start-Up", time.Minute, true},
+		{"example.com/kafka-bootstrap", 15 * time.Minute, false},
+		{"example.com/restarting-jobs", time.Minute, false},
+		{"node.cilium.io/agent-not-ready", time.Hour, true},
+		{v1.TaintNodeDiskPressure, time.Hour, true},
+	} {
+		node := labelled(t, "")
+		node.CreationTimestamp = metav1.NewTime(fixture.Now.Add(-c.age))
+		node.Spec.Taints = []v1.Taint{{Key: c.key, Effect: v1.TaintEffectNoSchedule}}
+		gone := len(WithoutPassingTaints(node, fixture.Now).Spec.Taints) == 0
+		if inService := InServiceAt(node, fixture.Now); gone != c.passes || inService == c.passes {
+			t.Errorf("%+v: the taint goes: %t; the node is in service: %t", c, gone, inService)
+		}
+	}
+}
+
+func TestTheRestOfASplitGoesToPoolsThatHaveNodes(t *testing.T) {
+	rules, _ := Rules(fixture.Pod("p", fixture.Note("split-by", "tier"), fixture.Note("split", "gold=70%"), fixture.Note("split-min", "tin=1")), nil)
+	for tiers, want := range map[string][3]int32{"gold tin": {0, 7, 3}, "gold tin iron": {2, 7, 1}, "gold": {0, 9, 1}} {
+		var nodes []*v1.Node
+		for tier := range strings.FieldsSeq(tiers) {
+			nodes = append(nodes, labelled(t, "tier="+tier))
+		}
+		got, _ := FitRest(rules, slices.Values(nodes)).Shares(&cshim.PerPool{10})
+		if [3]int32(got[:3]) != want {
+			t.Errorf("on %s, the shares of *, gold and tin are %v, want %v", tiers, got[:3], want)
+		}
 	}
 }
 

@@ -47,6 +47,16 @@ TEST(a_pool_leaves_the_sequence_at_its_maximum)
     assert_grows(RULES("split", "a=1,b=1", "split-max", "a=1,b=2"), "abb--");
 }
 
+TEST(the_pools_of_the_rest_count_as_one)
+{
+    assert_grows(RULES("split-by", "zone", "split", "a=75%"), "aa*aaa*a");
+    /* a has half at every even size that the minimum allows, and still when b is at its maximum. */
+    assert_grows(RULES("split-by", "zone", "split", "a=50%", "split-min", "b=3"),
+                 "bbbaaa*a*a*a*aba");
+    assert_grows(RULES("split-by", "zone", "split", "a=50%", "split-max", "b=1"), "*aba*a*a");
+    assert_grows(RULES("split-by", "zone", "split", "a=50%", "split-max", "b=1,*=2"), "*aba*aaa");
+}
+
 TEST(pools_are_ranked_by_their_lowest_free_seat)
 {
     const struct pl_rules rules = RULES("split", "a=1,b=2,c=3,d=0"); /* cbcabc cbcabc */
@@ -136,6 +146,7 @@ int main(void)
         cmocka_unit_test(a_workload_grows_along_the_sequence),
         cmocka_unit_test(a_minimum_is_filled_first_and_is_not_an_addition),
         cmocka_unit_test(a_pool_leaves_the_sequence_at_its_maximum),
+        cmocka_unit_test(the_pools_of_the_rest_count_as_one),
         cmocka_unit_test(pools_are_ranked_by_their_lowest_free_seat),
         cmocka_unit_test(a_maximum_counts_placed_replicas_and_outranks_an_ordinal),
         cmocka_unit_test(a_maximum_alone_prefers_no_pool),

@@ -1,4 +1,5 @@
 /* Reading split, split-by, split-min and split-max. */
+#include "plimsoll_seats.h"
 #include "support/fleet.h"
 
 /* The pools in one plain spelling, with any minimum after ">" and maximum after "<". */
@@ -7,7 +8,11 @@ static void assert_pools(struct pl_rules rules, const char *want)
     char got[256] = "";
     for (int32_t p = 0; p < rules.pool_count; p++) {
         const struct pl_pool *pool = &rules.pools[p];
-        APPEND(got, "%s%s=%.7g", p > 0 ? " " : "", pool->name, (double)pool->weight / 1e6);
+        APPEND(got, "%s%s=", p > 0 ? " " : "", pool->name);
+        if (pool->weight == PL_REST)
+            APPEND(got, "rest");
+        else
+            APPEND(got, "%.7g", (double)pool->weight / 1e6);
         if (pool->min > 0)
             APPEND(got, ">%d", pool->min);
         if (pool->max != PL_UNLIMITED)
@@ -46,6 +51,39 @@ TEST(weights_are_any_proportions)
     assert_pools(RULES("split", "a=9,b=1", "split-min", "B: 2.0", "split-max", "b=2;c=0"),
                  "a=9 b=1>2<2 c=0<0");
     assert_pools(RULES("split", "standard=1", "split-by", "tier"), "standard=1");
+}
+
+TEST(percentages_leave_a_rest)
+{
+    assert_pools(RULES("split", "spot=70%"), "on-demand=30 spot=70");
+    assert_pools(RULES("split", "Regular: 0.5 %"), "on-demand=0.5 spot=99.5");
+    assert_pools(RULES("split", "spot=0%"), "on-demand=100 spot=0");
+    assert_pools(RULES("split", "spot=70%", "split-min", "on-demand=1"), "on-demand=30>1 spot=70");
+    assert_pools(RULES("split-by", "tier", "split", "spot=99%"), "*=rest spot=99");
+    assert_pools(RULES("split-by", "zone", "split", "a=30%,b=30%,c=30%"), "*=rest a=30 b=30 c=30");
+    assert_pools(RULES("split-by", "zone", "split", "a=50%,b=0%", "split-min", "b=1,c=2",
+                       "split-max", "d=3"),
+                 "*=rest a=50 b=0>1 c=rest>2 d=rest<3");
+}
+
+TEST(weights_stay_relative_where_there_can_be_no_rest)
+{
+    assert_pools(RULES("split", "spot=70"), "spot=70");
+    assert_pools(RULES("split", "spot=100%"), "spot=100");
+    assert_pools(RULES("split", "spot=60%,on-demand=30%"), "on-demand=30 spot=60");
+    assert_pools(RULES("split-by", "zone", "split", "a=50%,b=20"), "a=50 b=20");
+    assert_pools(RULES("split-by", "zone", "split", "a=50%,*=20%"), "*=20 a=50");
+    assert_pools(RULES("split-by", "zone", "split", "a=80%,b=30%"), "a=80 b=30");
+    assert_pools(RULES("split-by", "zone", "split", "a=33%,b=33%,c=33%"), "a=33 b=33 c=33");
+    assert_same(PARSE(false, "split", "spot=0%,on-demand=0%").notes[0].status, PL_ALL_ZERO);
+}
+
+TEST(a_pool_with_no_nodes_has_no_part_in_the_rest)
+{
+    struct pl_rules rules = RULES("split-by", "zone", "split", "a=50%", "split-min", "b=1");
+    assert_same(pl_fit_rest(&rules, (const int32_t[PL_POOL_ENTRIES]){0, 0, 4}), PL_OK);
+    assert_pools(rules, "*=0 a=50 b=rest>1");
+    assert_same(pl_fit_rest(&rules, NULL), PL_BAD_CALL);
 }
 
 TEST(a_list_that_cannot_be_used_says_why)
@@ -143,6 +181,9 @@ int main(void)
     const struct CMUnitTest split[] = {
         cmocka_unit_test(ordinary_spellings_mean_the_same),
         cmocka_unit_test(weights_are_any_proportions),
+        cmocka_unit_test(percentages_leave_a_rest),
+        cmocka_unit_test(weights_stay_relative_where_there_can_be_no_rest),
+        cmocka_unit_test(a_pool_with_no_nodes_has_no_part_in_the_rest),
         cmocka_unit_test(a_list_that_cannot_be_used_says_why),
         cmocka_unit_test(a_bad_rule_leaves_the_others),
         cmocka_unit_test(a_bad_label_takes_the_split_with_it),

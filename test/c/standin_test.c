@@ -1,4 +1,5 @@
 /* What a stand-in asks for, which nodes are shut to it, and when it rests. */
+#include "plimsoll_seats.h"
 #include "support/dice.h"
 #include "support/fleet.h"
 
@@ -186,6 +187,13 @@ TEST(bad_calls)
     assert_same(pl_rests(NULL, NOW, NOW), PL_BAD_CALL);
 }
 
+TEST(a_start_up_lasts_fifteen_minutes)
+{
+    assert_true(pl_still_starting(NOW, NOW + 15 * MINUTE - 1));
+    assert_false(pl_still_starting(NOW, NOW + 15 * MINUTE));
+    assert_false(pl_still_starting(INT64_MIN, NOW));
+}
+
 int main(void)
 {
     const struct CMUnitTest standin[] = {
@@ -197,6 +205,7 @@ int main(void)
         cmocka_unit_test(a_node_is_shut_once_the_pods_have_had_their_chance),
         cmocka_unit_test(fruitless_scale_ups_earn_longer_rests),
         cmocka_unit_test(bad_calls),
+        cmocka_unit_test(a_start_up_lasts_fifteen_minutes),
     };
     return cmocka_run_group_tests(standin, NULL, NULL);
 }

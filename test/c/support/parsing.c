@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "fleet.h"
+#include "plimsoll_seats.h"
 #include "properties.h"
 
 enum { MAX_NOTES = 12, MILLION = 1000000 };
@@ -38,7 +39,7 @@ static struct pl_rules parse(const char *text, int32_t length, struct notes *not
     memset(&rules, 0xff, sizeof rules);
     assert_same(pl_parse(text, length, notes->at, notes->count, on_node, &rules), PL_OK);
     for (int32_t i = 0; i < notes->count; i++) {
-        assert_in_range(-notes->at[i].status, 0, -PL_MIN_ABOVE_MAX);
+        assert_in_range(-notes->at[i].status, 0, -PL_AMBIGUOUS);
         assert_int_not_equal(notes->at[i].status, PL_BAD_CALL);
         assert_same(notes->at[i].key == PL_KEY_UNKNOWN, notes->at[i].status == PL_UNKNOWN_KEY);
     }
@@ -61,9 +62,10 @@ static void check_ranges(const struct pl_rules *rules)
         assert_in_range(strnlen(pool->name, sizeof pool->name), 1, sizeof pool->name - 1);
         assert_true(p == 0 || strcmp(rules->pools[p - 1].name, pool->name) < 0);
         assert_same(pool_named(rules, pool->name), p);
-        assert_in_range(pool->weight, 0, (int64_t)PL_MAX_WEIGHT * MILLION);
+        if (pool->weight != PL_REST)
+            assert_in_range(pool->weight, 0, (int64_t)PL_MAX_WEIGHT * MILLION);
         assert_in_range(pool->min, 0, pool->max);
-        has_seats |= pool->weight > 0 || pool->min > 0;
+        has_seats |= pool->weight != 0 || pool->min > 0;
     }
     assert_same(rules->has_seats, has_seats);
 }
@@ -105,6 +107,8 @@ static void check_round_trip(const struct pl_rules *rules)
     int64_t total = 0;
     for (int32_t p = rules->pool_count - 1; p >= 0; p--) {
         const struct pl_pool *pool = &rules->pools[p];
+        if (pool->weight == PL_REST)
+            return; /* only percentages can say that */
         APPEND(text, "%s=%" PRId64 ".%06" PRId64 ",", pool->name, pool->weight / MILLION,
                pool->weight % MILLION);
         total += pool->weight;
