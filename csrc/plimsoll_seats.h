@@ -27,6 +27,59 @@ enum { PL_REST = -100 };
  */
 int32_t pl_fit_rest(struct pl_rules *rules, const int32_t *nodes);
 
+/* ---- Seats ---- */
+
+/*
+ * Writes the seats that pl_take_seat gives, in turn, to the first count replicas of a pool. They
+ * rise, until the last number of their band, which then repeats.
+ */
+int32_t pl_list_seats(const struct pl_rules *rules, int32_t pool, int32_t *seats, int32_t count);
+
+/*
+ * Returns the own_seat for a StatefulSet's pod: the seat of its ordinal, or 0 if that seat's pool
+ * already has its share of the set. That happens once the first ordinal has moved, or after an
+ * overflow. placed holds PL_POOL_ENTRIES, and leaves out pods that the set is about to delete.
+ */
+int32_t pl_own_seat(const struct pl_rules *rules, const int32_t *placed, int32_t ordinal_seat,
+                    int32_t replicas);
+
+enum { PL_MAX_SEAT_KEYS = 4 }; /* topology keys over which a scale-down keeps replicas spread */
+
+/*
+ * Says whether each domain numbers its replicas from 1. That is so with one key and no split, where
+ * it keeps the spread with no renumbering. Otherwise a workload has one sequence of seats.
+ */
+int32_t pl_seats_by_domain(const struct pl_rules *rules, int32_t key_count);
+
+/* The columns of a workload's table. Each has an int32_t for every replica, the oldest first. */
+enum pl_seating_column {
+    PL_SEATING_SEAT,       /* in: its seat, or 0; out: the seat that it should have */
+    PL_SEATING_POOL,       /* in: from pl_pool_of */
+    PL_SEATING_NODE,       /* in: a number below count that tells nodes apart */
+    PL_SEATING_OTHER_PODS, /* in, with pack: its node's pods of other workloads, less daemons */
+    PL_SEATING_DOMAINS,    /* in, for each key: a number below count that tells domains apart */
+    PL_SEATING_WORK = PL_SEATING_DOMAINS + PL_MAX_SEAT_KEYS,
+    PL_SEATING_COLUMNS = PL_SEATING_WORK + 16
+};
+
+struct pl_seating {
+    int32_t size;      /* sizeof(struct pl_seating) */
+    int32_t count;     /* of replicas, from 1 */
+    int32_t key_count; /* of the workload's spread and anti-affinity rules */
+    int32_t pack;      /* where the rules leave a choice, free whole nodes first */
+};
+
+/*
+ * Renumbers a workload's seats, so that removing the highest keeps its split at every size, and
+ * within that its spread. It changes few of them, and returns how many. scratch holds count
+ * entries. More than PL_LAST_SEAT replicas are PL_TOO_LARGE.
+ *
+ * With one key, two pools and as many replicas in each domain, the domains are within one of each
+ * other at every size. In other cases the search is a heuristic.
+ */
+int32_t pl_renumber(const struct pl_rules *rules, const struct pl_seating *seating, int32_t *table,
+                    int64_t *scratch);
+
 /* ---- Waiting ---- */
 
 /* Says whether a node, or a taint, of this age is new enough to be still starting: 15 minutes. */

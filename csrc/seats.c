@@ -158,6 +158,41 @@ int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *
     return lowest_in_band(&set, OVERFLOW_SEATS);
 }
 
+int32_t pl_list_seats(const struct pl_rules *rules, int32_t pool, int32_t *seats, int32_t count)
+{
+    if (!valid_rules(rules) || count < 0 || (seats == NULL && count > 0))
+        return PL_BAD_CALL;
+    const bool named = pool >= 0 && pool < rules->pool_count;
+    int32_t band = TRUE_SEATS;
+    int32_t listed = 0;
+    if (rules->has_seats) {
+        band = named ? OVERFLOW_SEATS : NO_POOL_SEATS;
+        struct walk walk;
+        pli_start_walk(&walk, rules, 0, NULL);
+        for (int32_t p = 0;
+             named && p != PL_NO_POOL && listed < count && pli_has_seats_ahead(&walk, pool);)
+            if ((p = pli_next_seat(&walk)) == pool)
+                seats[listed++] = walk.seat;
+    }
+    for (int32_t i = 0; i < count - listed; i++)
+        seats[listed + i] = band * PL_LAST_SEAT + (int32_t)least(i + 1, PL_LAST_SEAT);
+    return PL_OK;
+}
+
+int32_t pl_own_seat(const struct pl_rules *rules, const int32_t *placed, int32_t ordinal_seat,
+                    int32_t replicas)
+{
+    if (!valid_rules(rules) || placed == NULL)
+        return PL_BAD_CALL;
+    if (ordinal_seat <= 0)
+        return 0;
+    const int32_t pool = pool_of_seat(rules, ordinal_seat);
+    const int32_t all[PL_POOL_ENTRIES] = {(int32_t)most(replicas, ordinal_seat)};
+    int32_t shares[PL_POOL_ENTRIES] = {0};
+    (void)pl_shares(rules, all, shares);
+    return pool == PL_NO_POOL || placed[pool] < shares[pool] ? ordinal_seat : 0;
+}
+
 int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *wanted)
 {
     if (!valid_rules(rules) || placed == NULL || wanted == NULL)

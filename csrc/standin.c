@@ -5,10 +5,10 @@
 enum {
     FIRST_CHOICE_MS = 2 * 60 * 1000, /* after which a pod that does not wait takes any new node */
     SETTLE_MS = 15 * 1000,           /* longer than the scheduling queue's longest backoff */
-    ROUND_MS = 2 * 60 * 1000,        /* nodes created this close together are one scale-up */
+    SCALE_UP_MS = 2 * 60 * 1000,     /* nodes created this close together are one scale-up */
     START_UP_MS = 15 * 60 * 1000,    /* both autoscalers give a node this long to be ready */
-    FREE_ROUNDS = 3,
-    REST_MS = 10 * 60 * 1000,
+    ATTEMPTS_BEFORE_BACKOFF = 3,
+    BACKOFF_MS = 10 * 60 * 1000,
     MOST_DOUBLINGS = 3,
     DRIFT_BP = 1000 /* a stand-in cannot be resized, so it outlasts a small change of estimate */
 };
@@ -36,7 +36,7 @@ static int64_t room_for(const struct pl_settings *settings, const struct pl_dema
     return least(whole_of(estimate, ceiling), as_honest);
 }
 
-static int64_t steadied(int64_t present, int64_t wanted)
+static int64_t keep_if_close(int64_t present, int64_t wanted)
 {
     const int64_t drift = share_of(wanted, DRIFT_BP);
     return present >= wanted - drift && present <= wanted + drift ? present : wanted;
@@ -69,7 +69,7 @@ int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_ru
         stand_in == NULL)
         return PL_BAD_CALL;
     for (int32_t r = 0; r < PL_MEASURED; r++)
-        stand_in->size[r] = steadied(stand_in->size[r], room_for(settings, demand, r));
+        stand_in->size[r] = keep_if_close(stand_in->size[r], room_for(settings, demand, r));
 
     /* The first choice may be a pool that cannot grow, as in a spot outage. */
     const bool early = amount(demand->now_ms) < plus(stand_in->since_ms, FIRST_CHOICE_MS);
@@ -85,12 +85,13 @@ int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_ru
     return !stand_in->pinned && !on_its_way;
 }
 
-static bool is_spent(const struct pl_berth *berth, int64_t now_ms)
+/* Says whether the held pods have had their chance on a node, which did not take them. */
+static bool was_no_use(const struct pl_berth *node, int64_t now_ms)
 {
     /* If a new node that is still empty does not take the pods, nor will the next. */
-    if (!berth->occupied && berth->created_ms > berth->since_ms)
+    if (!node->occupied && node->created_ms > node->since_ms)
         return false;
-    return berth->tried_ms > berth->opened_ms || now_ms >= plus(berth->opened_ms, SETTLE_MS);
+    return node->tried_ms > node->opened_ms || now_ms >= plus(node->opened_ms, SETTLE_MS);
 }
 
 int32_t pl_shut_out(struct pl_berth *berths, int32_t count, int64_t now_ms)
@@ -98,7 +99,7 @@ int32_t pl_shut_out(struct pl_berth *berths, int32_t count, int64_t now_ms)
     if (count < 0 || (berths == NULL && count > 0))
         return PL_BAD_CALL;
     for (int32_t i = 0; i < count; i++)
-        berths[i].shut = berths[i].shut || is_spent(&berths[i], now_ms);
+        berths[i].shut = berths[i].shut || was_no_use(&berths[i], now_ms);
     return PL_OK;
 }
 
@@ -108,10 +109,11 @@ int32_t pl_rests(struct pl_rounds *rounds, int64_t newest_ms, int64_t now_ms)
     if (rounds == NULL)
         return PL_BAD_CALL;
     if (amount(newest_ms) > amount(rounds->counted_ms)) {
-        rounds->count = clamp32(rounds->count, 0, FREE_ROUNDS + MOST_DOUBLINGS - 1) + 1;
-        if (rounds->count >= FREE_ROUNDS)
-            rounds->rest_until_ms = plus(now_ms, (int64_t)REST_MS << (rounds->count - FREE_ROUNDS));
-        rounds->counted_ms = most(plus(newest_ms, ROUND_MS), rounds->rest_until_ms);
+        rounds->count = clamp32(rounds->count, 0, ATTEMPTS_BEFORE_BACKOFF + MOST_DOUBLINGS - 1) + 1;
+        if (rounds->count >= ATTEMPTS_BEFORE_BACKOFF)
+            rounds->rest_until_ms =
+                plus(now_ms, (int64_t)BACKOFF_MS << (rounds->count - ATTEMPTS_BEFORE_BACKOFF));
+        rounds->counted_ms = most(plus(newest_ms, SCALE_UP_MS), rounds->rest_until_ms);
     }
     return now_ms < rounds->rest_until_ms;
 }

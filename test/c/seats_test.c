@@ -1,4 +1,5 @@
 /* Seats as users meet them. A pool is written as the first letter of its name. */
+#include "plimsoll_seats.h"
 #include "support/fleet.h"
 
 static char initial(const struct pl_rules *rules, int32_t pool)
@@ -129,6 +130,46 @@ TEST(a_pod_takes_the_lowest_free_seat_of_its_pool)
                    rows[i].seat);
 }
 
+TEST(listed_seats_are_those_taken_in_turn)
+{
+    const struct pl_rules rules[] = {
+        RULES("split", "a=1,b=3,c=0"),
+        RULES("split", "a=1,b=3", "split-max", "a=2,b=30"),
+        RULES("split-min", "a=2"),
+        RULES("split-by", "zone", "split", "a=50%", "split-max", "b=3"),
+        {0}};
+    const int32_t pools[] = {0, 1, 2, PL_NO_POOL};
+    for (int32_t i = 0; i < COUNT(rules) * COUNT(pools); i++) {
+        const struct pl_rules *split = &rules[i / COUNT(pools)];
+        int32_t seats[40];
+        assert_same(pl_list_seats(split, pools[i % COUNT(pools)], seats, COUNT(seats)), PL_OK);
+        for (int32_t n = 0; n < COUNT(seats); n++)
+            assert_same(seats[n], pl_take_seat(split, pools[i % COUNT(pools)], seats, n));
+    }
+    assert_same(pl_list_seats(&rules[0], 0, NULL, 1), PL_BAD_CALL);
+}
+
+/* Each move of the first ordinal deletes the oldest pod, and makes one with the highest seat. */
+TEST(a_stateful_set_keeps_its_split_as_its_first_ordinal_moves)
+{
+    enum { REPLICAS = 8 };
+    const struct pl_rules rules = RULES("split", "a=1,b=3");
+    struct pl_choice choice = {0};
+    int32_t pools[5 * REPLICAS];
+    for (int32_t ordinal = 0; ordinal < COUNT(pools); ordinal++) {
+        const int32_t seat = ordinal < REPLICAS ? ordinal + 1 : REPLICAS;
+        if (ordinal >= REPLICAS)
+            choice.placed[pools[ordinal - REPLICAS]]--;
+        choice.own_seat = pl_own_seat(&rules, choice.placed, seat, REPLICAS);
+        assert_true(ordinal >= REPLICAS || choice.own_seat == seat);
+        assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+        choice.placed[pools[ordinal] = choice.first]++;
+        assert_true(ordinal < REPLICAS || choice.placed[0] == 2);
+    }
+    assert_same(pl_own_seat(&rules, choice.placed, -3, REPLICAS), 0);
+    assert_same(pl_own_seat(&rules, NULL, 1, REPLICAS), PL_BAD_CALL);
+}
+
 TEST(shares_say_what_the_pools_are_owed)
 {
     const struct pl_rules rules = RULES("split", "on-demand=25,spot=75");
@@ -151,6 +192,8 @@ int main(void)
         cmocka_unit_test(a_maximum_counts_placed_replicas_and_outranks_an_ordinal),
         cmocka_unit_test(a_maximum_alone_prefers_no_pool),
         cmocka_unit_test(a_pod_takes_the_lowest_free_seat_of_its_pool),
+        cmocka_unit_test(listed_seats_are_those_taken_in_turn),
+        cmocka_unit_test(a_stateful_set_keeps_its_split_as_its_first_ordinal_moves),
         cmocka_unit_test(shares_say_what_the_pools_are_owed),
     };
     return cmocka_run_group_tests(seats, NULL, NULL);
