@@ -14,15 +14,19 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-type metricsServer struct{ client rest.Interface }
+type metricsServer struct {
+	client  rest.Interface
+	repeats repeats
+}
 
 // NewMetricsServer returns a Source that reads metrics.k8s.io through any client of the API server.
-func NewMetricsServer(client rest.Interface) Source { return metricsServer{client} }
+func NewMetricsServer(client rest.Interface) Source { return &metricsServer{client: client} }
 
 // metricsItem is the little that is needed of a NodeMetrics or a PodMetrics.
 type metricsItem struct {
 	Metadata   struct{ Name, Namespace string }
 	Timestamp  time.Time
+	Window     string
 	Usage      metricsUsage
 	Containers []struct{ Usage metricsUsage }
 }
@@ -30,7 +34,7 @@ type metricsItem struct {
 type metricsUsage struct{ Memory, CPU string }
 
 // Sample reads the pods first, so that a pod in the sample had started before the nodes were read.
-func (m metricsServer) Sample(ctx context.Context) (*Sample, error) {
+func (m *metricsServer) Sample(ctx context.Context) (*Sample, error) {
 	sample := &Sample{Nodes: map[string]Figure{}, Pods: map[types.NamespacedName]Figure{}}
 	err := m.list(ctx, "pods", func(item *metricsItem) {
 		figure, readable := Figure{AtMillis: item.Timestamp.UnixMilli()}, len(item.Containers) > 0
@@ -44,19 +48,24 @@ func (m metricsServer) Sample(ctx context.Context) (*Sample, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing pods.metrics.k8s.io: %w", err)
 	}
+	var fromAdapter []string
 	err = m.list(ctx, "nodes", func(item *metricsItem) {
 		if figure := (Figure{AtMillis: item.Timestamp.UnixMilli()}); figure.add(item.Usage) {
 			sample.Nodes[item.Metadata.Name] = figure
+			if window, err := time.ParseDuration(item.Window); err == nil && window >= adapterWindow {
+				fromAdapter = append(fromAdapter, item.Metadata.Name)
+			}
 		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listing nodes.metrics.k8s.io: %w", err)
 	}
+	m.repeats.backdate(ctx, sample.Nodes, fromAdapter)
 	return sample, nil
 }
 
 // list decodes one item at a time: the reply is not paged, and one bad item must not spoil the rest.
-func (m metricsServer) list(ctx context.Context, kind string, take func(*metricsItem)) error {
+func (m *metricsServer) list(ctx context.Context, kind string, take func(*metricsItem)) error {
 	body, err := m.client.Get().AbsPath("/apis/metrics.k8s.io/v1beta1", kind).
 		SetHeader("Accept", "application/json").Stream(ctx)
 	if err != nil {

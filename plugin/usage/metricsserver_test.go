@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -20,17 +21,21 @@ const (
 	noItems = `{"items": []}`
 )
 
-// sampleOf takes an empty reply for a 503.
 func sampleOf(t *testing.T, nodes, pods string) (*Sample, error) {
+	return sourceOf(map[string]string{"nodes": nodes, "pods": pods}).Sample(t.Context())
+}
+
+// sourceOf takes an empty reply for a 503.
+func sourceOf(replies map[string]string) Source {
 	reply := func(request *http.Request) (*http.Response, error) {
-		body, status := map[string]string{"nodes": nodes, "pods": pods}[path.Base(request.URL.Path)], http.StatusOK
+		body, status := replies[path.Base(request.URL.Path)], http.StatusOK
 		if body == "" {
 			status = http.StatusServiceUnavailable
 		}
 		return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body))}, nil
 	}
 	client := &fake.RESTClient{NegotiatedSerializer: scheme.Codecs.WithoutConversion(), Client: fake.CreateHTTPClient(reply)}
-	return NewMetricsServer(client).Sample(t.Context())
+	return NewMetricsServer(client)
 }
 
 func listOf(items ...string) string {
@@ -110,6 +115,37 @@ func TestMetricsServerBrokenRepliesGiveNoSample(t *testing.T) {
 			if sample, err := sampleOf(t, replies[0], replies[1]); sample != nil || err == nil || !strings.Contains(err.Error(), kind+".metrics.k8s.io") {
 				t.Errorf("%s of %q gives %+v and %v", kind, reply, sample, err)
 			}
+		}
+	}
+}
+
+func TestAnAdaptersRepeatedFigureKeepsItsFirstTime(t *testing.T) {
+	replies := map[string]string{"pods": noItems}
+	source := sourceOf(replies)
+	for _, step := range []struct {
+		what           string
+		second         int64
+		window, memory string
+		wantSecond     int64
+	}{
+		{"the first", 0, "5m0s", "1000", 0},
+		{"a repeat", 15, "5m0s", "1000", 0},
+		{"the exporter is dead", 280, "5m0s", "1000", 0},
+		{"a new scrape", 300, "5m0s", "1001", 300},
+		{"its repeat", 315, "1m0s", "1001", 300},
+		{"a clock set back", 200, "5m0s", "1001", 200},
+		{"metrics-server's times are true", 330, "15.2s", "1001", 330},
+		{"and stay so", 345, "15.2s", "1001", 345},
+	} {
+		// CPU differs each time, as rate() over a series that has stopped does.
+		replies["nodes"] = listOf(fmt.Sprintf(`{"metadata": {"name": "n"}, "timestamp": %q, "window": %q, "usage": {"memory": %q, "cpu": "%dm"}}`,
+			time.UnixMilli(stampMs+1000*step.second).Format(time.RFC3339), step.window, step.memory, step.second))
+		sample, err := source.Sample(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := (sample.Nodes["n"].AtMillis - stampMs) / 1000; got != step.wantSecond {
+			t.Errorf("%s: dated at second %d, want %d", step.what, got, step.wantSecond)
 		}
 	}
 }

@@ -6,15 +6,19 @@ import (
 	"math"
 	"net"
 
+	"github.com/prometheus/common/model"
 	"k8s.io/apimachinery/pkg/types"
 )
 
 // PrometheusConfig is the argument usage.prometheus.
 type PrometheusConfig struct {
-	URL       string            `json:"url,omitempty"`       // without /api/v1
-	TokenFile string            `json:"tokenFile,omitempty"` // a bearer token, read for each query
-	CAFile    string            `json:"caFile,omitempty"`    // replaces the system's roots
-	Queries   PrometheusQueries `json:"queries"`
+	URL          string            `json:"url,omitempty"`          // without /api/v1
+	TokenFile    string            `json:"tokenFile,omitempty"`    // a bearer token, read for each query
+	CAFile       string            `json:"caFile,omitempty"`       // replaces the system's roots; read for each query
+	Tenant       string            `json:"tenant,omitempty"`       // for a server that has several
+	TenantHeader string            `json:"tenantHeader,omitempty"` // carries Tenant; X-Scope-OrgID if empty
+	SigV4        PrometheusSigV4   `json:"sigv4,omitzero"`
+	Queries      PrometheusQueries `json:"queries"`
 }
 
 type prometheus struct {
@@ -48,29 +52,30 @@ func (p *prometheus) Sample(ctx context.Context) (*Sample, error) {
 type seriesSubject[K comparable] struct {
 	kind   string // as in the names of the queries
 	labels string // for messages
-	key    func(seriesLabels) (K, bool)
+	key    func(model.Metric) (K, bool)
 }
 
 var podSubject = seriesSubject[types.NamespacedName]{
 	kind:   "pod",
 	labels: "the labels namespace and pod",
-	key: func(labels seriesLabels) (types.NamespacedName, bool) {
-		return types.NamespacedName{Namespace: labels.Namespace, Name: labels.Pod},
-			labels.Namespace != "" && labels.Pod != ""
+	key: func(labels model.Metric) (types.NamespacedName, bool) {
+		name := types.NamespacedName{Namespace: string(labels["namespace"]), Name: string(labels["pod"])}
+		return name, name.Namespace != "" && name.Name != ""
 	},
 }
 
 var nodeSubject = seriesSubject[string]{
 	kind:   "node",
 	labels: "the label node or instance",
-	key: func(labels seriesLabels) (string, bool) {
-		if labels.Node != "" {
-			return labels.Node, true
+	key: func(labels model.Metric) (string, bool) {
+		if node := labels["node"]; node != "" {
+			return string(node), true
 		}
-		if host, _, err := net.SplitHostPort(labels.Instance); err == nil {
+		instance := string(labels[model.InstanceLabel])
+		if host, _, err := net.SplitHostPort(instance); err == nil {
 			return host, host != ""
 		}
-		return labels.Instance, labels.Instance != ""
+		return instance, instance != ""
 	},
 }
 
@@ -134,19 +139,23 @@ func readColumn[K comparable](ctx context.Context, client *prometheusClient, sub
 		return column, err
 	}
 	for _, series := range reply {
-		key, ok := subject.key(series.Labels)
+		// What has no value, or a histogram in its place, decodes as zero.
+		if series == nil || series.Timestamp == 0 || series.Histogram != nil {
+			continue
+		}
+		key, ok := subject.key(series.Metric)
 		if !ok {
 			continue
 		}
-		if series.Labels.Plimsoll != timeLabelValue {
-			if value, ok := scaledInteger(series.Point.value, scale); ok {
+		if series.Metric["plimsoll"] != timeLabelValue {
+			if value, ok := scaledInteger(float64(series.Value), scale); ok {
 				column.values[key] = max(column.values[key], value)
 			}
 			continue
 		}
-		at, ok := scaledInteger(series.Point.value, 1000)
+		at, ok := scaledInteger(float64(series.Value), 1000)
 		// timestamp() of anything but a selector is just the time of the query.
-		queriedAt, _ := scaledInteger(series.Point.queriedAtSeconds, 1000)
+		queriedAt := int64(series.Timestamp)
 		if oldest, seen := column.atMillis[key]; ok && at != 0 && at != queriedAt && (!seen || at < oldest) {
 			column.atMillis[key] = at
 		}

@@ -1,26 +1,35 @@
 package usage
 
 import (
+	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"github.com/prometheus/client_golang/api"
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
 )
 
-// A backstop, for a caller whose context has no deadline.
-const prometheusTimeout = time.Minute
+const (
+	// A backstop, for a caller whose context has no deadline.
+	prometheusTimeout = time.Minute
 
-// prometheusClient makes instant queries. The upstream client reads replies of any size.
+	// A figure and a time for each of 150,000 pods are 300,000 series of under 200 bytes.
+	maxReplyBytes  = 96 << 20
+	maxReplySeries = 500_000
+)
+
+var errPartial = errors.New("the reply is partial")
+
+// prometheusClient makes instant queries, and words their errors for an operator.
 type prometheusClient struct {
-	http      *http.Client
-	endpoint  url.URL
-	tokenFile string
+	api  promv1.API
+	host string
 }
 
 func newPrometheusClient(config PrometheusConfig) (*prometheusClient, error) {
@@ -30,86 +39,88 @@ func newPrometheusClient(config PrometheusConfig) (*prometheusClient, error) {
 		return nil, errors.New("usage.prometheus.url: must be an http or https URL, " +
 			"such as http://prometheus-operated.monitoring:9090")
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 90 * time.Second}
-	if config.CAFile != "" {
-		if base.Scheme != "https" {
-			return nil, errors.New("usage.prometheus.caFile: needs an https URL in usage.prometheus.url")
+	transport, err := newTransport(config, base)
+	if err != nil {
+		return nil, err
+	}
+	client, err := api.NewClient(api.Config{Address: config.URL, Client: &http.Client{
+		Transport: transport,
+		Timeout:   prometheusTimeout,
+		// A redirect leads to a login page, or takes the token elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}})
+	if err != nil {
+		return nil, fmt.Errorf("usage.prometheus: %w", err)
+	}
+	return &prometheusClient{api: promv1.NewAPI(screenedClient{client}), host: base.Host}, nil
+}
+
+func (c *prometheusClient) query(ctx context.Context, query string) (model.Vector, error) {
+	result, warnings, err := c.api.Query(ctx, query, time.Time{})
+	if err != nil {
+		return nil, fmt.Errorf("asking %s: %w", c.host, explain(err))
+	}
+	// A sum over part of the data looks like a whole one. PromQL's own remarks are about the query.
+	for _, warning := range warnings {
+		if !strings.HasPrefix(warning, "PromQL ") {
+			return nil, fmt.Errorf("asking %s: %w: %.300q", c.host, errPartial, warning)
 		}
-		roots, err := readRoots(config.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("usage.prometheus.caFile: %w", err)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
-	client := &prometheusClient{
-		http: &http.Client{
-			Transport: transport,
-			Timeout:   prometheusTimeout,
-			// A redirect leads to a login page, or takes the token elsewhere.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		endpoint:  *base.JoinPath("api/v1/query"),
-		tokenFile: config.TokenFile,
+	vector, ok := result.(model.Vector)
+	if !ok {
+		return nil, errors.New("the result is not an instant vector")
 	}
-	if _, err := client.token(); err != nil {
-		return nil, err
-	}
-	return client, nil
+	return vector, nil
 }
 
-func readRoots(path string) (*x509.CertPool, error) {
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+// explain shortens an error, and quotes whatever part of it the server wrote.
+func explain(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err // the wrapper repeats the whole URL, and with it the query
 	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("the reply is over %d MiB; aggregate the query", maxReplyBytes>>20)
 	}
-	return roots, nil
+	if refusal, ok := errors.AsType[*promv1.Error](err); ok {
+		return fmt.Errorf("%.30q: %.400q", refusal.Type, strings.TrimSpace(refusal.Msg+" "+refusal.Detail))
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	if _, ours := errors.AsType[screeningError](err); ours {
+		return err
+	}
+	return fmt.Errorf("the reply cannot be read: %.300q", err.Error())
 }
 
-// token reads the file each time, since tokens rotate.
-func (c *prometheusClient) token() (string, error) {
-	if c.tokenFile == "" {
-		return "", nil
-	}
-	content, err := os.ReadFile(c.tokenFile)
+// screeningError refuses a reply before it is decoded.
+type screeningError struct{ error }
+
+// screenedClient looks at each reply before client_golang decodes it.
+type screenedClient struct{ api.Client }
+
+func (c screenedClient) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
+	response, body, err := c.Client.Do(ctx, request)
 	if err != nil {
-		return "", fmt.Errorf("usage.prometheus.tokenFile: %w", err)
+		return response, nil, err
 	}
-	words := strings.Fields(string(content))
-	if len(words) != 1 {
-		return "", fmt.Errorf("usage.prometheus.tokenFile: %s must hold one token and nothing else", c.tokenFile)
+	if err := screen(response, body); err != nil {
+		return response, nil, screeningError{err}
 	}
-	return words[0], nil
+	return response, body, nil
 }
 
-func (c *prometheusClient) query(ctx context.Context, query string) ([]replySeries, error) {
-	target := c.endpoint
-	parameters := target.Query()
-	parameters.Set("query", query)
-	target.RawQuery = parameters.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return nil, err
+func screen(response *http.Response, body []byte) error {
+	switch text := bytes.TrimSpace(body); {
+	case !bytes.HasPrefix(text, []byte("{")):
+		// Most likely a proxy's words, which the decoder would replace with a syntax error.
+		return fmt.Errorf("%d %s, and not a result from Prometheus: %.300q",
+			response.StatusCode, http.StatusText(response.StatusCode), text)
+	case bytes.Count(text, []byte("{")) > 2*(maxReplySeries+1):
+		// A short reply can decode into a long list. A series is two objects, and so is the envelope.
+		return fmt.Errorf("the reply has over %d series; aggregate the query", maxReplySeries)
+	case bytes.Contains(text, []byte(`"isPartial":true`)):
+		return errPartial // VictoriaMetrics says so in a field of its own
 	}
-	token, err := c.token()
-	if err != nil {
-		return nil, err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		// Unwrapped, because the wrapper repeats the whole encoded query.
-		return nil, fmt.Errorf("asking %s: %w", c.endpoint.Host, errors.Unwrap(err))
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %d %s: %.300q", c.endpoint.Host,
-			response.StatusCode, http.StatusText(response.StatusCode), readComplaint(response.Body))
-	}
-	return readSeries(response.Body)
+	return nil
 }

@@ -18,11 +18,17 @@ type PrometheusQueries struct {
 // own timestamps cannot serve: they are the time of the query, even for a series five minutes old.
 const timeLabelValue = "time"
 
-// The pod's own cgroup: one series for each pod, which a container's restart does not double.
 const (
-	podCgroup     = `{pod!="",container="",image=""}`
-	podWorkingSet = `container_memory_working_set_bytes` + podCgroup
-	podCPUSeconds = `container_cpu_usage_seconds_total` + podCgroup
+	workingSet = `container_memory_working_set_bytes`
+	cpuSeconds = `container_cpu_usage_seconds_total`
+
+	// The pod's own cgroup is one series, which a container's restart does not double. Grafana's
+	// k8s-monitoring chart drops it, so a pod that lacks it is the sum of its containers.
+	podCgroup  = `{pod!="",container="",image=""}`
+	containers = `{pod!="",container!="",container!="POD"}`
+
+	// cAdvisor measures each container at least every 30 s, so one that lags further has ended.
+	containerLagSeconds = `35`
 )
 
 // The node figures are node-exporter's, since kube-prometheus-stack drops the root cgroup's series.
@@ -36,14 +42,27 @@ var defaultQueries = PrometheusQueries{
 	NodeCPU: `sum by (node, instance) (max by (node, instance, cpu, mode)` +
 		` (irate(node_cpu_seconds_total{mode!~"idle|iowait|steal"}[5m])))`,
 	PodMemory: withTimes(
-		ofNewestPod(podWorkingSet, podWorkingSet),
-		`max by (namespace, pod) (timestamp(`+podWorkingSet+`))`),
-	PodCPU: ofNewestPod(`irate(`+podCPUSeconds+`[5m])`, podCPUSeconds),
+		ofNewestPod(workingSet+podCgroup, workingSet+podCgroup)+` or `+
+			ofRunningContainers(workingSet+containers, workingSet+containers),
+		newestTime(workingSet+podCgroup)+` or `+newestTime(workingSet+containers)),
+	PodCPU: ofNewestPod(`irate(`+cpuSeconds+podCgroup+`[5m])`, cpuSeconds+podCgroup) + ` or ` +
+		ofRunningContainers(`irate(`+cpuSeconds+containers+`[5m])`, cpuSeconds+containers),
 }
 
 // ofNewestPod ignores the series that lingers after a pod is recreated under the same name.
 func ofNewestPod(values, selector string) string {
 	return `max by (namespace, pod) (` + values + ` and topk by (namespace, pod) (1, timestamp(` + selector + `)))`
+}
+
+// ofRunningContainers sums one series for each container, however many jobs scrape it and however
+// often it has restarted. It ignores the series that lingers after an init container has ended.
+func ofRunningContainers(values, selector string) string {
+	return `sum by (namespace, pod) (` + values + ` and (topk by (namespace, pod, container) (1, timestamp(` + selector + `))` +
+		` > on (namespace, pod) group_left () (` + newestTime(selector) + ` - ` + containerLagSeconds + `)))`
+}
+
+func newestTime(selector string) string {
+	return `max by (namespace, pod) (timestamp(` + selector + `))`
 }
 
 func (q PrometheusQueries) withDefaults() PrometheusQueries {

@@ -51,7 +51,8 @@ func (h history) String() string {
 }
 
 // clusterHistory has the series and labels that a default kube-prometheus-stack keeps: no cgroup
-// without a pod, no /metrics/resource, and no node name on node-exporter's series.
+// without a pod, and no node name on node-exporter's series. It adds /metrics/resource for one node
+// and pod, and a pod as Grafana's k8s-monitoring chart keeps it.
 func clusterHistory() string {
 	h := history{}
 	exporter := func(instance string) string {
@@ -81,6 +82,23 @@ func clusterHistory() string {
 	h.cgroup(pod("infinite", "4"), 4, math.Inf(1), 1)
 	h.cgroup(pod("negative", "5"), 4, -1, 1)
 	h.cgroup(pod("absurd", "6"), 4, 1e30, 1)
+
+	resource := `job="kubelet",metrics_path="/metrics/resource",instance="10.0.0.1:10250",node="a"`
+	h.add("node_memory_working_set_bytes", resource, 3, 1400*mib, 0)
+	h.add("node_cpu_usage_seconds_total", resource, 3, 5000, 0.75)
+	resource += `,namespace="shop",pod="web"`
+	h.add("pod_memory_working_set_bytes", resource, 3, 310*mib, 0)
+	h.add("pod_cpu_usage_seconds_total", resource, 3, 5000, 0.5)
+	h.cgroup(resource+`,container="app"`, 3, 300, 0.5) // under the same names as cAdvisor's
+
+	alloy := func(container, id string) string {
+		return fmt.Sprintf(`job="integrations/kubernetes/cadvisor",instance="b",namespace="shop",pod="cart",container=%q,image="i",id=%q`, container, id)
+	}
+	h.cgroup(alloy("app", "app"), 5, 200, 0.25)
+	h.cgroup(alloy("app", "app")+`,replica="second"`, 5, 200, 0.25)
+	h.cgroup(alloy("app", "crashed"), 20, 900, 2)
+	h.cgroup(alloy("sidecar", "sidecar"), 25, 50, 0.125)
+	h.cgroup(alloy("init", "init"), 90, 2000, 1)
 
 	h.add("custom_bytes", `node="fresh"`, 5, 64*mib, 0)
 	h.add("custom_bytes", `node="stale"`, 280, 32*mib, 0)

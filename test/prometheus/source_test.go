@@ -1,22 +1,20 @@
 package prometheus
 
 import (
+	"bytes"
 	"context"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	"plimsoll.dev/plimsoll/plugin/usage"
 )
@@ -25,7 +23,8 @@ func TestSource(t *testing.T) {
 	server := Start(t, "", clusterHistory())
 	for name, test := range map[string]func(*testing.T, *Server){
 		"default queries": defaultQueries, "custom queries": customQueries, "useless queries": uselessQueries,
-		"token and CA": tokenAndCA, "slow reply": slowReply,
+		"token and CA": tokenAndCA, "slow reply": slowReply, "the manual's queries": manualsQueries, "tenant": tenant, "SigV4": sigV4,
+		"a proxy that takes only GET": onlyGET,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
@@ -72,6 +71,7 @@ func defaultQueries(t *testing.T, server *Server) {
 			{Namespace: "shop", Name: "web"}:  figure(310, 500, 4), // without the crashed container
 			{Namespace: "shop", Name: "db-0"}: figure(100, 250, 9), // not its namesake
 			{Namespace: "shop", Name: "gone"}: figure(500, 1000, 240),
+			{Namespace: "shop", Name: "cart"}: figure(250, 375, 5), // its two running containers, once each
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -103,6 +103,31 @@ func customQueries(t *testing.T, server *Server) {
 	}
 }
 
+// manualsQueries runs each example under "Queries" in the manual, where two jobs export the container.
+func manualsQueries(t *testing.T, server *Server) {
+	page, err := os.ReadFile("../../docs/prometheus.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```yaml\n(queries:.*?)```").FindAllSubmatch(page, -1)
+	if len(examples) == 0 {
+		t.Fatal("the manual has no example")
+	}
+	for _, example := range examples {
+		config := usage.PrometheusConfig{URL: server.URL}
+		if err := yaml.UnmarshalStrict(example[1], &config); err != nil {
+			t.Fatal(err)
+		}
+		got, err := newSource(t, config).Sample(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if web := got.Pods[types.NamespacedName{Namespace: "shop", Name: "web"}]; web != figure(310, 500, 3) || got.Nodes["a"] != figure(1400, 750, 3) {
+			t.Errorf("%s gives %+v", example[1], got)
+		}
+	}
+}
+
 func uselessQueries(t *testing.T, server *Server) {
 	for _, test := range []struct {
 		queries      usage.PrometheusQueries
@@ -123,64 +148,13 @@ func uselessQueries(t *testing.T, server *Server) {
 	}
 }
 
-// front stands where an authenticating proxy would. It passes on the requests that admit accepts.
-func front(t *testing.T, server *Server, admit func(http.ResponseWriter, *http.Request) bool) *httptest.Server {
-	target, err := url.Parse(server.URL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	proxy := http.StripPrefix("/prefix", httputil.NewSingleHostReverseProxy(target))
-	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if admit(w, r) {
-			proxy.ServeHTTP(w, r)
-		}
-	}))
-	t.Cleanup(front.Close)
-	return front
-}
-
-func tokenAndCA(t *testing.T, server *Server) {
-	var token atomic.Value
-	token.Store("first")
-	secure := front(t, server, func(w http.ResponseWriter, r *http.Request) bool {
-		ok := r.Header.Get("Authorization") == fmt.Sprint("Bearer ", token.Load())
-		if !ok {
-			http.Error(w, "wrong token", http.StatusUnauthorized)
-		}
-		return ok
-	})
-	secure.StartTLS()
-	dir := t.TempDir()
-	write := func(name string, content []byte) string {
-		path := filepath.Join(dir, name)
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	config := usage.PrometheusConfig{URL: secure.URL + "/prefix/", TokenFile: write("token", []byte("first\n"))}
-	wantError(t, newSource(t, config), "certificate")
-
-	config.CAFile = write("ca", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
-	source := newSource(t, config)
-	if _, err := source.Sample(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	token.Store("second")
-	wantError(t, source, "401", "wrong token")
-	write("token", []byte("second"))
-	if _, err := source.Sample(t.Context()); err != nil {
-		t.Errorf("after the token rotated: %v", err)
-	}
-}
-
 // The pods' figures have come, and the nodes' stall halfway.
 func slowReply(t *testing.T, server *Server) {
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
 	var answered atomic.Int32
 	slow := front(t, server, func(w http.ResponseWriter, r *http.Request) bool {
-		if !strings.Contains(r.FormValue("query"), "node_memory") {
+		if !bytes.Contains(peek(r), []byte("node_memory")) {
 			answered.Add(1)
 			return true
 		}

@@ -1,0 +1,112 @@
+package usage
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+	"golang.org/x/net/http/httpguts"
+)
+
+// defaultTenantHeader is the one that Mimir and Cortex read.
+const defaultTenantHeader = "X-Scope-OrgID"
+
+// queryTransport adds the tenant and the token to a request, and bounds its reply.
+type queryTransport struct {
+	next                 http.RoundTripper
+	tenantHeader, tenant string
+	tokenFile            string
+}
+
+func newTransport(config PrometheusConfig, base *url.URL) (http.RoundTripper, error) {
+	t := &queryTransport{
+		tenantHeader: cmp.Or(config.TenantHeader, defaultTenantHeader),
+		tenant:       strings.TrimSpace(config.Tenant),
+		tokenFile:    config.TokenFile,
+	}
+	signed := config.SigV4 != PrometheusSigV4{}
+	switch {
+	case config.CAFile != "" && base.Scheme != "https":
+		return nil, errors.New("usage.prometheus.caFile: needs an https URL in usage.prometheus.url")
+	case !httpguts.ValidHeaderFieldValue(t.tenant):
+		return nil, fmt.Errorf("usage.prometheus.tenant: %q cannot be sent in a header", config.Tenant)
+	case !httpguts.ValidHeaderFieldName(t.tenantHeader):
+		return nil, fmt.Errorf("usage.prometheus.tenantHeader: %q is not the name of a header", config.TenantHeader)
+	case config.TenantHeader != "" && t.tenant == "":
+		return nil, errors.New("usage.prometheus.tenantHeader: needs usage.prometheus.tenant")
+	case signed && (config.TokenFile != "" || base.User != nil):
+		return nil, errors.New("usage.prometheus.sigv4: cannot stand beside tokenFile, or a user in the URL: remove one")
+	}
+	if _, err := t.token(); err != nil {
+		return nil, err
+	}
+	var err error
+	if t.next, err = trusting(config.CAFile); err != nil {
+		return nil, fmt.Errorf("usage.prometheus.caFile: %w", err)
+	}
+	if signed {
+		if t.next, err = newSigner(config.SigV4, t.next); err != nil {
+			return nil, fmt.Errorf("usage.prometheus.sigv4: %w", err)
+		}
+	}
+	return t, nil
+}
+
+// trusting returns a transport that connects anew whenever the file changes. With no file, it
+// trusts the system's roots.
+func trusting(caFile string) (http.RoundTripper, error) {
+	connect := func(config *tls.Config) (http.RoundTripper, error) {
+		return &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 90 * time.Second, TLSClientConfig: config}, nil
+	}
+	if caFile == "" {
+		return connect(nil)
+	}
+	config, err := promconfig.NewTLSConfig(&promconfig.TLSConfig{CAFile: caFile})
+	if err != nil {
+		return nil, fmt.Errorf("want PEM certificates: %w", err)
+	}
+	return promconfig.NewTLSRoundTripper(config, promconfig.TLSRoundTripperSettings{CA: promconfig.NewFileSecret(caFile)}, connect)
+}
+
+// token reads the file each time, since tokens rotate.
+func (t *queryTransport) token() (string, error) {
+	if t.tokenFile == "" {
+		return "", nil
+	}
+	content, err := os.ReadFile(t.tokenFile)
+	if err != nil {
+		return "", fmt.Errorf("usage.prometheus.tokenFile: %w", err)
+	}
+	words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))
+	if len(words) != 1 || !httpguts.ValidHeaderFieldValue(words[0]) {
+		return "", fmt.Errorf("usage.prometheus.tokenFile: %s must hold one token and nothing else, in UTF-8", t.tokenFile)
+	}
+	return words[0], nil
+}
+
+func (t *queryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	token, err := t.token()
+	if err != nil {
+		return nil, err
+	}
+	request = request.Clone(request.Context())
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	if t.tenant != "" {
+		request.Header.Set(t.tenantHeader, t.tenant)
+	}
+	response, err := t.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, maxReplyBytes)
+	return response, nil
+}
