@@ -1,4 +1,4 @@
-# The image, the tarball and `make install`. docs/building.md describes them.
+# The image, the tarball, publishing and `make install`. docs/building.md describes them.
 
 PREFIX ?= /usr/local
 ARCHES ?= amd64 arm64
@@ -17,7 +17,7 @@ known_arches := amd64 arm64
 $(foreach arch,$(filter-out $(known_arches),$(ARCHES) $(filter-out $(host_arch),$(ARCH))), \
 	$(error $(arch) is not one of the architectures: $(known_arches)))
 
-.PHONY: image push dist install uninstall test-c-arm64 test-release test-versions test-reproducible
+.PHONY: image push dist publish install uninstall test-c-arm64 test-release test-versions test-reproducible
 .PHONY: lint-image lint-workflow vulncheck
 
 # --- Static programs, in build/linux-ARCH ---
@@ -75,12 +75,14 @@ push: image ## Build the image and send it to IMAGE=registry/name[:tag]
 
 # --- Packages ---
 
+public_headers := $(wildcard csrc/plimsoll*.h)
+
 # install_tree DIR, PREFIX as pkg-config should see it, directory of the programs, of the library
 define install_tree
 mkdir -p '$1/bin' '$1/include' '$1/lib/pkgconfig'
 install -m 755 $(PROGRAMS:%=$3/%) '$1/bin/'
 install -m 644 $4/libplimsoll.a '$1/lib/'
-install -m 644 csrc/plimsoll.h '$1/include/'
+install -m 644 $(public_headers) '$1/include/'
 { echo 'prefix=$2' | sed 's/ /\\ /g'; sed 's/@VERSION@/$(VERSION:v%=%)/' config/plimsoll.pc.in; } >'$1/lib/pkgconfig/plimsoll.pc'
 chmod 644 '$1/lib/pkgconfig/plimsoll.pc'
 endef
@@ -89,11 +91,11 @@ endef
 home_prefix = $(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 full_prefix = $(if $(filter /%,$(firstword $(home_prefix))),,$(CURDIR)/)$(home_prefix)
 
-install: binaries lib ## Install the programs, library, header and pkg-config file under PREFIX
+install: binaries lib ## Install the programs, library, headers and pkg-config file under PREFIX
 	$(call install_tree,$(DESTDIR)$(full_prefix),$(full_prefix),bin,build)
 
 uninstall: ## Remove what `make install` put under PREFIX
-	rm -f $(foreach file,$(PROGRAMS:%=bin/%) lib/libplimsoll.a lib/pkgconfig/plimsoll.pc include/plimsoll.h,'$(DESTDIR)$(full_prefix)/$(file)')
+	rm -f $(foreach file,$(PROGRAMS:%=bin/%) lib/libplimsoll.a lib/pkgconfig/plimsoll.pc $(public_headers:csrc/%=include/%),'$(DESTDIR)$(full_prefix)/$(file)')
 
 dist_dir := build/dist/$(dist_name)
 dist_files = LICENSE $(wildcard README.md docs $(addprefix config/,scheduler.yaml chart manifests examples monitoring))
@@ -107,6 +109,15 @@ dist: $(PROGRAMS:%=build/linux-$(ARCH)/%) ## Write a tarball of static programs,
 		--owner=0 --group=0 --numeric-owner --mode=a=rX,u+w -c $(dist_name) | gzip -n >dist/$(dist_name).tar.gz
 	@cd dist && sha256sum $(dist_name).tar.gz | tee $(dist_name).tar.gz.sha256
 
+ifneq ($(filter publish,$(MAKECMDGOALS)),)
+$(if $(and $(REGISTRY),$(DOWNLOADS)),,$(error Say where to publish: make publish REGISTRY=registry.example.com/team DOWNLOADS=https://...))
+endif
+
+publish: image ## Push the image and the chart to REGISTRY, and write the files for DOWNLOADS to dist/release
+	@.ci/need helm
+	@for arch in $(ARCHES); do $(MAKE) --no-print-directory dist ARCH=$$arch || exit; done
+	@config/publish $(image_tool) dist '$(VERSION)' '$(REGISTRY)' '$(DOWNLOADS)' $(ARCHES)
+
 # --- Checks ---
 
 # ASan's leak check needs ptrace, which qemu-user lacks.
@@ -116,7 +127,8 @@ test-c-arm64: ## Run the C suites for arm64, under qemu-user
 		SANITIZE= RUNNER=$(if $(call is_foreign,arm64),qemu-aarch64)
 
 test-release: image dist binaries ## Unpack the image and the packages, and run them against a control plane
-	$(GO) -C config/image test ./...
+	@.ci/need helm
+	$(GO) -C config/image test -count=1 ./...
 	rm -rf build/staged
 	@$(MAKE) --no-print-directory -s install DESTDIR=build/staged PREFIX=/opt/plimsoll
 	PLIMSOLL_IMAGE=$(image_archive) PLIMSOLL_ARCHES='$(ARCHES)' PLIMSOLL_TARBALL=dist/$(dist_name).tar.gz \

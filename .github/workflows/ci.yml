@@ -51,3 +51,55 @@ jobs:
         with:
           name: dist
           path: dist/
+
+  publish:
+    if: github.event_name == 'push' && github.ref_type == 'tag'
+    needs: make
+    runs-on: ubuntu-latest
+    container: golang:1.26-bookworm
+    timeout-minutes: 90
+    permissions:
+      contents: read
+      packages: write
+    env:
+      REGISTRY: ${{ vars.REGISTRY }} # HOST/PATH
+      DOWNLOADS: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
+      VERSION: ${{ github.ref_name }}
+      DOCKER_CONFIG: /tmp/registry # one login, for the image and for the chart
+      HELM_REGISTRY_CONFIG: /tmp/registry/config.json
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Let git read a checkout that the container's user does not own
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: Log in to the registry
+        env:
+          REGISTRY_USER: ${{ secrets.REGISTRY_USER || github.actor }}
+          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+        run: |
+          : "${REGISTRY:?set this repository variable to HOST/PATH}"
+          .ci/need helm
+          printenv REGISTRY_PASSWORD |
+            PATH="$PWD/build/tools/bin:$PATH" helm registry login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin
+      - run: make publish
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release
+          path: dist/release/
+          if-no-files-found: error
+
+  release:
+    needs: publish
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+      - name: Attach the files to a release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: gh release create "$GITHUB_REF_NAME" ./* --verify-tag --generate-notes --prerelease=${{ contains(github.ref_name, '-') }}

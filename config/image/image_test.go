@@ -31,7 +31,7 @@ func check(t *testing.T, err error) {
 }
 
 // buildArchive builds from stand-in programs with the given mode and modification time.
-func buildArchive(t *testing.T, mode fs.FileMode, modified time.Time) (archive, digest string) {
+func buildArchive(t *testing.T, version string, mode fs.FileMode, modified time.Time) (archive, digest string) {
 	t.Helper()
 	var platforms []string
 	for _, arch := range []string{"amd64", "arm64"} {
@@ -42,14 +42,14 @@ func buildArchive(t *testing.T, mode fs.FileMode, modified time.Time) (archive, 
 		platforms = append(platforms, arch+"="+dir)
 	}
 	archive = filepath.Join(t.TempDir(), "oci.tar")
-	hash, err := build(archive, "v1.2.3+ours", time.Unix(1e9, 0).UTC(), platforms)
+	hash, err := build(archive, version, time.Unix(1e9, 0).UTC(), platforms)
 	check(t, err)
 	return archive, hash.String()
 }
 
 func TestArchiveIgnoresTimesAndUmask(t *testing.T) {
-	first, _ := buildArchive(t, 0o755, time.Unix(1, 0))
-	second, _ := buildArchive(t, 0o700, time.Now())
+	first, _ := buildArchive(t, "v1.2.3+ours", 0o755, time.Unix(1, 0))
+	second, _ := buildArchive(t, "v1.2.3+ours", 0o700, time.Now())
 	a, err := os.ReadFile(first)
 	check(t, err)
 	b, err := os.ReadFile(second)
@@ -59,10 +59,16 @@ func TestArchiveIgnoresTimesAndUmask(t *testing.T) {
 	}
 }
 
-// startRegistry serves a registry on loopback that only me:secret may use.
 func startRegistry(t *testing.T) (host string) {
+	server := newRegistry(t)
+	server.Start()
+	return server.Listener.Addr().String()
+}
+
+// newRegistry makes a registry on loopback that only me:secret may use.
+func newRegistry(t *testing.T) *httptest.Server {
 	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user != "me" || password != "secret" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -71,7 +77,7 @@ func startRegistry(t *testing.T) (host string) {
 		store.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	return server.Listener.Addr().String()
+	return server
 }
 
 func logIn(t *testing.T, host, password string) {
@@ -82,7 +88,7 @@ func logIn(t *testing.T, host, password string) {
 }
 
 func TestPushSendsWhatWasBuilt(t *testing.T) {
-	archive, digest := buildArchive(t, 0o755, time.Now())
+	archive, digest := buildArchive(t, "v1.2.3+ours", 0o755, time.Now())
 	host := startRegistry(t)
 	logIn(t, host, "secret")
 	for image, want := range map[string]string{
@@ -106,7 +112,7 @@ func TestPushSendsWhatWasBuilt(t *testing.T) {
 }
 
 func TestPushReportsARefusal(t *testing.T) {
-	archive, _ := buildArchive(t, 0o755, time.Now())
+	archive, _ := buildArchive(t, "v1.2.3+ours", 0o755, time.Now())
 	host := startRegistry(t)
 	logIn(t, host, "wrong")
 	if _, err := push(archive, host+"/plimsoll"); err == nil || !strings.Contains(err.Error(), "401") {

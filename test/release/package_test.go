@@ -47,6 +47,12 @@ func expectTree(t *testing.T, root string) {
 
 	t.Setenv("PKG_CONFIG_PATH", filepath.Join(root, "lib/pkgconfig"))
 	flags := strings.Fields(run(t, dir, "pkg-config", "--cflags", "--libs", "plimsoll"))
+	headers, err := filepath.Glob(cluster.RepoPath("csrc/plimsoll*.h"))
+	check(t, err)
+	for _, header := range headers { // each must be there, and need none that is private
+		check(t, os.WriteFile(filepath.Join(dir, "alone.c"), []byte("#include <"+filepath.Base(header)+">\n"), 0o644))
+		run(t, dir, "cc", append([]string{"-Wall", "-Werror", "-fsyntax-only", "alone.c"}, flags...)...)
+	}
 	check(t, os.WriteFile(filepath.Join(dir, "main.c"), example(t, "c"), 0o644))
 	run(t, dir, "cc", append([]string{"-Wall", "-Werror", "-o", "main", "main.c"}, flags...)...)
 	expectText(t, run(t, dir, "./main"), string(example(t, "text")))
@@ -55,6 +61,7 @@ func expectTree(t *testing.T, root string) {
 func TestShippedPluginInOwnScheduler(t *testing.T) {
 	artifact(t, "PLIMSOLL_DESTDIR") // a build of its own is too slow for `make test`
 	dir := t.TempDir()
+	expectText(t, string(example(t, "go")), "plugin.Attach(")
 	check(t, os.WriteFile(filepath.Join(dir, "main.go"), example(t, "go"), 0o644))
 	run(t, dir, "go", "mod", "init", "example.com/my-scheduler")
 	run(t, dir, "go", "work", "init", ".", cluster.RepoPath("."))
