@@ -1,6 +1,6 @@
 # The chart, the manifests rendered from it, and the alert rules.
 
-.PHONY: manifests lint-chart test-alerts need-chart-tools
+.PHONY: manifests lint-chart test-alerts test-kyverno need-chart-tools
 
 lint: lint-chart
 test: test-alerts
@@ -21,3 +21,6 @@ lint-chart: ## Lint the chart, and check that config/manifests is current
 test-alerts: ## Test the alert rules
 	@.ci/need prometheus
 	promtool test rules config/monitoring/alerts_test.yaml
+
+test-kyverno: ## Run the Kyverno policy on sample pods; needs Kyverno's command-line tool
+	kyverno test --require-tests test/chart/testdata/kyverno

@@ -1,6 +1,8 @@
 # docs/install.md describes these values, and docs/configuration.md the plugin's arguments.
 
-# Required: the reference that you gave to `make push IMAGE=...`.
+enabled: true # false installs nothing; also the `condition` for a parent chart
+
+# The reference that `make push IMAGE=...` printed. A published chart has it filled in.
 image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -22,12 +24,16 @@ profiles:
   plimsoll-pack:
     capacityRatio: {strategy: Pack}
 
+# A ConfigMap of your own with the key scheduler.yaml. The values above then only decide the rights.
+existingConfigMap: ""
+
 rebalance:
   enabled: false # grants eviction, which plimsoll.dev/rebalance needs
 
 namespaceLabel:
   # The namespace label plimsoll.dev/scheduler=PROFILE sends new pods to that profile.
   enabled: auto # where the cluster has MutatingAdmissionPolicy; or true, false
+  kyverno: false # the same as a Kyverno ClusterPolicy, for older clusters
 
 kubeadm:
   # Replace kubeadm's scheduler: no Deployment, but files for each control-plane node.
@@ -49,6 +55,10 @@ nodeSelector:
 tolerations: []
 affinity: {}
 podAnnotations: {}
+podLabels: {}
+serviceAccount:
+  annotations: {} # for a cloud identity, as usage.prometheus.sigv4 needs
+extraEnv: []
 extraArgs: [] # kube-scheduler's flags
 extraVolumes: [] # for usage.prometheus.tokenFile and caFile
 extraVolumeMounts: []

@@ -5,7 +5,16 @@ resources:
   - namespace.yaml
   - rendered.yaml
   # - namespace-label # Kubernetes 1.36 or later
+  # - kyverno # the same for older clusters that have Kyverno
   # - monitoring # the Prometheus operator; see its kustomization.yaml
+configMapGenerator:
+  # Its name gets a hash, so a change starts a rollout and leaves the old replicas their own.
+  # Under the name plimsoll, kustomize would add the hash to the lease in the Role as well.
+  - name: plimsoll-config
+    namespace: plimsoll
+    files: [scheduler.yaml]
+    options:
+      labels: {app.kubernetes.io/name: plimsoll}
 images:
   - name: registry.invalid/plimsoll
     newName: registry.invalid/plimsoll

@@ -1,4 +1,4 @@
-# Rendered from config/chart by `make manifests`. Do not edit.
+# Rendered from config/chart by `make manifests`.
 ---
 # Some clusters admit system-cluster-critical pods only in namespaces with a quota for them.
 apiVersion: scheduling.k8s.io/v1
@@ -31,63 +31,6 @@ metadata:
   namespace: "plimsoll"
   labels:
     app.kubernetes.io/name: plimsoll
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: plimsoll
-  namespace: "plimsoll"
-  labels:
-    app.kubernetes.io/name: plimsoll
-data:
-  scheduler.yaml: |
-    apiVersion: kubescheduler.config.k8s.io/v1
-    kind: KubeSchedulerConfiguration
-    leaderElection:
-      leaderElect: true
-      resourceName: plimsoll
-      resourceNamespace: plimsoll
-    profiles:
-      - schedulerName: "plimsoll"
-        plugins:
-          multiPoint:
-            enabled: [{name: Plimsoll, weight: 2}]
-          preScore:
-            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
-          score:
-            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
-        pluginConfig:
-          - name: Plimsoll
-            args:
-              capacityRatio:
-                strategy: Spread
-              headroom: {}
-              mode: Enforce
-              scaleUp:
-                autoscaler: None
-                namespace: plimsoll
-              usage:
-                source: MetricsServer
-      - schedulerName: "plimsoll-pack"
-        plugins:
-          multiPoint:
-            enabled: [{name: Plimsoll, weight: 2}]
-          preScore:
-            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
-          score:
-            disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
-        pluginConfig:
-          - name: Plimsoll
-            args:
-              capacityRatio:
-                strategy: Pack
-              headroom: {}
-              mode: Enforce
-              scaleUp:
-                autoscaler: None
-                namespace: plimsoll
-              usage:
-                source: MetricsServer
 ---
 # What Plimsoll needs beyond the stock scheduler.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -134,6 +77,9 @@ rules:
     verbs: [patch, update]
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, delete]}
   - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
+  # Gangs, under the feature gates GenericWorkload and CompositePodGroup.
+  - {apiGroups: [scheduling.k8s.io], resources: [compositepodgroups, podgroups], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [compositepodgroups/status, podgroups/status], verbs: [patch, update]}
   # Checking who asks for /metrics.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -224,8 +170,6 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: plimsoll
-      annotations:
-        checksum/config: "a6fd8a2aaceb77b4e796166a34feebdd5c83a092bf604592878f2e5b2e41edf1"
     spec:
       serviceAccountName: plimsoll
       priorityClassName: "plimsoll"
@@ -268,7 +212,7 @@ spec:
             - {name: config, mountPath: /etc/plimsoll, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: plimsoll}
+          configMap: {name: "plimsoll-config"}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1

@@ -4,13 +4,16 @@ package chart
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubernetes/pkg/fieldpath"
 
 	"plimsoll.dev/plimsoll/test/cluster"
 )
@@ -22,7 +25,14 @@ const (
 	stockConfig = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"
 )
 
-func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
+func TestMain(m *testing.M) {
+	if os.Getenv(printStockRulesVariable) == "" {
+		os.Exit(cluster.Main(m))
+	}
+	if err := printStockRules(); err != nil {
+		log.Fatal(err)
+	}
+}
 
 // helm runs in the release's namespace, with none of the developer's own settings.
 func helm(kubeconfig, values string, args ...string) (string, error) {
@@ -69,23 +79,47 @@ func uninstall(c *cluster.Cluster) {
 	c.Must(err)
 }
 
-// installedFile reads the ConfigMap as kubectl-plimsoll finds it.
 func installedFile(t *testing.T, c *cluster.Cluster, key string) string {
 	t.Helper()
-	list, err := c.Client.CoreV1().ConfigMaps(home).List(c.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=plimsoll"})
+	holder, err := c.Client.CoreV1().ConfigMaps(home).Get(c.Context(), home, metav1.GetOptions{})
 	c.Must(err)
-	if len(list.Items) != 1 || list.Items[0].Data[key] == "" {
-		t.Fatalf("want one labelled ConfigMap with %s, got %v", key, list.Items)
-	}
-	return list.Items[0].Data[key]
+	return holder.Data[key]
 }
 
-// startReplica runs the installed configuration, and fails the test if it is ever forbidden anything.
+// mountedConfig is the file that a kubelet would give a replica now.
+func mountedConfig(t *testing.T, c *cluster.Cluster, meta *metav1.ObjectMeta, spec *v1.PodSpec) string {
+	t.Helper()
+	container := spec.Containers[0]
+	mount, volume := container.VolumeMounts[0], spec.Volumes[0]
+	if mount.Name != volume.Name || container.Args[0] != "--config="+mount.MountPath+"/scheduler.yaml" {
+		t.Fatalf("the first volume does not hold the configuration: %+v", spec)
+	}
+	if volume.ConfigMap != nil {
+		holder, err := c.Client.CoreV1().ConfigMaps(home).Get(c.Context(), volume.ConfigMap.Name, metav1.GetOptions{})
+		c.Must(err)
+		return holder.Data["scheduler.yaml"]
+	}
+	item := volume.DownwardAPI.Items[0]
+	text, err := fieldpath.ExtractFieldPathAsString(meta, item.FieldRef.FieldPath)
+	if err != nil || text == "" || item.Path != "scheduler.yaml" {
+		t.Fatalf("the volume %+v gives %q and %v", item, text, err)
+	}
+	return text
+}
+
+// startReplica runs the configuration that a new replica would mount.
 func startReplica(t *testing.T, c *cluster.Cluster, kubeconfig string, flags ...string) *cluster.Scheduler {
 	t.Helper()
-	replica := c.StartScheduler(cluster.SchedulerOptions{
-		Config: installedFile(t, c, "scheduler.yaml"), Kubeconfig: kubeconfig, LeaderElect: true, Flags: flags,
-	})
+	deployment, err := c.Client.AppsV1().Deployments(home).Get(c.Context(), home, metav1.GetOptions{})
+	c.Must(err)
+	template := &deployment.Spec.Template
+	return startWith(t, c, mountedConfig(t, c, &template.ObjectMeta, &template.Spec), kubeconfig, flags...)
+}
+
+// startWith runs a scheduler, and fails the test if it is ever forbidden anything.
+func startWith(t *testing.T, c *cluster.Cluster, config, kubeconfig string, flags ...string) *cluster.Scheduler {
+	t.Helper()
+	replica := c.StartScheduler(cluster.SchedulerOptions{Config: config, Kubeconfig: kubeconfig, LeaderElect: true, Flags: flags})
 	t.Cleanup(func() {
 		stop(replica)
 		for line := range strings.Lines(replica.Log()) {

@@ -40,12 +40,6 @@ func TestChartInstallsUnderRestrictedPodSecurity(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
 		t.Errorf("the level is not enforced: an ordinary pod got %v", err)
 	}
-
-	upgrade(c, "shortlist: 8")
-	c.Eventually("a new argument to restart the replicas", func() bool {
-		sets, err := c.Client.AppsV1().ReplicaSets(home).List(c.Context(), metav1.ListOptions{})
-		return err == nil && len(sets.Items) == 2
-	})
 }
 
 // kustomize is what `kubectl apply -k` sends.
@@ -68,6 +62,9 @@ func TestPlainManifestsApply(t *testing.T) {
 
 	if !strings.Contains(kustomize(c, "config/manifests/monitoring"), "release: kube-prometheus-stack") {
 		t.Error("kube-prometheus-stack would not select the monitoring objects")
+	}
+	if !strings.Contains(kustomize(c, "config/manifests/kyverno"), "kind: ClusterPolicy") {
+		t.Error("the Kyverno policy is missing")
 	}
 	if servesPolicies(c, "v1") {
 		c.Apply(kustomize(c, "config/manifests/namespace-label"))

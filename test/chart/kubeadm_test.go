@@ -51,7 +51,7 @@ func TestInPlaceOfKubeadmsScheduler(t *testing.T) {
 
 	c.Create(cluster.Node("hot", "64", "64Gi"), cluster.Node("cool", "4", "4Gi"))
 	c.Metrics.SetNodeMemory("hot", "60Gi")
-	startReplica(t, c, path).AwaitSample()
+	startWith(t, c, installedFile(t, c, "scheduler.yaml"), path).AwaitSample()
 	c.Create(cluster.Deployment(4, cluster.Template("web", ordinary, cluster.Rule("split", "on-demand=1"))))
 	c.Settle("web", 4)
 	c.Placed("web").Expect(t, cluster.Counts{"cool": 4})

@@ -1,6 +1,9 @@
 package chart
 
 import (
+	"encoding/json"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -8,7 +11,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-helpers/auth/rbac/validation"
+	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
 
 	"plimsoll.dev/plimsoll/test/cluster"
 )
@@ -43,10 +48,11 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 		"update leases.coordination.k8s.io plimsoll/plimsoll":          true,
 		"update leases.coordination.k8s.io kube-system/kube-scheduler": false,
 		"create leases.coordination.k8s.io kube-system":                false,
-		"patch nodes /a":                                               false,
-		"get secrets plimsoll":                                         false,
-		"create pods plimsoll":                                         false,
-		"create pods/eviction shop":                                    false,
+		"create leasecandidates.coordination.k8s.io kube-system":       false,
+		"patch nodes /a":            false,
+		"get secrets plimsoll":      false,
+		"create pods plimsoll":      false,
+		"create pods/eviction shop": false,
 	})
 	upgrade(c, "{scaleUp: {autoscaler: Karpenter, namespace: stand-ins}, rebalance: {enabled: true}, usage: {source: None}}")
 	expect(map[string]bool{
@@ -59,20 +65,50 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 	})
 }
 
-// A new Kubernetes may need a right that only a rare pod would show to be missing.
-func TestRoleKeepsUpWithTheStockScheduler(t *testing.T) {
-	c := install(t, "")
-	rulesOf := func(name string) []rbacv1.PolicyRule {
-		role, err := c.Client.RbacV1().ClusterRoles().Get(c.Context(), name, metav1.GetOptions{})
-		c.Must(err)
-		return role.Rules
+// stockRules are those of the built-in roles with every feature gate on. The gates are global, so
+// this runs the test binary again, with no cluster.
+func stockRules(t *testing.T) []rbacv1.PolicyRule {
+	command := exec.Command(os.Args[0])
+	command.Env = []string{printStockRulesVariable + "=1"}
+	text, err := command.Output()
+	if err != nil {
+		t.Fatal(err)
 	}
-	stock := slices.Concat(rulesOf("system:kube-scheduler"), rulesOf("system:volume-scheduler"))
-	_, missing := validation.Covers(rulesOf("plimsoll:scheduler"), stock)
-	for _, rule := range missing {
-		// Its lease is its own, and the other two are old names that the scheduler no longer uses.
-		if group := rule.APIGroups[0]; group != "coordination.k8s.io" && group != "extensions" && rule.Resources[0] != "bindings" {
-			t.Errorf("the chart lacks %v", rule)
+	return decode[[]rbacv1.PolicyRule](t, string(text))
+}
+
+const printStockRulesVariable = "PLIMSOLL_PRINT_STOCK_RULES"
+
+func printStockRules() error {
+	if err := utilfeature.DefaultMutableFeatureGate.Set("AllAlpha=true,AllBeta=true"); err != nil {
+		return err
+	}
+	var rules []rbacv1.PolicyRule
+	for _, role := range bootstrappolicy.ClusterRoles() {
+		if role.Name == "system:kube-scheduler" || role.Name == "system:volume-scheduler" {
+			rules = append(rules, role.Rules...)
+		}
+	}
+	return json.NewEncoder(os.Stdout).Encode(rules)
+}
+
+// A new Kubernetes may need a right that only a rare pod, or a feature gate, would show to be missing.
+func TestRoleKeepsUpWithTheStockScheduler(t *testing.T) {
+	stock := stockRules(t)
+	if !slices.ContainsFunc(stock, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "podgroups") }) {
+		t.Fatalf("the feature gates are not on: %v", stock)
+	}
+	// The first two are old names that the scheduler no longer uses, and leases have a Role. Beside the
+	// stock scheduler, a candidate could only take that scheduler's lease.
+	for values, needless := range map[string][]string{
+		"kubeadm: {enabled: true}":  {"extensions/replicasets", "/bindings", "coordination.k8s.io/leases"},
+		"kubeadm: {enabled: false}": {"extensions/replicasets", "/bindings", "coordination.k8s.io/leases", "coordination.k8s.io/leasecandidates"},
+	} {
+		_, missing := validation.Covers(rendered[rbacv1.ClusterRole](t, values, "rbac-scheduler.yaml").Rules, stock)
+		for _, rule := range missing {
+			if !slices.Contains(needless, rule.APIGroups[0]+"/"+rule.Resources[0]) {
+				t.Errorf("with %s, the chart lacks %v", values, rule)
+			}
 		}
 	}
 }

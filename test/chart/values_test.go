@@ -3,10 +3,12 @@ package chart
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	schedulerconfig "k8s.io/kube-scheduler/config/v1"
 	"sigs.k8s.io/yaml"
@@ -22,13 +24,19 @@ func decode[V any](t *testing.T, text string) (value V) {
 	return value
 }
 
-func renderedProfiles(t *testing.T, values string) []schedulerconfig.KubeSchedulerProfile {
+// rendered returns the first object of a template.
+func rendered[V any](t *testing.T, values, template string) V {
 	t.Helper()
-	text, err := helm(os.DevNull, values, chartArgs("template", "--show-only", "templates/configmap.yaml")...)
+	text, err := helm(os.DevNull, values, chartArgs("template", "--show-only", "templates/"+template)...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := decode[v1.ConfigMap](t, text).Data["scheduler.yaml"]
+	return decode[V](t, text)
+}
+
+func renderedProfiles(t *testing.T, values string) []schedulerconfig.KubeSchedulerProfile {
+	t.Helper()
+	config := rendered[v1.ConfigMap](t, values, "configmap.yaml").Data["scheduler.yaml"]
 	return decode[schedulerconfig.KubeSchedulerConfiguration](t, config).Profiles
 }
 
@@ -89,6 +97,10 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"usage: {interval: 15}":                 "interval",
 		"profiles: {plimsoll: {shortlist: 0}}":  "shortlist",
 		"profiles: {default-scheduler: {}}":     "needs kubeadm.enabled",
+		"extraArgs: ['--feature-gates=A=true,CoordinatedLeaderElection=true']": "CoordinatedLeaderElection needs kubeadm.enabled",
+		"extraArgs: [--feature-gates, AllBeta=true]":                           "CoordinatedLeaderElection needs kubeadm.enabled",
+		"{existingConfigMap: mine, kubeadm: {enabled: true}}":                  "existingConfigMap",
+		"usage: {prometheus: {url: 'http://127.0.0.1', sigv4: {}}}":            "region",
 	} {
 		if _, err := helm(os.DevNull, values, chartArgs("template")...); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v, want an error with %q", values, err, name)
@@ -97,5 +109,51 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 	_, err := helm(os.DevNull, "", "template", cluster.RepoPath("config/chart"))
 	if err == nil || !strings.Contains(err.Error(), "image is required") {
 		t.Errorf("with no image: got %v", err)
+	}
+}
+
+func TestPodAndAccountValues(t *testing.T) {
+	const values = `
+podLabels: {team: "007", app.kubernetes.io/name: other}
+podAnnotations: {note: "a: {{ b }}"}
+extraEnv: [{name: HTTPS_PROXY, value: "http://127.0.0.1:3128"}]
+extraArgs: ["--feature-gates=AllBeta=true,CoordinatedLeaderElection=false"]
+serviceAccount: {annotations: {role: reader}}`
+	pod := rendered[appsv1.Deployment](t, values, "deployment.yaml").Spec.Template
+	// The selector's own label cannot be overridden.
+	diff := cmp.Diff(map[string]string{"team": "007", "app.kubernetes.io/name": "plimsoll"}, pod.Labels) +
+		cmp.Diff("a: {{ b }}", pod.Annotations["note"]) +
+		cmp.Diff(rendered[v1.ConfigMap](t, values, "configmap.yaml").Data["scheduler.yaml"], pod.Annotations["config/scheduler.yaml"]) +
+		cmp.Diff([]v1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://127.0.0.1:3128"}}, pod.Spec.Containers[0].Env) +
+		cmp.Diff(map[string]string{"role": "reader"}, rendered[v1.ServiceAccount](t, values, "identity.yaml").Annotations)
+	if diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestADisabledChartInstallsNothing(t *testing.T) {
+	const values = `{enabled: false, namespaceLabel: {enabled: true, kyverno: true}, monitoring: {dashboard: true}}`
+	if text, err := helm(os.DevNull, values, "template", cluster.RepoPath("config/chart"), "--values", "-"); err != nil || strings.TrimSpace(text) != "" {
+		t.Errorf("got %v and:\n%s", err, text)
+	}
+}
+
+func TestNotesPointToSectionsThatExist(t *testing.T) {
+	read := func(path string) string {
+		text, err := os.ReadFile(cluster.RepoPath(path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	notes := read("config/chart/templates/NOTES.txt")
+	pointers := regexp.MustCompile(`"([^"\n]+)" in (docs/\w+\.md)`).FindAllStringSubmatch(notes, -1)
+	if len(pointers) == 0 || len(pointers) != strings.Count(notes, "docs/") {
+		t.Errorf("only %d of the pointers name a section", len(pointers))
+	}
+	for _, pointer := range pointers {
+		if !strings.Contains(read(pointer[2]), "# "+pointer[1]+"\n") {
+			t.Errorf("%s has no section %q", pointer[2], pointer[1])
+		}
 	}
 }

@@ -3,6 +3,14 @@
 app.kubernetes.io/name: plimsoll
 {{- end }}
 
+{{/*
+`helm upgrade --reuse-values` brings no new defaults, so a value that came after the first release
+may be absent. The templates read those as (.Values.a).b, or through a helper such as this one.
+*/}}
+{{- define "plimsoll.enabled" -}}
+{{ if ne (toString .Values.enabled) "false" }}true{{ end }}
+{{- end }}
+
 {{- define "plimsoll.image" -}}
 {{ required "image is required: push it with `make push IMAGE=...`, then pass --set image=..." .Values.image | quote }}
 {{- end }}
@@ -36,5 +44,13 @@ admissionregistration.k8s.io/v1
 admissionregistration.k8s.io/v1beta1
 {{- else if eq $wanted "true" -}}
 admissionregistration.k8s.io/v1
+{{- end }}
+{{- end }}
+
+{{/* Not empty if extraArgs turn on the feature gate CoordinatedLeaderElection, which is a beta. */}}
+{{- define "plimsoll.coordinatedElection" -}}
+{{- $flags := join "," .Values.extraArgs | nospace }}
+{{- if and (regexMatch "(CoordinatedLeaderElection|AllBeta)=[tT1]" $flags) (not (regexMatch "CoordinatedLeaderElection=[fF0]" $flags)) -}}
+true
 {{- end }}
 {{- end }}

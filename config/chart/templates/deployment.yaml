@@ -1,4 +1,4 @@
-{{- if not .Values.kubeadm.enabled }}
+{{- if and (include "plimsoll.enabled" .) (not .Values.kubeadm.enabled) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,12 +17,16 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "plimsoll.labels" . | nindent 8 }}
+        {{- merge (include "plimsoll.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- if not .Values.existingConfigMap }}
+        {{- /* In the template, so that each revision keeps its own whatever an upgrade changes or prunes. */}}
+        {{- $_ := set $annotations "config/scheduler.yaml" (include "plimsoll.scheduler" . | printf "%s\n") }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
-        checksum/config: {{ include "plimsoll.scheduler" . | sha256sum | quote }}
-        {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
-        {{- end }}
+      {{- end }}
     spec:
       serviceAccountName: plimsoll
       priorityClassName: {{ .Values.priorityClassName | default "plimsoll" | quote }}
@@ -40,6 +44,10 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - {name: https, containerPort: 10259}
           startupProbe:
@@ -69,7 +77,14 @@ spec:
             {{- end }}
       volumes:
         - name: config
-          configMap: {name: plimsoll}
+          {{- if .Values.existingConfigMap }}
+          configMap: {name: {{ quote .Values.existingConfigMap }}}
+          {{- else }}
+          downwardAPI:
+            items:
+              - path: scheduler.yaml
+                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['config/scheduler.yaml']"}
+          {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -1,4 +1,4 @@
-{{- if not .Values.kubeadm.enabled }}
+{{- if and (include "plimsoll.enabled" .) (not .Values.kubeadm.enabled) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -6,6 +6,10 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "plimsoll.labels" . | nindent 4 }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

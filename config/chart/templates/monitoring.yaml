@@ -1,3 +1,4 @@
+{{- if include "plimsoll.enabled" . }}
 {{- $labels := merge (include "plimsoll.labels" . | fromYaml) .Values.monitoring.labels }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
@@ -48,4 +49,5 @@ metadata:
 data:
   plimsoll.json: |
     {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}
+{{- end }}
 {{- end }}

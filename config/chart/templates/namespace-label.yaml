@@ -1,3 +1,4 @@
+{{- if include "plimsoll.enabled" . }}
 {{- with $version := include "plimsoll.policyVersion" . }}
 apiVersion: {{ $version }}
 kind: MutatingAdmissionPolicy
@@ -41,4 +42,5 @@ metadata:
     {{- include "plimsoll.labels" $ | nindent 4 }}
 spec:
   policyName: plimsoll
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "plimsoll.enabled" . }}
 # What Plimsoll needs beyond the stock scheduler.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -48,4 +49,5 @@ metadata:
     {{- include "plimsoll.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll:stand-ins}
 {{ include "plimsoll.subjects" . }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "plimsoll.enabled" . }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -11,3 +12,4 @@ spec:
     {{- include "plimsoll.labels" . | nindent 4 }}
   ports:
     - {name: https, port: 10259}
+{{- end }}

@@ -1,4 +1,4 @@
-# Rendered from config/chart by `make manifests`. Do not edit.
+# Rendered from config/chart by `make manifests`.
 ---
 apiVersion: v1
 kind: ConfigMap

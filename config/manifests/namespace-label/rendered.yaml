@@ -1,4 +1,4 @@
-# Rendered from config/chart by `make manifests`. Do not edit.
+# Rendered from config/chart by `make manifests`.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
