@@ -63,8 +63,8 @@ c-fuzzers: $(FUZZERS:%=$(BUILD)/test/fuzz/%)
 			-print_final_stats=1 || exit; \
 	done
 
-bench-c: $(BUILD)/test/bench/bench ## Time the C calls that run for every pod, on 5,000 nodes
-	@$(RUNNER) $<
+bench-c: $(BUILD)/test/bench/bench $(BUILD)/test/bench/moves ## Time the C calls for a pod, and the move planner, on 5,000 nodes
+	@for program in $^; do $(RUNNER) $$program || exit; done
 
 need-cmocka:
 	@.ci/need c cmocka

@@ -1,0 +1,190 @@
+/* Which nodes are emptied, and where their pods go. */
+#include "support/site.h"
+
+enum { UNTIL_DUE = AFTER / MINUTE, PASSES = 40 };
+
+/* Each node has a replica of each of two workloads, and the pods of node n are 2n and 2n + 1. */
+static struct site *packed_site(const int32_t *sizes_gi, int32_t nodes)
+{
+    struct site *site = site_new(nodes + 1, 2 * nodes + 4); /* the last node is empty */
+    site->pass.empty_nodes = site->pass.pack = 1;
+    for (int32_t i = 0; i < 2 * nodes; i++)
+        site_add(site, i % 2, i / 2, sizes_gi[i / 2] * GI / 2);
+    return site;
+}
+
+#define SITE(...)                                                                                  \
+    packed_site((const int32_t[]){__VA_ARGS__}, COUNT(((const int32_t[]){__VA_ARGS__})))
+
+TEST(the_emptiest_node_goes_to_the_fullest_that_has_room)
+{
+    struct site *site = SITE(60, 20, 50, 80);
+    assert_same(site_run(site, UNTIL_DUE), 0);
+    assert_same(site_run(site, PASSES), 2);
+    assert_same(site_used(site, 0), 80 * GI);
+    assert_same(site_used(site, 1), 0);
+    assert_same(site->nodes[1].history.emptying_ms, 0);
+    site_free(site);
+}
+
+TEST(it_takes_both_the_argument_and_pack)
+{
+    for (int32_t pack = 0; pack < 2; pack++) {
+        struct site *site = SITE(60, 20, 50);
+        site->pass.pack = pack;
+        site->pass.empty_nodes = !pack;
+        assert_same(site_run(site, PASSES), 0);
+        site_free(site);
+    }
+}
+
+TEST(all_of_a_nodes_pods_move_or_none)
+{
+    struct site *site = SITE(74, 20, 80);
+    assert_same(site_run(site, PASSES), 0);
+    assert_same(site->pass.blocked_count, 0);
+    site_free(site);
+}
+
+static bool all_but_pod_3(const struct site *site, int32_t pod, int32_t node)
+{
+    (void)site, (void)node;
+    return pod != 3;
+}
+
+TEST(one_pod_that_cannot_move_keeps_the_rest_and_is_named)
+{
+    static const int32_t BLOCKERS[] = {PL_BLOCKER_JOB, PL_BLOCKER_BUDGET, PL_BLOCKER_NOT_WHOLE,
+                                       PL_BLOCKER_NONE};
+    for (int32_t i = 0; i < COUNT(BLOCKERS); i++) {
+        struct site *site = SITE(60, 20, 80);
+        site->nodes[0].facts |= PL_NODE_KEPT;
+        site->pods[3].facts.facts = BLOCKERS[i] == PL_BLOCKER_JOB ? PL_POD_OF_JOB : 0;
+        site->frozen[1] = BLOCKERS[i] == PL_BLOCKER_BUDGET;
+        site->pods[1].ready_ms = BLOCKERS[i] == PL_BLOCKER_NOT_WHOLE ? NOW + DAY : 0;
+        site->filter = BLOCKERS[i] == PL_BLOCKER_NONE ? all_but_pod_3 : NULL;
+        assert_same(site_run(site, UNTIL_DUE + 1), 0);
+        assert_same(site_blocker(site, 3), BLOCKERS[i]);
+        assert_same(site_run(site, PASSES), 0);
+        site_free(site);
+    }
+}
+
+TEST(daemons_stay_and_keep_no_node_in_use)
+{
+    struct site *site = SITE(60, 20, 80);
+    for (int32_t n = 1; n < 4; n += 2)
+        site->pods[site_add(site, PL_NONE, n, GI)].facts.facts = PL_POD_OF_NODE;
+    assert_same(site_run(site, PASSES), 2);
+    assert_same(site_nodes_in_use(site), 2);
+    site_free(site);
+}
+
+TEST(no_peak_passes_the_line_unless_the_pods_keep_to_their_requests)
+{
+    for (int32_t honest = 0; honest < 2; honest++) {
+        struct site *site = SITE(60, 20, 84);
+        site->pods[0].facts.peak[PL_MEMORY] = 40 * GI;
+        for (int32_t i = 0; honest && i < 4; i++)
+            site->pods[i].facts.request[PL_MEMORY] = (i == 0 ? 40 : i == 1 ? 30 : 10) * GI;
+        assert_same(site_run(site, PASSES), honest ? 2 : 0);
+        site_free(site);
+    }
+}
+
+TEST(a_workload_is_never_gathered_on_one_node)
+{
+    struct site *site = SITE(10, 10, 10, 10);
+    site_run(site, PASSES);
+    assert_same(site_nodes_in_use(site), 2);
+    site_free(site);
+}
+
+TEST(only_measured_nodes_in_service_that_would_be_removed_are_emptied)
+{
+    static const int32_t FACTS[] = {0, PL_NODE_IN_SERVICE | PL_NODE_KEPT, PL_NODE_IN_SERVICE};
+    for (int32_t i = 0; i < COUNT(FACTS); i++) {
+        struct site *site = SITE(64, 20, 80);
+        site->nodes[0].facts |= PL_NODE_KEPT;
+        site->nodes[1].facts = FACTS[i];
+        site->figures_ms = FACTS[i] == PL_NODE_IN_SERVICE ? NOW - DAY : 0;
+        assert_same(site_run(site, PASSES), 0);
+        site_free(site);
+    }
+}
+
+TEST(an_emptying_that_cannot_be_finished_is_given_up_for_a_while)
+{
+    struct site *site = SITE(60, 20, 80);
+    site->pass.max_at_once = 1;
+    assert_same(site_run(site, UNTIL_DUE + 1), 1);
+    site->outside[0][PL_MEMORY] = 10 * GI;
+    assert_same(site_run(site, 19), 0);
+    assert_same(site_blocker(site, 3), PL_BLOCKER_NO_ROOM);
+    assert_true(site->nodes[1].history.emptying_ms > 0);
+    assert_same(site_pass(site), 0);
+    assert_same(site->nodes[1].history.emptying_ms, 0);
+    assert_same(site->nodes[1].history.pause_until_ms, site->pass.now_ms);
+    site_free(site);
+}
+
+TEST(a_new_leader_finishes_the_node_that_was_begun)
+{
+    struct site *site = SITE(40, 20, 22, 84);
+    site->pass.max_at_once = 1;
+    assert_same(site_run(site, UNTIL_DUE + 1), 1);
+    site_fail_over(site);
+    assert_same(site_pass(site), 1);
+    assert_same(site_used(site, 1), 0);
+    site_free(site);
+}
+
+TEST(relief_has_the_first_claim_on_room_and_keeps_what_it_gained)
+{
+    struct site *site = SITE(60, 20, 30);
+    site->pass.hot_nodes = 1;
+    site->nodes[0].facts |= PL_NODE_KEPT;
+    site->nodes[3].facts = 0;
+    assert_same(site_pass(site), 0);
+    site->outside[0][PL_MEMORY] = 35 * GI;
+    site_run(site, PASSES);
+    assert_same(site->log[0].cause, PL_CAUSE_HOT_NODE);
+    assert_same(site_used(site, 0), 65 * GI);
+    site->outside[0][PL_MEMORY] = 0;
+    site_run(site, PASSES);
+    assert_same(site_nodes_in_use(site), 2);
+    site_free(site);
+}
+
+TEST(in_a_large_cluster_every_node_has_its_turn)
+{
+    enum { NODES = 300 };
+    struct site *site = site_new(NODES + 1, 2 * NODES + 2);
+    site->pass.empty_nodes = site->pass.pack = 1;
+    for (int32_t n = 0; n < NODES; n++)
+        site_add(site, n % 2, n, 50 * GI);
+    for (int32_t i = 0; i < 2; i++) /* the fullest node, and the only spare one */
+        site_add(site, i, NODES, 30 * GI);
+    assert_same(site_run(site, PASSES), 2);
+    assert_same(site_used(site, NODES), 0);
+    site_free(site);
+}
+
+int main(void)
+{
+    const struct CMUnitTest move_empty[] = {
+        cmocka_unit_test(the_emptiest_node_goes_to_the_fullest_that_has_room),
+        cmocka_unit_test(it_takes_both_the_argument_and_pack),
+        cmocka_unit_test(all_of_a_nodes_pods_move_or_none),
+        cmocka_unit_test(one_pod_that_cannot_move_keeps_the_rest_and_is_named),
+        cmocka_unit_test(daemons_stay_and_keep_no_node_in_use),
+        cmocka_unit_test(no_peak_passes_the_line_unless_the_pods_keep_to_their_requests),
+        cmocka_unit_test(a_workload_is_never_gathered_on_one_node),
+        cmocka_unit_test(only_measured_nodes_in_service_that_would_be_removed_are_emptied),
+        cmocka_unit_test(an_emptying_that_cannot_be_finished_is_given_up_for_a_while),
+        cmocka_unit_test(a_new_leader_finishes_the_node_that_was_begun),
+        cmocka_unit_test(relief_has_the_first_claim_on_room_and_keeps_what_it_gained),
+        cmocka_unit_test(in_a_large_cluster_every_node_has_its_turn),
+    };
+    return cmocka_run_group_tests(move_empty, NULL, NULL);
+}
