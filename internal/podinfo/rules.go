@@ -1,4 +1,4 @@
-// Package podinfo reads Kubernetes objects into the terms that C works in. It keeps no state.
+// Package podinfo reads Kubernetes objects into the terms that C works in.
 package podinfo
 
 import (
@@ -24,10 +24,13 @@ const (
 // noRules serves every object without annotations. Nobody writes to it.
 var noRules cshim.Rules
 
-// Rules reads a pod's annotations, and returns those that have no effect because they are wrong.
+// Rules reads a pod's own annotations, and returns those that have no effect because they are wrong.
+// It is enough for seat, group and expected-memory; the others may be inherited, and need a Resolver.
 // The result may be in spare, if that is not nil.
 func Rules(pod *v1.Pod, spare *cshim.Rules) (rules *cshim.Rules, wrong []cshim.Note) {
-	return parse(notesOf(pod.Annotations), false, spare)
+	notes := notesOf(pod.Annotations)
+	rules = parse(notes, false, spare)
+	return rules, wrongOnes(notes)
 }
 
 // NodeRules is Rules for a node. An annotation comes before the label of the same name.
@@ -36,7 +39,8 @@ func NodeRules(node *v1.Node, spare *cshim.Rules) (rules *cshim.Rules, wrong []c
 	if value, ok := node.Labels[MemoryCeiling]; ok {
 		notes = append(notes, cshim.Note{Name: MemoryCeiling[len(Prefix):], Value: value})
 	}
-	return parse(notes, true, spare)
+	rules = parse(notes, true, spare)
+	return rules, wrongOnes(notes)
 }
 
 func notesOf(annotations map[string]string) (notes []cshim.Note) {
@@ -50,15 +54,19 @@ func notesOf(annotations map[string]string) (notes []cshim.Note) {
 	return notes
 }
 
-func parse(notes []cshim.Note, onNode bool, rules *cshim.Rules) (*cshim.Rules, []cshim.Note) {
+func parse(notes []cshim.Note, onNode bool, rules *cshim.Rules) *cshim.Rules {
 	if len(notes) == 0 {
-		return &noRules, nil
+		return &noRules
 	}
 	if rules == nil {
 		rules = new(cshim.Rules)
 	}
 	rules.Parse(notes, onNode)
-	return rules, slices.DeleteFunc(notes, func(note cshim.Note) bool { return note.Status == cshim.OK })
+	return rules
+}
+
+func wrongOnes(notes []cshim.Note) []cshim.Note {
+	return slices.DeleteFunc(notes, func(note cshim.Note) bool { return note.Status == cshim.OK })
 }
 
 var faults = map[cshim.Status]string{
@@ -70,6 +78,7 @@ var faults = map[cshim.Status]string{
 	cshim.AllZero:      "gives every pool a weight of 0",
 	cshim.NamedTwice:   "names a pool twice",
 	cshim.MinAboveMax:  "has a minimum above its maximum",
+	cshim.Ambiguous:    "can be read in two ways",
 }
 
 var rightForms = map[cshim.Key]string{
@@ -83,17 +92,30 @@ var rightForms = map[cshim.Key]string{
 	cshim.KeyPreferences:    `"strict" or "weighted"`,
 	cshim.KeyRebalance:      `"true" or "false"`,
 	cshim.KeySeat:           "none: Plimsoll writes it",
-	cshim.KeyMemoryCeiling:  `"92"`,
+	cshim.KeyMemoryCeiling:  `"92", "100", or "0" for no line`,
 }
 
-// Complaint says what is wrong with an annotation, and shows a right form.
-func Complaint(note cshim.Note) string {
+// Fault says what is wrong with an annotation, and shows a right form.
+func Fault(note cshim.Note) (problem, fix string) {
 	quoted := fmt.Sprintf("%s: %s", Quote(Prefix+note.Name), Quote(note.Value))
 	if note.Status == cshim.UnknownKey {
-		return quoted + " is ignored, because the key is unknown. A pod takes split, split-by, split-min, split-max, " +
+		return quoted + " is ignored, because the key is unknown.", "A pod takes split, split-by, split-min, split-max, " +
 			"wait, group, expected-memory, preferences and rebalance; a node takes memory-ceiling."
 	}
-	return fmt.Sprintf("%s is ignored, because it %s. A right form is %s.", quoted, faults[note.Status], rightForms[note.Key])
+	return fmt.Sprintf("%s is ignored, because it %s.", quoted, faults[note.Status]), fmt.Sprintf("A right form is %s.", rightForms[note.Key])
+}
+
+// Complaint is Fault as one message.
+func Complaint(note cshim.Note) string {
+	problem, fix := Fault(note)
+	return problem + " " + fix
+}
+
+// IsRuleName says whether a pod's annotation can have this name, which has no prefix.
+func IsRuleName(name string) bool {
+	notes := []cshim.Note{{Name: name}}
+	parse(notes, false, nil)
+	return notes[0].Key != cshim.KeyUnknown
 }
 
 // Quote makes the start of a user's text safe for an event or a terminal.
