@@ -1,128 +1,131 @@
-// Package check finds placement rules that do not do what their author meant.
+// Package check finds workloads that cannot run, and placement rules that do not do what was meant.
 package check
 
 import (
-	"slices"
-
 	v1 "k8s.io/api/core/v1"
 
+	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// Code names a kind of finding.
-type Code = string
-
-// The codes. Those that the scheduler has as events have the same names.
-const (
-	SelectorMatchesNothing     Code = "SelectorMatchesNothing"
-	SelectorMissesOwnPods      Code = "SelectorMissesOwnPods"
-	SpreadCountsTaintedDomains Code = "SpreadCountsTaintedDomains"
-	SpreadCountsOldRevisions   Code = "SpreadCountsOldRevisions"
-	LabelMisspelled            Code = "LabelMisspelled"
-	InvalidAnnotation          Code = "InvalidAnnotation"
-	MisplacedAnnotation        Code = "MisplacedAnnotation"
-	NotPlacedByPlimsoll        Code = "NotPlacedByPlimsoll"
-	SplitWithoutWorkload       Code = "SplitWithoutWorkload"
-	PoolHasNoNodes             Code = "PoolHasNoNodes"
-	FarOverRequests            Code = "FarOverRequests"
-)
-
-// Codes lists them all.
-var Codes = []Code{
-	SelectorMatchesNothing, SelectorMissesOwnPods, SpreadCountsTaintedDomains, SpreadCountsOldRevisions, LabelMisspelled,
-	InvalidAnnotation, MisplacedAnnotation, NotPlacedByPlimsoll, SplitWithoutWorkload, PoolHasNoNodes, FarOverRequests,
-}
-
-// Severity says whether a finding fails the check.
-type Severity string
-
-// Advice is for what may well be meant.
-const (
-	Error  Severity = "error"
-	Advice Severity = "advice"
-)
-
-// Finding is one trap, and the way out of it.
-type Finding struct {
-	Object   workload.ID `json:"object"`
-	Severity Severity    `json:"severity"`
-	Code     Code        `json:"code"`
-	Problem  string      `json:"problem"`
-	Fix      string      `json:"fix"`
+// Options are what a check knows besides the cluster.
+type Options struct {
+	Plans   []*workload.Plan
+	Objects []manifest.Object // all that the manifests hold
+	// Autoscaler says whether one may add nodes of a new kind. Nil goes by the signs in the cluster.
+	Autoscaler *bool
 }
 
 // Checker holds workloads against a cluster, which may be empty.
 type Checker struct {
+	Options
 	cluster    *snapshot.Snapshot
 	setup      *setup.Setup
-	neighbours map[string][]*v1.Pod // the live and the planned pods of each namespace
-	labels     labelIndex
+	resolver   *rules.Resolver
+	pods       *podIndex // the live and the planned
+	labels     *labelIndex
+	nodes      *nodeIndex
+	autoscaler string // what may add nodes, or ""
 }
 
-// New returns a checker that also counts the pods of the plans.
-func New(cluster *snapshot.Snapshot, setup *setup.Setup, plans []*workload.Plan) *Checker {
-	c := &Checker{cluster: cluster, setup: setup, neighbours: map[string][]*v1.Pod{}, labels: indexLabels(cluster.Nodes)}
+// New returns a checker that also counts the pods and the namespaces of the manifests.
+func New(cluster *snapshot.Snapshot, setup *setup.Setup, options Options) *Checker {
+	c := &Checker{
+		Options: options, cluster: cluster, setup: setup, resolver: rules.New(setup, cluster.Others, options.Objects),
+		pods: newPodIndex(), labels: indexLabels(cluster.Nodes), nodes: indexNodes(cluster.Nodes),
+	}
 	for _, pod := range cluster.Pods {
 		if podinfo.IsLive(pod) {
-			c.neighbours[pod.Namespace] = append(c.neighbours[pod.Namespace], pod)
+			c.pods.add(pod)
 		}
 	}
-	for _, plan := range plans {
-		c.neighbours[plan.Namespace] = append(c.neighbours[plan.Namespace], plan.Pod(0, cluster.TakenAt))
+	for _, plan := range options.Plans {
+		c.pods.add(plan.Pod(0, cluster.TakenAt))
 	}
+	c.autoscaler = c.findAutoscaler()
 	return c
 }
 
+// subject is one workload under check.
+type subject struct {
+	*Checker
+	findings
+	pod       *v1.Pod        // its newest, or one that it would make
+	plan      *workload.Plan // nil if it is not from a manifest
+	replicas  int
+	overlap   int  // how many pods, old and new, exist at once in a rollout
+	bound     bool // every pod that it needs has a node
+	scheduler string
+	rules     podinfo.Resolved
+	reach     *reach // nil with no nodes to go by
+}
+
 // Running checks a workload by its newest pod, and by what all its pods use.
-func (c *Checker) Running(w *workload.Workload) []Finding {
-	s := c.rules(w.ID, w.Pods[0])
-	s.checkUsage(w.Pods)
-	return s.findings
-}
+func (c *Checker) Running(w *workload.Workload) []Finding { return c.running(w).list }
 
-// planned checks a workload in a manifest. The pods are those that run under its name now.
-func (c *Checker) planned(plan *workload.Plan, running []*v1.Pod) []Finding {
-	s := c.rules(plan.ID, plan.Pod(0, c.cluster.TakenAt))
-	s.checkMisplaced(plan.Annotations)
-	s.checkUsage(running)
-	return s.findings
-}
-
-// node checks a node's annotations.
-func (c *Checker) node(node *v1.Node) []Finding {
-	s := &subject{Checker: c, id: workload.ID{Kind: "node", Name: node.Name}}
-	_, wrong := podinfo.NodeRules(node, nil)
-	s.checkAnnotations(wrong)
-	return s.findings
-}
-
-func (c *Checker) rules(id workload.ID, pod *v1.Pod) *subject {
-	s := &subject{Checker: c, id: id, pod: pod}
-	s.checkLabels()
-	for i := range pod.Spec.TopologySpreadConstraints {
-		s.checkSpread(&pod.Spec.TopologySpreadConstraints[i])
+func (c *Checker) running(w *workload.Workload) *subject {
+	s := &subject{Checker: c, findings: findings{id: w.ID}, pod: w.Pods[0], bound: true}
+	for _, pod := range w.Pods {
+		if workload.Controller(pod) == workload.Controller(s.pod) {
+			s.replicas, s.bound = s.replicas+1, s.bound && pod.Spec.NodeName != ""
+		}
 	}
-	rules, wrong := podinfo.Rules(pod, nil)
-	s.checkAnnotations(wrong)
-	s.checkSplit(rules)
-	s.checkScheduler()
+	s.overlap = s.replicas + 1 // the least that a rolling update adds
+	s.checkRules()
+	s.checkUsage(w.Pods)
 	return s
 }
 
-// subject is one object under check.
-type subject struct {
-	*Checker
-	id       workload.ID
-	pod      *v1.Pod
-	findings []Finding
+// planned checks a workload in a manifest. The pods are those that run under its name now.
+func (c *Checker) planned(plan *workload.Plan, running []*v1.Pod) *subject {
+	s := &subject{
+		Checker: c, findings: findings{id: plan.ID}, pod: plan.Pod(0, c.cluster.TakenAt), plan: plan,
+		replicas: plan.Replicas, overlap: plan.Overlap(), bound: plan.Replicas == 0,
+	}
+	s.checkRules()
+	for _, wrapper := range plan.Wrappers {
+		s.checkWrapper(wrapper)
+	}
+	s.checkUsage(running)
+	return s
 }
 
-func (s *subject) report(severity Severity, code Code, problem, fix string) {
-	finding := Finding{s.id, severity, code, problem, fix}
-	if !slices.Contains(s.findings, finding) {
-		s.findings = append(s.findings, finding)
+func (s *subject) checkRules() {
+	s.scheduler, s.rules = s.resolver.Scheduler(s.pod), s.resolver.Of(s.pod)
+	// A running DaemonSet's pod is tied to its node, and a bound pod with no controller is never placed again.
+	if len(s.cluster.Nodes) > 0 && (s.plan != nil || s.id.Kind != workload.DaemonSet && (s.id.Kind != workload.Pod || !s.bound)) {
+		s.reach = s.nodes.reachOf(s.pod, s.plan != nil)
 	}
+	if !s.checkLabels() {
+		s.checkFit()
+	}
+	s.checkPodAffinity()
+	s.checkHostPorts()
+	for i := range s.pod.Spec.TopologySpreadConstraints {
+		s.checkSpread(&s.pod.Spec.TopologySpreadConstraints[i])
+	}
+	s.checkAnnotations()
+	s.checkSplit()
+	s.checkEffect()
+	s.checkScheduler()
+}
+
+// partial is true if an operator will add labels to the pod, so that what a selector matches is unknown.
+func (s *subject) partial() bool { return s.plan != nil && s.plan.Partial }
+
+// reportPending is for a mistake that a new node could mend.
+func (s *subject) reportPending(code Code, problem, fix string) {
+	switch {
+	case s.bound:
+		problem += " A new pod would stay Pending."
+	case s.autoscaler != "":
+		problem += " Pods stay Pending unless " + s.autoscaler + " adds a node that suits them."
+	default:
+		problem += " Pods stay Pending."
+	}
+	s.report(errorIf(!s.bound && s.autoscaler == ""), code, problem, fix)
 }

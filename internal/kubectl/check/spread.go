@@ -10,7 +10,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
@@ -34,69 +33,111 @@ func SelectsOwn(pod *v1.Pod, rule *v1.TopologySpreadConstraint) bool {
 }
 
 func (s *subject) checkSpread(rule *v1.TopologySpreadConstraint) {
-	selector := selectorOf(rule)
-	matches := func(pod *v1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) }
-	if !matches(s.pod) {
-		s.reportSelector(rule, selector, slices.ContainsFunc(s.neighbours[s.pod.Namespace], matches))
-	} else if rule.WhenUnsatisfiable == v1.DoNotSchedule {
+	hard, own := rule.WhenUnsatisfiable == v1.DoNotSchedule, SelectsOwn(s.pod, rule)
+	if !own && !s.partial() {
+		s.reportSelector(rule)
+	}
+	if !s.checkTopologyKey("spread rule", rule.TopologyKey, hard) || !own {
+		return
+	}
+	if hard {
 		s.checkTaints(rule)
+		s.checkMinDomains(rule)
 		s.checkRevisions(rule)
+	} else {
+		s.checkPreferences(rule)
 	}
 }
 
-func (s *subject) reportSelector(rule *v1.TopologySpreadConstraint, selector labels.Selector, matchesOthers bool) {
-	fix := "Give the pods a label, and select it."
+func (s *subject) selectOwn() string {
 	if own := workload.LastingLabels(s.pod); len(own) > 0 {
-		fix = fmt.Sprintf("Select labels that its pods have: %s.", screen.List(strings.Split(own.String(), ","), 3))
+		return fmt.Sprintf("Select labels that its pods have: %s.", screen.List(strings.Split(own.String(), ","), 3))
+	}
+	return "Give the pods a label, and select it."
+}
+
+func (s *subject) reportSelector(rule *v1.TopologySpreadConstraint) {
+	selector := selectorOf(rule)
+	if s.pods.matchesAny(s.pod.Namespace, selector) {
+		s.report(Advice, SelectorMissesOwnPods, fmt.Sprintf("Its spread rule over %s selects %s, which counts other pods but not its own.",
+			rule.TopologyKey, screen.Clip(selector.String(), 100)), s.selectOwn())
+		return
 	}
 	rest := fmt.Sprintf("selects %s, which matches no pod", screen.Clip(selector.String(), 100))
 	if selector.String() == "" {
 		rest = "has no selector, so it counts no pod"
 	}
-	if matchesOthers {
-		s.report(Advice, SelectorMissesOwnPods, fmt.Sprintf("Its spread rule over %s selects %s, which counts other pods but not its own.",
-			rule.TopologyKey, screen.Clip(selector.String(), 100)), fix)
-		return
-	}
 	s.report(Error, SelectorMatchesNothing,
-		fmt.Sprintf("Its spread rule over %s %s. To the stock scheduler, every placement then looks even.", rule.TopologyKey, rest), fix)
+		fmt.Sprintf("Its spread rule over %s %s. To the stock scheduler, every placement then looks even.", rule.TopologyKey, rest), s.selectOwn())
+}
+
+// roomBesideEmpty is how many pods some domains may hold while the rule also counts one that stays empty.
+func roomBesideEmpty(rule *v1.TopologySpreadConstraint, domains int) int {
+	return domains * int(rule.MaxSkew)
+}
+
+// closedDomains are those that a hard spread rule counts, and that taints keep the pod out of.
+type closedDomains struct {
+	names []string
+	taint string // of the first
+	open  int    // how many others there are
 }
 
 func (s *subject) checkTaints(rule *v1.TopologySpreadConstraint) {
-	if ptr.Deref(rule.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor {
+	if !s.hasNodes() || ptr.Deref(rule.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor {
 		return
 	}
+	keys := []string{rule.TopologyKey}
+	for _, other := range s.pod.Spec.TopologySpreadConstraints {
+		if other.WhenUnsatisfiable == v1.DoNotSchedule {
+			keys = append(keys, other.TopologyKey)
+		}
+	}
+	counted := s.reach.matching
+	if ptr.Deref(rule.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyIgnore {
+		counted = s.nodes.nodes
+	}
+	closed := remember(s.reach.closed, identity(keys, len(counted)), func() closedDomains { return findClosed(s.pod, counted, keys) })
+	room := roomBesideEmpty(rule, closed.open)
+	// Twice the replicas leaves room for a rollout and for some growth.
+	if len(closed.names) > 0 && 2*s.replicas > room {
+		s.report(errorIf(s.replicas > room), SpreadCountsTaintedDomains,
+			fmt.Sprintf("Its hard spread rule over %s counts the domain %s, which the taint %s keeps it out of. Once every other domain is %d ahead, at %s, the rest stay Pending.",
+				rule.TopologyKey, screen.List(closed.names, 3), closed.taint, rule.MaxSkew, screen.Count(room, "pod")),
+			"Add nodeTaintsPolicy: Honor to the rule.")
+	}
+}
+
+// findClosed goes by the first key. The stock filter counts only the nodes that have them all.
+func findClosed(pod *v1.Pod, nodes []*v1.Node, keys []string) closedDomains {
 	open, barredBy := map[string]bool{}, map[string]string{}
-	for _, node := range s.countedNodes(rule) {
-		domain := node.Labels[rule.TopologyKey]
-		if taint := workload.BarringTaint(s.pod, node); taint != "" {
+	for _, node := range nodes {
+		if slices.ContainsFunc(keys, func(key string) bool { return !metav1.HasLabel(node.ObjectMeta, key) }) {
+			continue
+		}
+		if domain, taint := node.Labels[keys[0]], workload.BarringTaint(pod, node); taint != "" {
 			barredBy[domain] = taint
 		} else {
 			open[domain] = true
 		}
 	}
 	maps.DeleteFunc(barredBy, func(domain, _ string) bool { return open[domain] })
-	if closed := slices.Sorted(maps.Keys(barredBy)); len(closed) > 0 {
-		s.report(Error, SpreadCountsTaintedDomains,
-			fmt.Sprintf("Its hard spread rule over %s counts the domain %s, which the taint %s keeps it out of. Once every other domain is %d ahead, its pods stay Pending.",
-				rule.TopologyKey, screen.List(closed, 3), barredBy[closed[0]], rule.MaxSkew),
-			"Add nodeTaintsPolicy: Honor to the rule.")
+	closed := closedDomains{names: slices.Sorted(maps.Keys(barredBy)), open: len(open)}
+	if len(closed.names) > 0 {
+		closed.taint = barredBy[closed.names[0]]
 	}
+	return closed
 }
 
-// countedNodes are those whose domains the stock filter counts when it ignores taints.
-func (s *subject) countedNodes(rule *v1.TopologySpreadConstraint) (nodes []*v1.Node) {
-	required := nodeaffinity.GetRequiredNodeAffinity(s.pod)
-	anyNode := ptr.Deref(rule.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyIgnore
-	for _, node := range s.cluster.Nodes {
-		unlabelled := slices.ContainsFunc(s.pod.Spec.TopologySpreadConstraints, func(other v1.TopologySpreadConstraint) bool {
-			return other.WhenUnsatisfiable == v1.DoNotSchedule && !metav1.HasLabel(node.ObjectMeta, other.TopologyKey)
-		})
-		if wanted, _ := required.Match(node); !unlabelled && (wanted || anyNode) {
-			nodes = append(nodes, node)
-		}
+func (s *subject) checkMinDomains(rule *v1.TopologySpreadConstraint) {
+	if !s.hasNodes() {
+		return
 	}
-	return nodes
+	if domains := s.reach.domainsOf(rule.TopologyKey).count; domains < int(ptr.Deref(rule.MinDomains, 0)) && s.replicas > roomBesideEmpty(rule, domains) {
+		s.reportPending(TooManyReplicas,
+			fmt.Sprintf("Its hard spread rule over %s has minDomains: %d, and it can use %s. They hold %d of its %d replicas.",
+				rule.TopologyKey, *rule.MinDomains, screen.Count(domains, "domain"), roomBesideEmpty(rule, domains), s.replicas), "Lower minDomains.")
+	}
 }
 
 // CountsOldRevisions says whether the stock scheduler counts a Deployment's old replicas under a rule.
@@ -109,11 +150,20 @@ func CountsOldRevisions(pod *v1.Pod, rule *v1.TopologySpreadConstraint) bool {
 const RevisionFix = "Add matchLabelKeys: [" + hashLabel + "] to the rule."
 
 func (s *subject) checkRevisions(rule *v1.TopologySpreadConstraint) {
-	if s.id.Kind != workload.Deployment || !CountsOldRevisions(s.pod, rule) {
+	if s.id.Kind != workload.Deployment || !CountsOldRevisions(s.pod, rule) || s.overlap == 0 || s.replicas <= int(rule.MaxSkew) {
 		return
 	}
-	severity, effect := Error, "so a rollout can end uneven"
-	if s.setup.Places(s.pod.Spec.SchedulerName) {
+	const usualZones = 3
+	domains := usualZones
+	if s.hasNodes() {
+		domains = s.reach.domainsOf(rule.TopologyKey).count
+	}
+	// While each pod, old or new, can have a domain to itself, the new ones end even.
+	if domains == 1 || s.overlap <= domains && rule.MaxSkew == 1 {
+		return
+	}
+	severity, effect := errorIf(s.hasNodes() || rule.TopologyKey != v1.LabelHostname), "so a rollout can end uneven"
+	if s.setup.Places(s.scheduler) {
 		severity, effect = Advice, "which can bar the domain that Plimsoll would choose in a rollout"
 	}
 	s.report(severity, SpreadCountsOldRevisions,

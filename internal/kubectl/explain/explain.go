@@ -107,7 +107,7 @@ func (e *explainer) withoutNodes(pod *v1.Pod) {
 }
 
 func (e *explainer) addFindings() {
-	for _, finding := range check.New(e.Snapshot, e.Setup, nil).Running(e.workload) {
+	for _, finding := range check.New(e.Snapshot, e.Setup, check.Options{}).Running(e.workload) {
 		// Old revisions are named with the spread, and only if it is uneven.
 		if finding.Code != check.SpreadCountsOldRevisions {
 			e.Findings = append(e.Findings, finding)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,7 +32,9 @@ func read(text string, strictness Strictness) (names, notes []string, err error)
 
 func namesOf(objects []Object) (names []string) {
 	for _, object := range objects {
-		names = append(names, object.GetName())
+		if object.GetName() != "" {
+			names = append(names, object.GetName())
+		}
 	}
 	return names
 }
@@ -51,6 +54,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"custom resource":    aRollout + "---\n" + twoPods,
 		"anchors":            "apiVersion: v1\nkind: List\nitems:\n- &a " + jsonA + "\n- {<<: *a, metadata: {name: b}}\n",
 		"flow style":         "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n---\n" + podB,
+		"a label twice":      podA + "  labels: {app: a, app: a}\n---\n" + podB,
+		"a hash, no amount":  podA + "  labels: {commit: '1e999999'}\n---\n" + podB,
+		"JSON, then YAML":    jsonA + "\n---\n" + podB,
 		"JSON stream":        jsonA + "\n" + jsonB,
 		"JSON with a mark":   "\ufeff" + jsonA + jsonB,
 		"JSON array":         "\n[" + jsonA + "," + jsonB + "]",
@@ -68,7 +74,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"in.yaml: it holds no Kubernetes object":        "# nothing\n",
 		"line 10":                                       twoPods + "\tlabels: {}\n",
 		"is a --- missing?":                             podA + podB,
-		"line 2: invalid character":                     jsonA + "\n{\"a\" 1}",
+		"line 3":                                        jsonA + "\n\n{\"a\": @}",
+		`v1 has no kind "NODE"`:                         "apiVersion: v1\nkind: NODE\n",
 		"cut short":                                     jsonA[:30],
 		"document 2: it has no kind":                    podA + "---\napiVersion: v1\nmetadata: {name: b}\n",
 		"this Pod has no apiVersion":                    "kind: Pod\n",
@@ -90,9 +97,47 @@ func TestADumpMayHaveNewerFields(t *testing.T) {
 	}
 }
 
-func TestACustomResourceWithPodsIsNoted(t *testing.T) {
-	if _, notes, _ := read(aRollout, Written); len(notes) != 1 || !strings.Contains(notes[0], "Rollout") {
+func TestADumpLosesNothingInSilence(t *testing.T) {
+	if _, _, err := read("{apiVersion: v1, kind: NODE}", Dumped); err == nil {
+		t.Error("a NODE was accepted")
+	}
+	if _, notes, _ := read("{apiVersion: v1, kind: Nod}", Dumped); len(notes) != 1 || !strings.Contains(notes[0], `"Nod"`) {
 		t.Errorf("notes: %q", notes)
+	}
+}
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	requesting := func(amount string) string {
+		return `{"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"resources": {"requests": {"memory":` + amount + `}}}]}}`
+	}
+	for _, amount := range []string{`"1e999999999"`, `"1E-999999999"`, `1e999999999`, `" +.5e+0999999999 "`, `"` + strings.Repeat("9", 5000) + `Gi"`} {
+		for _, strictness := range []Strictness{Written, Dumped} {
+			if _, _, err := read(requesting(amount), strictness); err == nil || !strings.Contains(err.Error(), "a quantity is past the limit") {
+				t.Errorf("%.20s: got %v", amount, err)
+			}
+		}
+	}
+	if _, _, err := read(requesting(`"129e6"`), Written); err != nil {
+		t.Error(err)
+	}
+
+	repeated := "big: &big " + strings.Repeat("x", 1<<20) + "\nall: [" + strings.Repeat("*big, ", 20) + "]\n"
+	nested := "l0: &l0 []\n"
+	for level := range 20 {
+		nested += fmt.Sprintf("l%d: &l%[1]d [%s]\n", level+1, strings.Repeat(fmt.Sprintf("*l%d, ", level), 9))
+	}
+	for name, text := range map[string]string{"in two documents": repeated + "---\n" + repeated, "nested": nested, "after JSON": jsonA + "\n" + nested} {
+		if _, _, err := read(text, Written); err == nil || !strings.Contains(err.Error(), "aliases repeat more than the limit of 32MiB") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+
+	sparse := filepath.Join(t.TempDir(), "large.yaml")
+	if err := errors.Join(os.WriteFile(sparse, nil, 0o600), os.Truncate(sparse, maxFileBytes+1)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Read(sparse, nil); !errors.Is(err, errTooLarge) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -108,5 +153,11 @@ func TestDirectories(t *testing.T) {
 		if objects, _, err := ReadAll([]string{root}, recursive, nil); err != nil || !slices.Equal(namesOf(objects), want) {
 			t.Errorf("recursive %t: got %q, %v", recursive, namesOf(objects), err)
 		}
+	}
+	if err := os.WriteFile(filepath.Join(root, "Chart.yaml"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := ReadAll([]string{root}, true, nil); err == nil || !strings.Contains(err.Error(), "helm template") {
+		t.Errorf("a chart: got %v", err)
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	goruntime "runtime"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -18,7 +21,7 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// Object is an object of a kind that is built into Kubernetes.
+// Object is a Kubernetes object. A custom resource is an *unstructured.Unstructured.
 type Object interface {
 	runtime.Object
 	metav1.Object
@@ -34,7 +37,7 @@ const (
 	Dumped Strictness = false
 )
 
-// Objects decodes the documents and unpacks Lists. It passes over custom resources.
+// Objects decodes the documents and unpacks Lists. In a dump it passes over custom resources.
 func (f *File) Objects(strictness Strictness) ([]Object, error) {
 	var all found
 	for i, document := range f.Documents {
@@ -57,10 +60,10 @@ func (f *File) Objects(strictness Strictness) ([]Object, error) {
 // ErrNoObjects is the error for a file in which nothing has a kind.
 var ErrNoObjects = errors.New("it holds no Kubernetes object")
 
-// Items decodes objects that a server wrote.
-func Items(items []json.RawMessage) ([]Object, error) {
+// Items decodes objects that a server wrote, and says what it passed over.
+func Items(items []json.RawMessage) (objects []Object, notes []string, err error) {
 	all, err := decodeEach(items, metav1.TypeMeta{}, Dumped, 0)
-	return all.objects, err
+	return all.objects, all.notes, err
 }
 
 type found struct {
@@ -128,21 +131,16 @@ var podMakers = map[string]string{
 
 func decodeObject(document json.RawMessage, kind schema.GroupVersionKind, strictness Strictness) (found, error) {
 	result := found{kinds: 1}
-	builtIn := !strings.Contains(kind.Group, ".")
-	if right, ok := podMakers[kind.Kind]; ok && builtIn && kind.GroupVersion().String() != right {
+	if right, ok := podMakers[kind.Kind]; ok && !isCustom(kind) && kind.GroupVersion().String() != right {
 		return result, fmt.Errorf("the apiVersion of a %s is %s, not %s", kind.Kind, right, kind.GroupVersion())
 	}
 	blank, _ := scheme.Scheme.New(kind) // it fails only for a kind that is not built in
 	object, known := blank.(Object)
 	if !known {
-		if !bytes.Contains(document, []byte(`"containers":[`)) {
-			return result, nil
-		}
-		if builtIn && strictness == Written { // a custom resource's group has a dot
-			return result, fmt.Errorf("%s has no kind %q; check its spelling and its case", kind.GroupVersion(), kind.Kind)
-		}
-		result.notes = []string{fmt.Sprintf("skipped, as only its own controller knows what pods a %s makes.", kind.Kind)}
-		return result, nil
+		return decodeUnknown(document, kind, strictness)
+	}
+	if err := CheckQuantities(document, object); err != nil {
+		return result, fmt.Errorf("%s: %w", kind.Kind, err)
 	}
 	var doubts []error
 	var err error
@@ -161,6 +159,36 @@ func decodeObject(document json.RawMessage, kind schema.GroupVersionKind, strict
 	}
 	object.GetObjectKind().SetGroupVersionKind(kind)
 	result.objects = []Object{object}
+	return result, nil
+}
+
+// The API server requires a dot in a custom resource's group, and keeps k8s.io for the project.
+func isCustom(kind schema.GroupVersionKind) bool {
+	return strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io")
+}
+
+// decodeUnknown is for a custom resource, a misspelt kind, or one that is newer than this program.
+func decodeUnknown(document json.RawMessage, kind schema.GroupVersionKind, strictness Strictness) (found, error) {
+	result := found{kinds: 1}
+	if isCustom(kind) {
+		if strictness == Dumped {
+			return result, nil
+		}
+		custom := &unstructured.Unstructured{}
+		result.objects = []Object{custom}
+		err := kjson.UnmarshalCaseSensitivePreserveInts(document, &custom.Object)
+		custom.SetGroupVersionKind(kind)
+		return result, err
+	}
+	meant := slices.ContainsFunc(slices.AppendSeq([]string{"Node", "Namespace"}, maps.Keys(podMakers)), func(right string) bool {
+		return strings.EqualFold(right, kind.Kind)
+	})
+	switch inCore := !strings.Contains(kind.Group, "."); {
+	case inCore && (meant || strictness == Written && bytes.Contains(document, []byte(`"containers":`))):
+		return result, fmt.Errorf("%s has no kind %q; check its spelling and its case", kind.GroupVersion(), kind.Kind)
+	case inCore || scheme.Scheme.IsVersionRegistered(kind.GroupVersion()) && strictness == Dumped:
+		result.notes = []string{fmt.Sprintf("skipped, as %s has no kind %q that this program knows.", kind.GroupVersion(), kind.Kind)}
+	}
 	return result, nil
 }
 

@@ -43,6 +43,9 @@ func expand(root string, recursive bool) (files []string, err error) {
 	if info, err := os.Stat(root); root == "-" || err != nil || !info.IsDir() {
 		return []string{root}, nil // opening it will report the error
 	}
+	if _, err := os.Stat(filepath.Join(root, "Chart.yaml")); err == nil {
+		return nil, fmt.Errorf("%s is a Helm chart: pipe `helm template` into -f -", root)
+	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

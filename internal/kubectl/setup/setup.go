@@ -13,24 +13,29 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// recommended is config/scheduler.yaml, less the arguments, which are the defaults.
+// recommended has the profiles that the chart installs. The first is that of config/scheduler.yaml.
 const recommended = `
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:
   - schedulerName: plimsoll
-    plugins:
+    plugins: &plugins
       multiPoint: {enabled: [{name: Plimsoll, weight: 2}]}
       preScore: {disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]}
       score: {disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]}
+  - schedulerName: plimsoll-pack
+    plugins: *plugins
+    pluginConfig: [{name: Plimsoll, args: {capacityRatio: {strategy: Pack}}}]
 `
 
 // Setup is the profiles that have Plimsoll.
 type Setup struct {
 	Origin   string
 	Profiles []*Profile // never empty
+	Others   []string   // the names of the same scheduler's profiles without Plimsoll
 	Notes    []string
 
 	text   []byte
@@ -40,13 +45,14 @@ type Setup struct {
 // Profile is a scheduler profile with Plimsoll's arguments.
 type Profile struct {
 	config.KubeSchedulerProfile
-	Args *args.Args
+	Args     *args.Args
+	Defaults *podinfo.Defaults
 }
 
 // DefaultOrigin is the Origin of the Defaults.
 const DefaultOrigin = "the defaults"
 
-// Defaults returns the recommended profile.
+// Defaults returns the recommended profiles.
 func Defaults() (*Setup, error) { return Parse([]byte(recommended), DefaultOrigin) }
 
 // Parse reads a KubeSchedulerConfiguration.
@@ -73,6 +79,7 @@ func Parse(text []byte, origin string) (*Setup, error) {
 func (s *Setup) add(profile config.KubeSchedulerProfile) error {
 	enabled, foreign := keepKnownPlugins(profile.Plugins)
 	if !enabled {
+		s.Others = append(s.Others, profile.SchedulerName)
 		return nil
 	}
 	var written runtime.Object
@@ -91,7 +98,7 @@ func (s *Setup) add(profile config.KubeSchedulerProfile) error {
 	if decoded.Observe {
 		s.Notes = append(s.Notes, fmt.Sprintf("Profile %s only observes. This is what it would do if it enforced.", profile.SchedulerName))
 	}
-	s.Profiles = append(s.Profiles, &Profile{profile, decoded})
+	s.Profiles = append(s.Profiles, &Profile{KubeSchedulerProfile: profile, Args: decoded})
 	return nil
 }
 
@@ -140,6 +147,9 @@ func (s *Setup) For(schedulerName string) *Profile {
 	}
 	return s.Profiles[0]
 }
+
+// Has says whether a profile of this name has Plimsoll.
+func (s *Setup) Has(schedulerName string) bool { return s.named(schedulerName) != nil }
 
 // Places says whether Plimsoll decides for the pods that name this scheduler.
 func (s *Setup) Places(schedulerName string) bool {

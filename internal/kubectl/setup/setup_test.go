@@ -17,7 +17,7 @@ func TestTheDefaultsAreTheRecommendedProfile(t *testing.T) {
 		t.Fatal(err)
 	}
 	want, got := shipped.Profiles[0], defaults.Profiles[0]
-	if diff := cmp.Diff(want.Plugins, got.Plugins) + cmp.Diff(want.Args, got.Args) + cmp.Diff(shipped.Names(), defaults.Names()); diff != "" {
+	if diff := cmp.Diff(want.Plugins, got.Plugins) + cmp.Diff(want.Args, got.Args) + cmp.Diff(want.SchedulerName, got.SchedulerName); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -139,11 +139,14 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 	if err := json.Unmarshal(document, &saved); err != nil {
 		return nil, err
 	}
-	objects, err := manifest.Items(saved.Items)
+	objects, skipped, err := manifest.Items(saved.Items)
 	if err != nil {
 		return nil, err
 	}
 	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Notes: saved.Notes}
+	for _, note := range slices.Compact(skipped) {
+		s.Notes = append(s.Notes, "An item of the snapshot is "+note)
+	}
 	if err := s.addAll(objects); err != nil {
 		return nil, err
 	}

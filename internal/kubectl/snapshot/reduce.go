@@ -83,7 +83,19 @@ func bearsOnScheduling(annotation string) bool {
 	case v1.PodDeletionCost, v1.BetaStorageClassAnnotation, v1.MigratedPluginsAnnotationKey, volume.AnnBindCompleted, volume.AnnSelectedNode:
 		return true
 	}
-	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix)
+	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || MistypedRule(annotation) != ""
+}
+
+// MistypedRule returns the annotation that was meant by one such as plimsoll.io/split, or "".
+func MistypedRule(key string) string {
+	key = strings.ToLower(key)
+	if !strings.Contains(key, "plim") || strings.HasPrefix(key, podinfo.Prefix) {
+		return ""
+	}
+	if name := key[strings.LastIndexAny(key, "/.")+1:]; podinfo.IsRuleName(name) {
+		return podinfo.Prefix + name
+	}
+	return ""
 }
 
 func reduceNode(meta metav1.ObjectMeta, node *v1.Node) *v1.Node {

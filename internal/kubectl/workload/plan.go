@@ -10,7 +10,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kubernetes/pkg/api/pod"
 	"k8s.io/kubernetes/pkg/apis/core"
 	corev1 "k8s.io/kubernetes/pkg/apis/core/v1"
@@ -23,8 +25,11 @@ import (
 // Plan is a workload in a manifest: the pods that it would make.
 type Plan struct {
 	ID
-	Replicas    int               // 1 for a DaemonSet
-	Annotations map[string]string // of the object itself; nil for a Pod
+	Replicas int // 1 for a DaemonSet
+	// Wrappers is the metadata around the pod template: the object's own, and a CronJob's for its Jobs.
+	Wrappers []metav1.Object
+	// Partial is true for a template that an operator completes, with labels of its own at least.
+	Partial bool
 
 	template     v1.PodTemplateSpec
 	selector     *metav1.LabelSelector
@@ -35,28 +40,43 @@ type Plan struct {
 
 // Plans picks out the objects that make pods. Those with no namespace get the given one.
 // As with kubectl apply, a later object replaces an earlier one of its name.
-func Plans(objects []manifest.Object, namespace string) (plans []*Plan, err error) {
-	index := map[ID]int{}
+// It also names the kinds of custom resource that have no pod template, or one that could not be read.
+func Plans(objects []manifest.Object, namespace string) (plans []*Plan, unread []string, err error) {
+	index, kinds := map[ID]int{}, sets.New[string]()
 	for _, object := range objects {
-		plan := planOf(object)
-		if plan == nil {
-			continue
+		kind := object.GetObjectKind().GroupVersionKind().Kind
+		id := ID{strings.ToLower(kind), cmp.Or(object.GetNamespace(), namespace), cmp.Or(object.GetName(), object.GetGenerateName())}
+		found, skipped, err := plansOf(object, id)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", id, err)
 		}
-		kind := strings.ToLower(object.GetObjectKind().GroupVersionKind().Kind)
-		plan.ID = ID{kind, cmp.Or(object.GetNamespace(), namespace), cmp.Or(object.GetName(), object.GetGenerateName())}
-		if kind != Pod {
-			plan.Annotations = object.GetAnnotations()
+		if skipped {
+			kinds.Insert(kind)
 		}
-		if err := plan.validate(); err != nil {
-			return nil, fmt.Errorf("%s: %w", plan.ID, err)
-		}
-		if i, seen := index[plan.ID]; seen {
-			plans[i] = plan
-		} else {
-			index[plan.ID], plans = len(plans), append(plans, plan)
+		for _, plan := range found {
+			if plan.Kind != Pod {
+				plan.Wrappers = append(plan.Wrappers, object)
+			}
+			if i, seen := index[plan.ID]; seen {
+				plans[i] = plan
+			} else {
+				index[plan.ID], plans = len(plans), append(plans, plan)
+			}
 		}
 	}
-	return plans, nil
+	return plans, sets.List(kinds), nil
+}
+
+func plansOf(object manifest.Object, id ID) (plans []*Plan, skipped bool, err error) {
+	if custom, ok := object.(*unstructured.Unstructured); ok {
+		return customPlans(custom, id)
+	}
+	plan := planOf(object)
+	if plan == nil {
+		return nil, false, nil
+	}
+	plan.ID = id
+	return []*Plan{plan}, false, plan.validate()
 }
 
 func planOf(object manifest.Object) *Plan {
@@ -78,7 +98,9 @@ func planOf(object manifest.Object) *Plan {
 	case *batchv1.Job:
 		return planOfJob(&o.Spec)
 	case *batchv1.CronJob:
-		return planOfJob(&o.Spec.JobTemplate.Spec)
+		plan := planOfJob(&o.Spec.JobTemplate.Spec)
+		plan.Wrappers = []metav1.Object{&o.Spec.JobTemplate.ObjectMeta}
+		return plan
 	}
 	return nil
 }
@@ -104,6 +126,9 @@ func (p *Plan) Overlap() int {
 	return p.Replicas + surge
 }
 
+// HasRuntimeClass says whether admission may add a node selector and tolerations to its pods.
+func (p *Plan) HasRuntimeClass() bool { return p.template.Spec.RuntimeClassName != nil }
+
 // The server would refuse other mistakes too, but they cannot change where a pod goes.
 var placementFields = []string{".affinity", ".topologySpreadConstraints", ".tolerations", ".nodeSelector", ".resources", ".overhead"}
 
@@ -113,7 +138,7 @@ func (p *Plan) validate() error {
 		return fmt.Errorf("it has no name")
 	case p.Replicas < 0:
 		return fmt.Errorf("it asks for %d replicas", p.Replicas)
-	case len(p.template.Spec.Containers) == 0:
+	case len(p.template.Spec.Containers) == 0 && !p.Partial:
 		return fmt.Errorf("its pods have no containers")
 	}
 	defaulted := &v1.Pod{Spec: *p.template.Spec.DeepCopy()}

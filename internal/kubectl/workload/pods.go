@@ -44,6 +44,8 @@ func (p *Plan) revisionLabels() labels.Set {
 	switch p.Kind {
 	case Deployment:
 		return labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: revision}
+	case Rollout:
+		return labels.Set{"rollouts-pod-template-hash": revision}
 	case StatefulSet, DaemonSet:
 		return labels.Set{appsv1.ControllerRevisionHashLabelKey: revision}
 	case "job", "cronjob":
@@ -62,8 +64,9 @@ func (p *Plan) number(pod *v1.Pod, ordinal int) {
 }
 
 func (p *Plan) owner() *metav1.OwnerReference {
-	owner, owned := map[string]metav1.OwnerReference{
+	owner, builtIn := map[string]metav1.OwnerReference{
 		Deployment:              {APIVersion: "apps/v1", Kind: "ReplicaSet"},
+		Rollout:                 {APIVersion: "apps/v1", Kind: "ReplicaSet"},
 		"replicaset":            {APIVersion: "apps/v1", Kind: "ReplicaSet"},
 		StatefulSet:             {APIVersion: "apps/v1", Kind: "StatefulSet"},
 		DaemonSet:               {APIVersion: "apps/v1", Kind: "DaemonSet"},
@@ -71,11 +74,14 @@ func (p *Plan) owner() *metav1.OwnerReference {
 		"cronjob":               {APIVersion: "batch/v1", Kind: "Job"},
 		"replicationcontroller": {APIVersion: "v1", Kind: "ReplicationController"},
 	}[p.Kind]
-	if !owned {
+	if p.Kind == Pod {
 		return nil
 	}
+	if !builtIn {
+		owner.Kind = p.Kind
+	}
 	owner.Name, owner.UID, owner.Controller = p.Name, types.UID(revision+"/"+p.Namespace+"/"+p.String()), new(true)
-	if p.Kind == Deployment {
+	if p.Kind == Deployment || p.Kind == Rollout {
 		owner.Name += "-" + revision
 	}
 	return &owner
@@ -91,7 +97,7 @@ func (p *Plan) Controller() manifest.Object {
 	if selector == nil {
 		selector = &metav1.LabelSelector{MatchLabels: p.template.Labels}
 	}
-	if p.Kind == Deployment {
+	if p.Kind == Deployment || p.Kind == Rollout {
 		selector.MatchLabels = labels.Merge(selector.MatchLabels, p.revisionLabels())
 	}
 	controller := controllerWith(p.Namespace, owner, selector)

@@ -24,6 +24,7 @@ const (
 	Deployment  = "deployment"
 	StatefulSet = "statefulset"
 	DaemonSet   = "daemonset"
+	Rollout     = "rollout" // Argo's
 )
 
 // ID names a workload as kubectl does.

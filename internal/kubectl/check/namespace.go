@@ -1,0 +1,44 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+)
+
+// namespace checks a namespace's defaults and its label, and says whether it has any.
+func (c *Checker) namespace(name string) (found []Finding, hasRules bool) {
+	namespace := c.resolver.Namespace(name)
+	if namespace == nil {
+		return nil, false
+	}
+	f := findings{id: workload.ID{Kind: "namespace", Name: name}}
+	defaults := podinfo.NamespaceDefaults(namespace)
+	for _, note := range defaults.Wrong() {
+		problem, fix := podinfo.DefaultFault(note)
+		if podinfo.Prefix+note.Name == rules.SchedulerLabel {
+			fix = "Make it a label."
+		}
+		f.report(Error, InvalidAnnotation, problem, fix)
+	}
+	f.checkKeys(namespace)
+
+	profile, labelled := namespace.Labels[rules.SchedulerLabel]
+	named := c.pods.schedulers[name].UnsortedList()
+	switch {
+	case labelled && profile != v1.DefaultSchedulerName && !c.setup.Has(profile):
+		f.report(errorIf(c.knowsProfiles() || nearest(profile, c.setup.Names()) != ""), UnknownScheduler,
+			fmt.Sprintf("Its label %s names %s, which is no profile, so its pods go to the default scheduler.", rules.SchedulerLabel, profile),
+			fmt.Sprintf("The profiles are %s.", screen.List(c.setup.Names(), 6)))
+	case defaults != nil && !c.setup.Has(profile) && !slices.ContainsFunc(named, c.setup.Has):
+		f.report(Advice, NotPlacedByPlimsoll, "It has defaults, but none of its pods goes to Plimsoll.",
+			fmt.Sprintf("Give it the label %s=%s.", rules.SchedulerLabel, c.setup.For("").SchedulerName))
+	}
+	return f.list, defaults != nil || labelled || len(f.list) > 0
+}

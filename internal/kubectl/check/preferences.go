@@ -1,0 +1,71 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+)
+
+// checkPreferences finds a soft spread rule that is left too few domains, since Plimsoll applies
+// preferences first. A preference over the label of a spread rule is bounded by it, and voids nothing.
+func (s *subject) checkPreferences(rule *v1.TopologySpreadConstraint) {
+	if !s.setup.Places(s.scheduler) || !s.strict() || s.pod.Spec.Affinity == nil {
+		return
+	}
+	const fix = "Make the rule DoNotSchedule, drop the preference, or set plimsoll.dev/preferences: weighted."
+	if s.gathersOnOneNode() && s.replicas > roomBesideEmpty(rule, 1) {
+		s.report(Advice, PreferenceVoidsSpread,
+			fmt.Sprintf("Its pods prefer to share a node, and that comes before its spread rule over %s, which then does nothing while the node has room.", rule.TopologyKey), fix)
+	}
+	terms := slices.DeleteFunc(slices.Clone(workload.NodePreferences(s.pod)), func(term v1.PreferredSchedulingTerm) bool {
+		return slices.ContainsFunc(term.Preference.MatchExpressions, func(r v1.NodeSelectorRequirement) bool { return s.spreadsOver(r.Key) })
+	})
+	if len(terms) == 0 || !s.hasNodes() {
+		return
+	}
+	preferred := remember(s.reach.preferred, identity(rule.TopologyKey, terms), func() int {
+		return countDomains(mostPreferred(s.reach.usable, terms), rule.TopologyKey).count
+	})
+	if all := s.reach.domainsOf(rule.TopologyKey).count; preferred < all && s.replicas > roomBesideEmpty(rule, preferred) {
+		s.report(Advice, PreferenceVoidsSpread,
+			fmt.Sprintf("Its node preference comes before its spread rule over %s. The nodes that it prefers most cover %d of %s, and while they have room its %d replicas stay there.",
+				rule.TopologyKey, preferred, screen.Count(all, "domain"), s.replicas), fix)
+	}
+}
+
+func (s *subject) strict() bool {
+	if s.rules.Preferences != cshim.PreferencesUnset {
+		return s.rules.Preferences != cshim.PreferencesWeighted
+	}
+	return !s.setup.For(s.scheduler).Args.Settings.Weighted.On()
+}
+
+func (s *subject) spreadsOver(key string) bool {
+	return slices.ContainsFunc(s.pod.Spec.TopologySpreadConstraints, func(rule v1.TopologySpreadConstraint) bool { return rule.TopologyKey == key })
+}
+
+func (s *subject) gathersOnOneNode() bool {
+	near := s.pod.Spec.Affinity.PodAffinity
+	return near != nil && !s.spreadsOver(v1.LabelHostname) &&
+		slices.ContainsFunc(near.PreferredDuringSchedulingIgnoredDuringExecution, func(weighted v1.WeightedPodAffinityTerm) bool {
+			return weighted.PodAffinityTerm.TopologyKey == v1.LabelHostname && s.selectsReplicas(&weighted.PodAffinityTerm)
+		})
+}
+
+func mostPreferred(nodes []*v1.Node, terms []v1.PreferredSchedulingTerm) []*v1.Node {
+	parsed, err := nodeaffinity.NewPreferredSchedulingTerms(terms)
+	if err != nil {
+		return nodes
+	}
+	var best int64
+	for _, node := range nodes {
+		best = max(best, parsed.Score(node))
+	}
+	return filter(nodes, func(node *v1.Node) bool { return parsed.Score(node) == best })
+}

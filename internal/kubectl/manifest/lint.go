@@ -1,0 +1,121 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+const (
+	maxRepeatedBytes = 32 << 20 // by all the aliases of a file
+	bytesPerValue    = 8        // so that many empty values count too
+)
+
+// lint refuses what kubectl's decoder would mishandle. It lets a repeated key replace the first,
+// which loses a whole object where a --- is missing, and it copies an alias however large the result.
+// It also counts lines from the top of a document, so syntax errors are better found here.
+func lint(text []byte) error {
+	start, err := endOfJSON(text)
+	if err != nil {
+		return err
+	}
+	linesBefore := strings.Repeat("\n", bytes.Count(text[:start], []byte("\n")))
+	rest := func() io.Reader { return io.MultiReader(strings.NewReader(linesBefore), bytes.NewReader(text[start:])) }
+	l := linter{anchored: map[*yaml.Node]int{}}
+	for decoder := yaml.NewDecoder(rest()); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return cmp.Or(syntaxError(rest()), err)
+		}
+		if _, err := l.walk(&document); err != nil {
+			return err
+		}
+	}
+}
+
+// syntaxError asks the older parser, which gives the line of the mistake and not that of the block around it.
+func syntaxError(text io.Reader) error {
+	for decoder := yamlv2.NewDecoder(text); ; {
+		if err := decoder.Decode(&unread{}); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+type unread struct{}
+
+func (*unread) UnmarshalYAML(func(any) error) error { return nil }
+
+// endOfJSON passes over the JSON that a text starts with, which has no aliases and may be very large.
+func endOfJSON(text []byte) (end int64, err error) {
+	if !utilyaml.IsJSONBuffer(text) {
+		return 0, nil
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; end = decoder.InputOffset() {
+		if err := decoder.Decode(&struct{}{}); errors.Is(err, io.ErrUnexpectedEOF) {
+			return 0, errors.New("the JSON ends too soon: the file was cut short")
+		} else if err != nil {
+			return end, nil
+		}
+	}
+}
+
+type linter struct {
+	anchored map[*yaml.Node]int // the size of each value that has an anchor
+	repeated int
+}
+
+// walk returns the size that a value has once its aliases are copied.
+func (l *linter) walk(node *yaml.Node) (size int, err error) {
+	switch node.Kind {
+	case yaml.AliasNode:
+		if l.repeated += l.anchored[node.Alias]; l.repeated > maxRepeatedBytes {
+			return 0, fmt.Errorf("line %d: with *%s, aliases repeat more than the limit of 32MiB", node.Line, node.Value)
+		}
+		return l.anchored[node.Alias], nil
+	case yaml.MappingNode:
+		if err := repeatedKey(node.Content); err != nil {
+			return 0, err
+		}
+	}
+	size = bytesPerValue + len(node.Value)
+	for _, child := range node.Content {
+		more, err := l.walk(child)
+		if err != nil {
+			return 0, err
+		}
+		size += more
+	}
+	if node.Anchor != "" {
+		l.anchored[node] = size
+	}
+	return size, nil
+}
+
+// repeatedKey takes keys and values in turn. Charts often write a label twice, which loses nothing.
+func repeatedKey(pairs []*yaml.Node) error {
+	earlier := map[string]*yaml.Node{}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		key, value := pairs[i], pairs[i+1]
+		if key.Kind != yaml.ScalarNode || key.Tag == yaml.MergeTag {
+			continue
+		}
+		if first := earlier[key.Value]; first != nil && (first.Kind != yaml.ScalarNode || value.Kind != yaml.ScalarNode || first.Value != value.Value) {
+			return fmt.Errorf("line %d: key %q is given twice; is a --- missing?", key.Line, key.Value)
+		}
+		earlier[key.Value] = value
+	}
+	return nil
+}
