@@ -52,7 +52,7 @@ func underClusterAutoscaler(t *testing.T) *bed {
 		"--cloud-provider=kwok", "--kubeconfig="+b.Kubeconfig, "--address="+b.freeAddress(), "--leader-elect=false", "--v=2",
 		"--scan-interval=1s", "--kube-client-qps=100", "--node-delete-delay-after-taint=0s",
 		"--scale-down-delay-after-add=0s", "--scale-down-unneeded-time=3s", "--unremovable-node-recheck-timeout=1s",
-		"--scale-down-utilization-threshold=0", "--ignore-daemonsets-utilization", "--ignore-mirror-pods-utilization")
+		"--scale-down-utilization-threshold=0.001", "--ignore-daemonsets-utilization", "--ignore-mirror-pods-utilization")
 	return b
 }
 

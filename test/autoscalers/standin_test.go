@@ -205,3 +205,27 @@ func TestANewNodeThatStaysEmptyBringsNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestAPodThatPreemptsAsksForNoNode(t *testing.T) {
+	b := newBed(t, node("hot", pool("a")), node("other", pool("b")))
+	victim := Pod("victim", On("hot"), Requests("1", "10Gi"))
+	victim.Spec.TerminationGracePeriodSeconds = new(int64(3600))
+	b.Create(victim)
+	b.Settle("victim", 1)
+	b.Metrics.SetAppMemory("victim", "70Gi")
+	b.Metrics.SetNodeMemory("other", "80Gi")
+	b.startFor(clusterAutoscaler)
+	b.Apply("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000}")
+	b.Eventually("the priority class to be admitted", func() bool {
+		urgent := Pod("urgent", hungry, OnlyOn("pool", "a"), Priority("high"))
+		_, err := b.Client.CoreV1().Pods(b.Namespace).Create(b.Context(), urgent, metav1.CreateOptions{})
+		return err == nil
+	})
+	b.Decided("urgent", 1)
+	b.Eventually("the pod to be nominated", func() bool { return b.Pod("urgent").Status.NominatedNodeName == "hot" })
+	b.Create(Pod("witness", hungry, OnlyOn("pool", "b")))
+	b.expectOnlyStandInFor("witness")
+	if created := b.writes("create", "pods", http.StatusCreated); created != 1 {
+		t.Errorf("%d stand-ins were created, want only that of the witness", created)
+	}
+}

@@ -23,7 +23,7 @@ import (
 
 var start = time.Unix(1_800_000_000, 0)
 
-func newKeeper(t *testing.T, most int32) (*Keeper, *events.FakeRecorder) {
+func newController(t *testing.T, most int32) (*Controller, *events.FakeRecorder) {
 	t.Helper()
 	a, err := args.Decode(nil)
 	if err != nil {
@@ -42,17 +42,17 @@ func needOf(name string, annotations map[string]string) Need {
 	return need
 }
 
-func (k *Keeper) ordersAt(after time.Duration, nodes []*v1.Node, needs ...Need) []order {
-	orders, _ := k.plan(klog.Background(), needs, nodes, nil, start.Add(after).UnixMilli())
-	return orders
+func (c *Controller) requestsAt(after time.Duration, nodes []*v1.Node, needs ...Need) []request {
+	requests, _ := c.plan(klog.Background(), needs, nodes, nil, start.Add(after).UnixMilli())
+	return requests
 }
 
 func nodeWith(key, value string) *v1.Node {
 	return &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, UID: types.UID(value), Labels: map[string]string{key: value}}}
 }
 
-func (o order) takes(node *v1.Node) bool {
-	for range matching(o.kind.onlyNew, []*v1.Node{node}) {
+func (r request) takes(node *v1.Node) bool {
+	for range matching(r.group.onlyNew, []*v1.Node{node}) {
 		return true
 	}
 	return false
@@ -63,36 +63,36 @@ func TestAnyPoolWillDoAfterTwoMinutesUnlessThePodWaits(t *testing.T) {
 		after        time.Duration
 		waits, widen bool
 	}{{119 * time.Second, false, false}, {120 * time.Second, false, true}, {time.Hour, true, false}} {
-		keeper, _ := newKeeper(t, 1)
+		controller, _ := newController(t, 1)
 		need := needOf("web", map[string]string{"plimsoll.dev/split": "spot=9,on-demand=1"})
 		need.Waits = c.waits
-		o := keeper.ordersAt(c.after, nil, need)[0]
+		r := controller.requestsAt(c.after, nil, need)[0]
 		for _, label := range podinfo.CapacityLabels {
-			if !o.takes(nodeWith(label.Key, label.SpotValues[0])) {
+			if !r.takes(nodeWith(label.Key, label.SpotValues[0])) {
 				t.Errorf("%+v: a node that is spot by %s does not take the stand-in", c, label.Key)
 			}
 		}
-		if got := o.takes(nodeWith(karpenterCapacityType, "on-demand")); got != c.widen {
+		if got := r.takes(nodeWith(karpenterCapacityType, "on-demand")); got != c.widen {
 			t.Errorf("%+v: an on-demand node takes the stand-in: %t", c, got)
 		}
 	}
 }
 
-func TestAPodThatNewNodesKeepRefusingRests(t *testing.T) {
-	keeper, recorder := newKeeper(t, 1)
+func TestAPodThatNewNodesKeepRefusingBacksOff(t *testing.T) {
+	controller, recorder := newController(t, 1)
 	need := needOf("web", nil)
 	var nodes []*v1.Node
 	for round, want := range []int{1, 1, 0} {
 		after := time.Duration(3*round+1) * time.Minute
 		node := nodeWith(v1.LabelHostname, fmt.Sprint("new-", round))
 		node.CreationTimestamp = metav1.NewTime(start.Add(after))
-		keeper.watch.podChanged(nil, &v1.Pod{Spec: v1.PodSpec{NodeName: node.Name}}, false)
+		controller.watch.podChanged(nil, &v1.Pod{Spec: v1.PodSpec{NodeName: node.Name}}, false)
 		nodes = append(nodes, node)
-		if got := len(keeper.ordersAt(after, nodes, need)); got != want {
+		if got := len(controller.requestsAt(after, nodes, need)); got != want {
 			t.Fatalf("%d stand-ins after %d new nodes, want %d", got, len(nodes), want)
 		}
 	}
-	if resting, rested := keeper.ordersAt(16*time.Minute, nodes, need), keeper.ordersAt(17*time.Minute, nodes, need); len(resting) != 0 || len(rested) != 1 {
+	if resting, rested := controller.requestsAt(16*time.Minute, nodes, need), controller.requestsAt(17*time.Minute, nodes, need); len(resting) != 0 || len(rested) != 1 {
 		t.Errorf("%d stand-ins 9 minutes later and %d after 10, want 0 and 1", len(resting), len(rested))
 	}
 	if len(recorder.Events) != 1 || !strings.Contains(<-recorder.Events, "StandInFailed") {
@@ -101,17 +101,84 @@ func TestAPodThatNewNodesKeepRefusingRests(t *testing.T) {
 }
 
 func TestTheCapFavoursPriorityThenAge(t *testing.T) {
-	keeper, _ := newKeeper(t, 2)
+	controller, _ := newController(t, 2)
 	urgent, old, running, pinned := needOf("urgent", nil), needOf("old", nil), needOf("running", nil), needOf("pinned",
 		map[string]string{"plimsoll.dev/split-by": v1.LabelHostname, "plimsoll.dev/split": "node-1=1"})
 	urgent.Pod.Spec.Priority, pinned.Pod.Spec.Priority, running.Pod.Spec.Priority = new(int32(1)), new(int32(2)), new(int32(3))
 	old.Since, running.Pod.Spec.NodeName = start.Add(-time.Second), "node-1"
-	var got []string
-	for _, o := range keeper.ordersAt(0, nil, running, needOf("a-young", nil), old, pinned, urgent) {
-		got = append(got, o.pod.Name)
-	}
+	got := namesOf(controller.requestsAt(0, nil, running, needOf("a-young", nil), old, pinned, urgent))
 	if want := []string{"urgent", "old"}; !slices.Equal(got, want) {
 		t.Errorf("stand-ins for %v, want %v", got, want)
+	}
+}
+
+func namesOf(requests []request) (names []string) {
+	for _, r := range requests {
+		names = append(names, r.pod.Name)
+	}
+	return names
+}
+
+func replicasOf(namespace, workload string, count int, priority int32) (needs []Need) {
+	for i := range count {
+		need := needOf(fmt.Sprint(workload, i), nil)
+		need.Pod.Namespace, need.Pod.Spec.Priority = namespace, &priority
+		need.Pod.OwnerReferences = []metav1.OwnerReference{{UID: types.UID(workload), Controller: new(true)}}
+		needs = append(needs, need)
+	}
+	return needs
+}
+
+func TestPodsThatNoNodeComesForDoNotUseUpTheCap(t *testing.T) {
+	controller, _ := newController(t, 4)
+	needs := slices.Concat(replicasOf("a", "typo", 9, 1), replicasOf("a", "api", 9, 1), replicasOf("b", "web", 9, 0))
+	if got, want := namesOf(controller.requestsAt(0, nil, needs...)), []string{"api0", "web0", "typo0", "web1"}; !slices.Equal(got, want) {
+		t.Errorf("stand-ins for %v, want %v", got, want)
+	}
+
+	controller, _ = newController(t, 1)
+	needs = slices.Concat(replicasOf("a", "typo", 9, 1), replicasOf("a", "web", 1, 0))
+	for i, want := range []string{"typo0", "typo0", "web0", "web0", "typo0"} {
+		after := time.Duration(i) * 8 * time.Minute
+		if got := namesOf(controller.requestsAt(after, nil, needs...)); !slices.Equal(got, []string{want}) {
+			t.Errorf("after %v, stand-ins for %v, want %s", after, got, want)
+		}
+	}
+}
+
+func TestOnlyAPodThatPreemptionHasPassedOverNeedsANode(t *testing.T) {
+	unschedulable := []v1.PodCondition{{Type: v1.PodScheduled, Status: v1.ConditionFalse}}
+	for name, c := range map[string]struct {
+		status v1.PodStatus
+		needs  int
+	}{
+		"held":           {v1.PodStatus{Conditions: unschedulable}, 1},
+		"nominated":      {v1.PodStatus{Conditions: unschedulable, NominatedNodeName: "node-1"}, 0},
+		"in its attempt": {v1.PodStatus{}, 0},
+	} {
+		controller, _ := newController(t, 1)
+		need := needOf("web", nil)
+		current := need.Pod.DeepCopy()
+		current.Status = c.status
+		if err := controller.informers.Pods().Informer().GetStore().Add(current); err != nil {
+			t.Fatal(err)
+		}
+		if got := len(controller.refresh([]Need{need})); got != c.needs {
+			t.Errorf("%s: %d needs, want %d", name, got, c.needs)
+		}
+	}
+}
+
+func TestSpotIsAskedForAsTheNodesSpellIt(t *testing.T) {
+	controller, _ := newController(t, 1)
+	need := needOf("web", map[string]string{"plimsoll.dev/split": "spot=1"})
+	// With these, not every platform's label has room among the terms.
+	terms := slices.Repeat([]v1.NodeSelectorTerm{{MatchExpressions: term{requirement("retired", v1.NodeSelectorOpDoesNotExist)}}}, 20)
+	need.Pod.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &v1.NodeSelector{NodeSelectorTerms: terms}}}
+	for key, value := range map[string]string{"spotinst.io/node-lifecycle": "Spot", "cluster.x-k8s.io/interruptible": ""} {
+		if node := nodeWith(key, value); !controller.requestsAt(0, []*v1.Node{node}, need)[0].takes(node) {
+			t.Errorf("a new node with %s=%s does not take the stand-in", key, value)
+		}
 	}
 }
 

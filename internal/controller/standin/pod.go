@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
@@ -26,18 +27,22 @@ func digest[V any](value V) string {
 	return hex.EncodeToString(sum[:8])
 }
 
+// workloadOf names the pod's controller, or else the pod.
+func workloadOf(pod *v1.Pod) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return owner.UID
+	}
+	return pod.UID
+}
+
 // newStandIn meets the restricted Pod Security level, and takes from the pod only its size and
 // what decides its node.
 func (c *Config) newStandIn(pod *v1.Pod, size cshim.Amounts, nodes selector) *v1.Pod {
-	workload := pod.UID
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		workload = owner.UID
-	}
 	standIn := &v1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   c.Namespace,
 			Name:        nameFor(pod.UID),
-			Labels:      map[string]string{standInLabel: digest(workload)},
+			Labels:      map[string]string{standInLabel: digest(workloadOf(pod))},
 			Annotations: map[string]string{podAnnotation: pod.Namespace + "/" + pod.Name, profileAnnotation: c.Profile},
 		},
 		Spec: v1.PodSpec{

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -18,7 +19,7 @@ const karpenterCapacityType = "karpenter.sh/capacity-type"
 func (c *Config) poolSelector(need *Need, open *cshim.PerPool, spellings spellings) selector {
 	isOpen := func(value string) bool { return open[need.Rules.PoolOf(value)] != 0 }
 	if need.Rules.SplitBy() == "" {
-		return c.capacitySelector(isOpen(podinfo.Spot), isOpen(podinfo.OnDemand))
+		return c.capacitySelector(isOpen(podinfo.Spot), isOpen(podinfo.OnDemand), spellings)
 	}
 	key, values := spellings.of(need)
 	// Either the unnamed values are open and the exceptions are listed, or the reverse.
@@ -40,20 +41,30 @@ func (c *Config) poolSelector(need *Need, open *cshim.PerPool, spellings spellin
 	return nil
 }
 
-func (c *Config) capacitySelector(spot, onDemand bool) selector {
-	var anySpot selector
+// capacitySelector names every platform's label, since a pool that is at zero shows none. The labels that
+// nodes do have come first, so that they are not among the terms that maxTerms drops.
+func (c *Config) capacitySelector(spot, onDemand bool, spellings spellings) selector {
+	var inUse, others selector
 	var noSpot term
 	for _, label := range podinfo.CapacityLabels {
-		if !c.karpenter() || label.Key == karpenterCapacityType {
-			anySpot = append(anySpot, term{requirement(label.Key, v1.NodeSelectorOpIn, label.SpotValues...)})
-			noSpot = append(noSpot, requirement(label.Key, v1.NodeSelectorOpNotIn, label.SpotValues...))
+		if c.karpenter() && label.Key != karpenterCapacityType {
+			continue
 		}
+		seen := spellings.inUse(label.Key).values
+		values := sets.List(seen.Clone().Insert(label.SpotValues...))
+		values = slices.DeleteFunc(values, func(value string) bool { return !label.MeansSpot(value) })
+		if isSpot := (term{requirement(label.Key, v1.NodeSelectorOpIn, values...)}); seen.Len() > 0 {
+			inUse = append(inUse, isSpot)
+		} else {
+			others = append(others, isSpot)
+		}
+		noSpot = append(noSpot, requirement(label.Key, v1.NodeSelectorOpNotIn, values...))
 	}
 	switch {
 	case spot && onDemand:
 		return anyNode()
 	case spot:
-		return anySpot
+		return append(inUse, others...)
 	case onDemand:
 		return selector{noSpot}
 	}

@@ -15,7 +15,7 @@ type term []v1.NodeSelectorRequirement
 type selector []term
 
 // maxTerms bounds a product of selectors. Dropping the rest only narrows the choice of node.
-const maxTerms = 64
+const maxTerms = 128
 
 func anyNode() selector { return selector{nil} }
 
@@ -144,9 +144,9 @@ func domainSelector(need *Need, pool selector) selector {
 	return selector{required}
 }
 
-// beyondAStandIn says whether the pod needs something that a stand-in cannot ask a new node for:
+// cannotBeAskedFor says whether the pod needs something that a stand-in cannot ask a new node for:
 // a claimed device, or another pod on the same node.
-func beyondAStandIn(pod *v1.Pod) bool {
+func cannotBeAskedFor(pod *v1.Pod) bool {
 	near, _ := requiredPodTerms(pod)
 	return len(pod.Spec.ResourceClaims) > 0 ||
 		slices.ContainsFunc(near, func(rule v1.PodAffinityTerm) bool { return rule.TopologyKey == v1.LabelHostname })

@@ -17,23 +17,24 @@ import (
 // watch follows what the scheduler's informers do not index.
 type watch struct {
 	namespace string
-	sweepDue  chan struct{} // some stand-in may have lost its pod
+	sweep     func() // is called when some stand-in may have lost its pod
 
-	mu       sync.Mutex
-	standIns map[string]*v1.Pod // of every profile, by name
-	tenants  map[string]int     // by node: the pods that are not its daemons
-	openedMs map[string]int64   // by node: when its taints last changed
+	mu              sync.Mutex
+	standIns        map[string]*v1.Pod // of every profile, by name
+	podCounts       map[string]int     // by node: the pods that are not its daemons
+	taintsChangedMs map[string]int64   // by node: when its taints last changed
 }
 
 func newWatch(namespace string) *watch {
 	return &watch{
-		namespace: namespace, sweepDue: make(chan struct{}, 1),
-		standIns: map[string]*v1.Pod{}, tenants: map[string]int{}, openedMs: map[string]int64{},
+		namespace: namespace,
+		standIns:  map[string]*v1.Pod{}, podCounts: map[string]int{}, taintsChangedMs: map[string]int64{},
 	}
 }
 
 // start returns once the watch has caught up.
-func (w *watch) start(ctx context.Context, informers coreinformers.Interface) error {
+func (w *watch) start(ctx context.Context, informers coreinformers.Interface, sweep func()) error {
+	w.sweep = sweep
 	pods, podsErr := informers.Pods().Informer().AddEventHandler(onChange(w.podChanged))
 	nodes, nodesErr := informers.Nodes().Informer().AddEventHandler(onChange(w.nodeChanged))
 	if err := errors.Join(podsErr, nodesErr); err != nil {
@@ -63,28 +64,28 @@ func (w *watch) podChanged(before, after *v1.Pod, _ bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if before != nil {
-		w.countTenant(before, -1)
+		w.countPod(before, -1)
 		w.drop(before)
 		if w.standIns[nameFor(before.UID)] != nil {
-			signal(w.sweepDue)
+			w.sweep()
 		}
 	}
 	if after != nil {
-		w.countTenant(after, 1)
+		w.countPod(after, 1)
 		if _, labelled := after.Labels[standInLabel]; labelled && after.Namespace == w.namespace {
 			w.standIns[after.Name] = after
-			signal(w.sweepDue)
+			w.sweep()
 		}
 	}
 }
 
-func (w *watch) countTenant(pod *v1.Pod, change int) {
+func (w *watch) countPod(pod *v1.Pod, change int) {
 	node, owner := pod.Spec.NodeName, metav1.GetControllerOfNoCopy(pod)
 	if node == "" || owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
 		return
 	}
-	if w.tenants[node] += change; w.tenants[node] == 0 {
-		delete(w.tenants, node)
+	if w.podCounts[node] += change; w.podCounts[node] == 0 {
+		delete(w.podCounts, node)
 	}
 }
 
@@ -93,17 +94,17 @@ func (w *watch) nodeChanged(before, after *v1.Node, initial bool) {
 	defer w.mu.Unlock()
 	switch {
 	case after == nil && before != nil:
-		delete(w.openedMs, before.Name)
+		delete(w.taintsChangedMs, before.Name)
 	case after == nil || initial:
 	case before == nil || !equality.Semantic.DeepEqual(before.Spec.Taints, after.Spec.Taints):
-		w.openedMs[after.Name] = time.Now().UnixMilli()
+		w.taintsChangedMs[after.Name] = time.Now().UnixMilli()
 	}
 }
 
-func (w *watch) node(name string) (openedMs int64, occupied bool) {
+func (w *watch) node(name string) (taintsChangedMs int64, occupied bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.openedMs[name], w.tenants[name] > 0
+	return w.taintsChangedMs[name], w.podCounts[name] > 0
 }
 
 func (w *watch) standInFor(pod *v1.Pod) *v1.Pod {
@@ -128,12 +129,5 @@ func (w *watch) deleted(standIn *v1.Pod) {
 func (w *watch) drop(pod *v1.Pod) {
 	if known := w.standIns[pod.Name]; known != nil && known.UID == pod.UID {
 		delete(w.standIns, pod.Name)
-	}
-}
-
-func signal(due chan<- struct{}) {
-	select {
-	case due <- struct{}{}:
-	default:
 	}
 }

@@ -13,23 +13,23 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 )
 
-// A kind is the orders that ask the same of a node, and the existing nodes that offer it.
-type kind struct {
+// A group is the requests that ask the same of a node, and the existing nodes that offer it.
+type group struct {
 	wanted           selector
 	tolerations      []v1.Toleration
-	sinceMs, triedMs int64   // the earliest of its orders
+	sinceMs, triedMs int64   // the earliest of its requests
 	matches          [][]int // for each term, indexes of nodes
 
-	onlyNew  selector // wanted, less the nodes that are shut
+	onlyNew  selector // wanted, less the nodes that are excluded
 	newestMs int64    // when the newest of those was created
 }
 
-func (k *kind) match(logger klog.Logger, nodes []*v1.Node) {
-	k.matches = make([][]int, len(k.wanted))
-	for t, requirements := range k.wanted {
+func (g *group) match(logger klog.Logger, nodes []*v1.Node) {
+	g.matches = make([][]int, len(g.wanted))
+	for t, requirements := range g.wanted {
 		for i, node := range matching(selector{requirements}, nodes) {
-			if tolerates(logger, k.tolerations, node) {
-				k.matches[t] = append(k.matches[t], i)
+			if tolerates(logger, g.tolerations, node) {
+				g.matches[t] = append(g.matches[t], i)
 			}
 		}
 	}
@@ -60,59 +60,60 @@ func tolerates(logger klog.Logger, tolerations []v1.Toleration, node *v1.Node) b
 	return !repelled
 }
 
-// shutOut keeps each kind off the nodes that its pods have had their chance on, and returns those nodes.
-func (k *Keeper) shutOut(logger klog.Logger, kinds []*kind, nodes []*v1.Node, nowMs int64) []*v1.Node {
-	berths, matched := make([]cshim.Berth, len(nodes)), make([]bool, len(nodes))
+// excludeNodes keeps each group's stand-ins off the nodes that its pods have been tried on, and returns
+// those nodes. An autoscaler adds a node only for a stand-in that fits no existing one.
+func (c *Controller) excludeNodes(logger klog.Logger, groups []*group, nodes []*v1.Node, nowMs int64) []*v1.Node {
+	candidates, matched := make([]cshim.Berth, len(nodes)), make([]bool, len(nodes))
 	for i, node := range nodes {
-		openedMs, occupied := k.watch.node(node.Name)
-		berths[i] = cshim.Berth{
-			CreatedMs: node.CreationTimestamp.UnixMilli(), OpenedMs: openedMs, SinceMs: nowMs, TriedMs: nowMs,
-			Occupied: cshim.FlagOf(occupied), Shut: cshim.FlagOf(k.shut.Has(node.UID)),
+		taintsChangedMs, occupied := c.watch.node(node.Name)
+		candidates[i] = cshim.Berth{
+			CreatedMs: node.CreationTimestamp.UnixMilli(), OpenedMs: taintsChangedMs, SinceMs: nowMs, TriedMs: nowMs,
+			Occupied: cshim.FlagOf(occupied), Shut: cshim.FlagOf(c.excluded.Has(node.UID)),
 		}
 	}
-	for _, kind := range kinds {
-		kind.match(logger, nodes)
-		for _, i := range slices.Concat(kind.matches...) {
-			berths[i].SinceMs, berths[i].TriedMs = min(berths[i].SinceMs, kind.sinceMs), min(berths[i].TriedMs, kind.triedMs)
+	for _, group := range groups {
+		group.match(logger, nodes)
+		for _, i := range slices.Concat(group.matches...) {
+			candidates[i].SinceMs, candidates[i].TriedMs = min(candidates[i].SinceMs, group.sinceMs), min(candidates[i].TriedMs, group.triedMs)
 			matched[i] = true
 		}
 	}
-	cshim.ShutOut(berths, nowMs)
+	cshim.ShutOut(candidates, nowMs)
 
-	var shut []*v1.Node
-	clear(k.shut)
+	var excluded []*v1.Node
+	clear(c.excluded)
 	for i, node := range nodes {
-		if matched[i] && berths[i].Shut.On() {
-			shut = append(shut, node)
-			k.shut.Insert(node.UID)
+		if matched[i] && candidates[i].Shut.On() {
+			excluded = append(excluded, node)
+			c.excluded.Insert(node.UID)
 		}
 	}
-	for _, kind := range kinds {
-		k.narrow(kind, nodes)
+	for _, group := range groups {
+		c.narrow(group, nodes)
 	}
-	return shut
+	return excluded
 }
 
-func (k *Keeper) narrow(kind *kind, nodes []*v1.Node) {
-	for t, requirements := range kind.wanted {
+func (c *Controller) narrow(group *group, nodes []*v1.Node) {
+	for t, requirements := range group.wanted {
 		var hostnames []string
-		for _, i := range kind.matches[t] {
-			if node := nodes[i]; k.shut.Has(node.UID) {
-				kind.newestMs = max(kind.newestMs, node.CreationTimestamp.UnixMilli())
+		for _, i := range group.matches[t] {
+			if node := nodes[i]; c.excluded.Has(node.UID) {
+				group.newestMs = max(group.newestMs, node.CreationTimestamp.UnixMilli())
 				if hostname, ok := node.Labels[v1.LabelHostname]; ok {
 					hostnames = append(hostnames, hostname)
 				}
 			}
 		}
 		requirements = slices.Clip(requirements)
-		if k.config.karpenter() {
+		if c.config.karpenter() {
 			requirements = append(requirements, requirement(existingLabel, v1.NodeSelectorOpDoesNotExist))
 		} else if len(hostnames) > 0 {
 			// Cluster Autoscaler's model of a new node has every label of an old one but this.
 			slices.Sort(hostnames)
 			requirements = append(requirements, requirement(v1.LabelHostname, v1.NodeSelectorOpNotIn, slices.Compact(hostnames)...))
 		}
-		kind.onlyNew = append(kind.onlyNew, requirements)
+		group.onlyNew = append(group.onlyNew, requirements)
 	}
 }
 
