@@ -34,6 +34,7 @@ func newAPIServer(dir, etcdURL string, credentials *credentials, options Options
 	if err != nil {
 		return nil, err
 	}
+	address = cmp.Or(options.RealNodesAt, address)
 	host, port, _ := net.SplitHostPort(address)
 	auditFlags, err := auditFlags(dir)
 	if err != nil {
@@ -57,6 +58,9 @@ func newAPIServer(dir, etcdURL string, credentials *credentials, options Options
 		"--disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection",
 		"--enable-priority-and-fairness=false",
 	)
+	if options.RealNodesAt != "" {
+		flags = append(flags, frontProxyFlags(credentials)...)
+	}
 	return &apiServer{
 		address: address,
 		binary:  cmp.Or(options.APIServerBinary, os.Getenv(EnvAPIServer)),

@@ -51,6 +51,10 @@ const Patience = 2 * time.Minute
 type Options struct {
 	APIServerFlags  []string // appended to the usual ones
 	APIServerBinary string   // overrides EnvAPIServer
+
+	// RealNodesAt is a host:port for the API server that real kubelets can reach. With it nothing is
+	// simulated: Kubelets and Metrics are nil, and Reset cannot be used.
+	RealNodesAt string
 }
 
 // ControlPlane is the running cluster. Its clients and Kubeconfig have every permission.
@@ -98,7 +102,7 @@ func (p *ControlPlane) Stop() {
 func (p *ControlPlane) onStop(stop func()) { p.stops = append(p.stops, stop) }
 
 func (p *ControlPlane) start(ctx context.Context, options Options) (err error) {
-	if p.credentials, err = newCredentials(p.Dir); err != nil {
+	if p.credentials, err = newCredentials(p.Dir, options.RealNodesAt); err != nil {
 		return err
 	}
 	etcdURL, stopEtcd, err := startEtcd(ctx, p.Dir)
@@ -122,15 +126,22 @@ func (p *ControlPlane) start(ctx context.Context, options Options) (err error) {
 	p.onStop(cancel)
 	factory := informers.NewSharedInformerFactory(p.Client, 0)
 	p.pods, p.nodes = factory.Core().V1().Pods().Lister(), factory.Core().V1().Nodes().Lister()
-	if p.Kubelets, err = startKubelets(running, p.Client, factory); err != nil {
+	if options.RealNodesAt != "" {
+		err = p.startNodeControllers(running, factory)
+	} else {
+		p.Metrics = newMetrics(p.nodes, p.pods)
+		p.Kubelets, err = startKubelets(running, p.Client, factory)
+	}
+	if err != nil {
 		return err
 	}
 	if err := p.startControllers(running, factory); err != nil {
 		return err
 	}
-	p.Metrics = newMetrics(p.nodes, p.pods)
-	if err := p.serveMetrics(ctx); err != nil {
-		return err
+	if p.Metrics != nil {
+		if err := p.serveMetrics(ctx); err != nil {
+			return err
+		}
 	}
 	return p.awaitNamespace(ctx, "default")
 }

@@ -34,7 +34,8 @@ type credentials struct {
 	adminToken, schedulerToken          string
 }
 
-func newCredentials(dir string) (*credentials, error) {
+// newCredentials makes a certificate for loopback and, unless it is empty, for another host:port.
+func newCredentials(dir, otherAddress string) (*credentials, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -44,11 +45,14 @@ func newCredentials(dir string) (*credentials, error) {
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(0, 1, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
 		DNSNames:              []string{"localhost", metricsService + "." + metav1.NamespaceSystem + ".svc"},
+	}
+	if host, _, err := net.SplitHostPort(otherAddress); err == nil {
+		template.IPAddresses = append(template.IPAddresses, net.ParseIP(host))
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {

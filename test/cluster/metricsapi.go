@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ spec:
   version: v1beta1
   groupPriorityMinimum: 100
   versionPriority: 100
-  service: {name: %[1]s, namespace: kube-system, port: %[2]d}
+  service: {name: %[1]s, namespace: kube-system, port: %[2]s}
   caBundle: %[3]s
 `
 
@@ -53,13 +54,18 @@ func (p *ControlPlane) serveMetrics(ctx context.Context) error {
 	go func() { _ = server.ServeTLS(listener, p.credentials.certificateFile, p.credentials.keyFile) }()
 	p.onStop(func() { _ = server.Close() })
 
-	manifests := fmt.Sprintf(metricsRegistration, metricsService, listener.Addr().(*net.TCPAddr).Port,
+	return p.registerMetrics(ctx, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+}
+
+// registerMetrics returns once the server on this port of loopback answers through the API server.
+func (p *ControlPlane) registerMetrics(ctx context.Context, port string) error {
+	manifests := fmt.Sprintf(metricsRegistration, metricsService, port,
 		base64.StdEncoding.EncodeToString(p.credentials.certificate))
 	if err := p.apply(ctx, metav1.NamespaceSystem, manifests); err != nil {
 		return err
 	}
 	var unready error
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, Patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, Patience, true, func(ctx context.Context) (bool, error) {
 		unready = p.Client.Discovery().RESTClient().Get().AbsPath(metricsPath, "nodes").Do(ctx).Error()
 		return unready == nil, nil
 	})
