@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,6 +39,16 @@ func TestWorkloadsRunUnderTheStockProfile(t *testing.T) {
 	c.Settle("web", 0)
 	c.Delete("node", "node-1")
 	c.Settle("agent", 1)
+}
+
+func TestARaceInTheSchedulerFailsTheTest(t *testing.T) {
+	c := Shared(t)
+	racy := filepath.Join(t.TempDir(), "racy")
+	c.Must(os.WriteFile(racy, []byte("#!/bin/sh\nprintf 'WARNING: DATA RACE\\nWrite at 0x1\\n' >&2\n"), 0o700))
+	err := Run(t.Context(), c.ControlPlane, func(c *Cluster) { <-c.LaunchScheduler(SchedulerOptions{Binary: racy}).Done() })
+	if err == nil || !strings.Contains(err.Error(), "Write at 0x1") {
+		t.Errorf("got %v, want the report", err)
+	}
 }
 
 func TestMetricsComeThroughTheAggregationLayer(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -17,7 +18,11 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Scheduler is a running scheduler binary. It is killed when the test ends.
+// raceWarning starts a report of the race detector.
+const raceWarning = "WARNING: DATA RACE"
+
+// Scheduler is a running scheduler binary. It is killed when the test ends, and fails the test if it
+// was built with -race and has reported one.
 type Scheduler struct {
 	*Process
 	URL string // serves /metrics, /readyz and /debug/pprof to anyone
@@ -68,6 +73,10 @@ func (c *Cluster) LaunchScheduler(options SchedulerOptions) *Scheduler {
 	c.Must(err)
 	c.t.Cleanup(func() {
 		s.Kill()
+		if _, report, raced := strings.Cut(s.Log(), raceWarning); raced {
+			report, _, _ = strings.Cut(report, "==================")
+			c.t.Errorf("scheduler %d: %s%s", s.PID(), raceWarning, report)
+		}
 		if c.t.Failed() {
 			c.t.Logf("the log of scheduler %d ends:\n%s", s.PID(), s.LogTail())
 		}
