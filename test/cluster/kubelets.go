@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,6 +21,9 @@ import (
 
 // ageAnnotation holds a duration: the kubelet reports that the pod started that long ago.
 const ageAnnotation = "kubelet.test/age"
+
+// slowInit names an init container that runs until Cluster.FinishInit.
+const slowInit = "slow-init"
 
 // Kubelets stands in for the kubelet of every node. A bound pod turns Running and Ready at once,
 // and a deleted one goes after its shutdown time. The pods of a deleted node go at once, where a
@@ -112,7 +116,10 @@ func (k *Kubelets) sync(ctx context.Context, name cache.ObjectName) error {
 			return nil
 		}
 		return k.remove(ctx, pod)
-	case pod.Status.Phase == v1.PodPending && !paused:
+	case pod.Status.Phase != v1.PodPending || paused || IsInitializing(pod):
+	case slices.ContainsFunc(pod.Spec.InitContainers, func(c v1.Container) bool { return c.Name == slowInit }):
+		_, err = k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, initializing(pod), metav1.UpdateOptions{})
+	default:
 		_, err = k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, started(pod), metav1.UpdateOptions{})
 	}
 	return err
@@ -143,11 +150,37 @@ func finished(pod *v1.Pod) bool {
 	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
 }
 
-func started(pod *v1.Pod) *v1.Pod {
+func startTime(pod *v1.Pod) metav1.Time {
 	age, _ := time.ParseDuration(pod.Annotations[ageAnnotation])
-	at := metav1.NewTime(time.Now().Add(-age))
+	return metav1.NewTime(time.Now().Add(-age))
+}
+
+func initializing(pod *v1.Pod) *v1.Pod {
+	at := startTime(pod)
 	pod = pod.DeepCopy()
-	pod.Status.Phase, pod.Status.StartTime = v1.PodRunning, &at
+	pod.Status.StartTime = &at
+	waiting := func(containers []v1.Container) (statuses []v1.ContainerStatus) {
+		for _, container := range containers {
+			state := v1.ContainerState{Waiting: &v1.ContainerStateWaiting{Reason: "PodInitializing"}}
+			if container.Name == slowInit {
+				state = v1.ContainerState{Running: &v1.ContainerStateRunning{StartedAt: at}}
+			}
+			statuses = append(statuses, v1.ContainerStatus{Name: container.Name, Image: container.Image, State: state})
+		}
+		return statuses
+	}
+	pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = waiting(pod.Spec.InitContainers), waiting(pod.Spec.Containers)
+	return pod
+}
+
+func started(pod *v1.Pod) *v1.Pod {
+	at := startTime(pod)
+	if IsInitializing(pod) {
+		at = metav1.Now()
+	}
+	pod = pod.DeepCopy()
+	pod.Status.Phase, pod.Status.StartTime = v1.PodRunning, cmp.Or(pod.Status.StartTime, &at)
+	pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = nil, nil
 	for _, kind := range []v1.PodConditionType{v1.PodScheduled, v1.PodInitialized, v1.ContainersReady, v1.PodReady} {
 		if !slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == kind }) {
 			pod.Status.Conditions = append(pod.Status.Conditions, v1.PodCondition{Type: kind, Status: v1.ConditionTrue, LastTransitionTime: at})
@@ -196,6 +229,12 @@ func stopped(pod *v1.Pod, phase v1.PodPhase) *v1.Pod {
 func (c *Cluster) Finish(pod *v1.Pod) {
 	c.t.Helper()
 	c.updateStatus(pod, func(pod *v1.Pod) *v1.Pod { return stopped(pod, v1.PodSucceeded) })
+}
+
+// FinishInit ends the init container of a SlowInit pod, and starts its other containers.
+func (c *Cluster) FinishInit(pod *v1.Pod) {
+	c.t.Helper()
+	c.updateStatus(pod, started)
 }
 
 // RestartContainers reports that a running pod's containers have just crashed and started again.

@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 	metricsapi "k8s.io/metrics/pkg/apis/metrics/v1beta1"
@@ -20,7 +21,8 @@ type Sample struct {
 }
 
 // Metrics stands in for metrics-server. A running pod uses what it requests, and a node what its
-// pods use, until told otherwise. Quantities are written as in a manifest: "6Gi", "250m".
+// pods use, until told otherwise. Figures are instant until Cluster.DelayMetrics.
+// Quantities are written as in a manifest: "6Gi", "250m".
 type Metrics struct {
 	nodes corelisters.NodeLister
 	pods  corelisters.PodLister
@@ -35,6 +37,7 @@ type metricsState struct {
 	usage      map[usageKey]resource.Quantity
 	unmeasured []string
 	frozen     *Sample
+	delays     *pipeline
 	down, hung bool
 	lie        func(*Sample)
 }
@@ -68,6 +71,12 @@ func (m *Metrics) SetAppCPU(app, quantity string) {
 	m.set(usageKey{"app", app, v1.ResourceCPU}, quantity)
 }
 
+// SetAppVolumeMemory sets what each pod with this `app` label keeps in a memory emptyDir that an
+// init container filled. It shows in the node's figure, and not in the pod's.
+func (m *Metrics) SetAppVolumeMemory(app, quantity string) {
+	m.set(usageKey{"volume", app, v1.ResourceMemory}, quantity)
+}
+
 // SetPodMemory sets what the pod of this name uses, whatever its app does.
 func (m *Metrics) SetPodMemory(pod, quantity string) {
 	m.set(usageKey{"pod", pod, v1.ResourceMemory}, quantity)
@@ -86,7 +95,7 @@ func (m *Metrics) SetHung(hung bool) { m.locked(func() { m.hung = hung }) }
 func (m *Metrics) SetLie(lie func(*Sample)) { m.locked(func() { m.lie = lie }) }
 
 // Freeze takes a sample now, and serves that one, with its timestamps, until Thaw.
-func (m *Metrics) Freeze() { m.locked(func() { m.frozen = m.measure() }) }
+func (m *Metrics) Freeze() { m.locked(func() { m.frozen = m.current() }) }
 
 // Thaw serves current figures again.
 func (m *Metrics) Thaw() { m.locked(func() { m.frozen = nil }) }
@@ -104,7 +113,7 @@ func (m *Metrics) Polls() (count int) {
 func (m *Metrics) Sample() (sample *Sample) {
 	m.locked(func() {
 		if sample = m.frozen; sample == nil {
-			sample = m.measure()
+			sample = m.current()
 		}
 	})
 	return sample
@@ -116,8 +125,9 @@ func (m *Metrics) MemoryPercent(node *v1.Node) float64 {
 	defer m.mu.Unlock()
 	used := m.usage[usageKey{"node", node.Name, v1.ResourceMemory}].DeepCopy()
 	for _, pod := range listAll(m.pods.List) {
-		if pod.Spec.NodeName == node.Name && pod.Status.Phase == v1.PodRunning {
+		if pod.Spec.NodeName == node.Name && (IsRunning(pod) || IsInitializing(pod)) {
 			used.Add(m.podUsage(pod)[v1.ResourceMemory])
+			used.Add(m.usage[usageKey{"volume", pod.Labels[AppLabel], v1.ResourceMemory}])
 		}
 	}
 	return 100 * used.AsApproximateFloat64() / node.Status.Allocatable.Memory().AsApproximateFloat64()
@@ -153,7 +163,20 @@ func (m *Metrics) podUsage(pod *v1.Pod) v1.ResourceList {
 	return usage
 }
 
-func (m *Metrics) measure() *Sample {
+// current is the sample to serve, unless one is frozen.
+func (m *Metrics) current() (sample *Sample) {
+	if m.delays != nil {
+		sample = m.delays.served()
+	} else {
+		sample = m.measure().Sample
+	}
+	if m.lie != nil {
+		m.lie(sample)
+	}
+	return sample
+}
+
+func (m *Metrics) measure() measurement {
 	sample, now, window := &Sample{}, metav1.Now(), metav1.Duration{Duration: time.Second}
 	totals := map[string]v1.ResourceList{}
 	for _, node := range listAll(m.nodes.List) {
@@ -169,15 +192,21 @@ func (m *Metrics) measure() *Sample {
 			Timestamp:  now, Window: window, Usage: totals[node.Name],
 		})
 	}
+	pods := map[types.NamespacedName]*v1.Pod{}
 	for _, pod := range listAll(m.pods.List) {
+		pods[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = pod
 		total := totals[pod.Spec.NodeName]
-		if total == nil || pod.Status.Phase != v1.PodRunning {
+		if total == nil || !IsRunning(pod) && !IsInitializing(pod) {
 			continue
 		}
 		usage := m.podUsage(pod)
 		for name, sum := range total {
 			sum.Add(usage[name])
+			sum.Add(m.usage[usageKey{"volume", pod.Labels[AppLabel], name}])
 			total[name] = sum
+		}
+		if IsInitializing(pod) {
+			continue // metrics-server lists only running pods
 		}
 		containers := []metricsapi.ContainerMetrics{{Name: pod.Spec.Containers[0].Name, Usage: usage}}
 		for _, other := range pod.Spec.Containers[1:] {
@@ -188,8 +217,5 @@ func (m *Metrics) measure() *Sample {
 			Timestamp:  now, Window: window, Containers: containers,
 		})
 	}
-	if m.lie != nil {
-		m.lie(sample)
-	}
-	return sample
+	return measurement{sample, pods}
 }

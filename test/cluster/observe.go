@@ -51,6 +51,12 @@ func IsBound(pod *v1.Pod) bool { return pod.Spec.NodeName != "" }
 // IsRunning tells whether a pod's kubelet has started it.
 func IsRunning(pod *v1.Pod) bool { return pod.Status.Phase == v1.PodRunning }
 
+// IsInitializing tells whether a pod is still running an init container.
+func IsInitializing(pod *v1.Pod) bool {
+	return pod.Status.Phase == v1.PodPending && slices.ContainsFunc(pod.Status.InitContainerStatuses,
+		func(status v1.ContainerStatus) bool { return status.State.Running != nil })
+}
+
 // IsUnschedulable tells whether a scheduler has tried a pod, found no node, and said why.
 func IsUnschedulable(pod *v1.Pod) bool { return WhyPending(pod) != "" }
 

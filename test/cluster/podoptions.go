@@ -39,6 +39,19 @@ func On(node string) PodOption {
 // Age has the kubelet report that the pod started this long ago.
 func Age(age time.Duration) PodOption { return Annotation(ageAnnotation, age.String()) }
 
+// SlowInit adds an init container that runs until Cluster.FinishInit. Meanwhile, what the pod uses
+// shows only in its node's figure.
+func SlowInit(p *v1.PodTemplateSpec) {
+	p.Spec.InitContainers = append(p.Spec.InitContainers, v1.Container{Name: slowInit, Image: "init:1"})
+}
+
+// MemoryVolume adds a memory emptyDir. Metrics.SetAppVolumeMemory fills it.
+func MemoryVolume(p *v1.PodTemplateSpec) {
+	p.Spec.Volumes = append(p.Spec.Volumes, v1.Volume{
+		Name: "memory", VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{Medium: v1.StorageMediumMemory}},
+	})
+}
+
 // OnlyOn requires a node label.
 func OnlyOn(key, value string) PodOption {
 	return func(p *v1.PodTemplateSpec) { p.Spec.NodeSelector = map[string]string{key: value} }

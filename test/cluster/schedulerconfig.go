@@ -36,6 +36,9 @@ type SchedulerOptions struct {
 	Flags []string
 }
 
+// SampleInterval is the usage.interval of a scheduler whose options do not set one.
+const SampleInterval = 250 * time.Millisecond
+
 const stockConfig = `
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
@@ -51,7 +54,7 @@ func (o SchedulerOptions) render() ([]byte, error) {
 		if text, err = os.ReadFile(RepoPath("config/scheduler.yaml")); err != nil {
 			return nil, err
 		}
-		patches = []string{"usage: {interval: 250ms}", o.Args}
+		patches = []string{"usage: {interval: " + SampleInterval.String() + "}", o.Args}
 	}
 	var config schedulerconfig.KubeSchedulerConfiguration
 	if err := yaml.UnmarshalStrict(text, &config); err != nil {

@@ -41,9 +41,11 @@ func All() []Problem {
 	return []Problem{HotNode, PreferredPool, SpotSplit, AntiAffinity, UnevenSpread}
 }
 
-// Run plays the problem in an empty cluster. The scheduler and the pods stay until the test ends.
+// Run plays the problem in an empty cluster, with figures that come as late as real ones do. The
+// scheduler and the pods stay until the test ends.
 func (p Problem) Run(c *cluster.Cluster, options cluster.SchedulerOptions) Outcome {
 	p.Stage(c)
+	c.DelayMetrics(cluster.SampleInterval)
 	c.StartScheduler(options)
 	p.Play(c)
 	return p.Read(c)
