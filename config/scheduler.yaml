@@ -40,6 +40,8 @@ profiles:
             interval: 15s
             maxAge: 3m # an older sample refuses nothing
             warmUp: 2m # a younger pod may still grow
+            history: 192h # how long a peak is remembered
+            store: "" # namespace/name of a ConfigMap, for history to outlast a restart
           headroom:
             memoryCeilingPercent: 85 # 0 turns the line off
             cpuCeilingPercent: 0 # the same rule for CPU
@@ -55,3 +57,9 @@ profiles:
           scaleUp:
             autoscaler: None # or ClusterAutoscaler, Karpenter
             namespace: plimsoll # where stand-ins live
+          moves:
+            hotNodes: false # evict pods from a node that stays over its line
+            emptyNodes: false # with Pack, empty the nodes that are not needed
+            after: 5m
+            maxAtOnce: 3
+          defaults: {} # annotations for pods that lack them, such as {split: "spot=70%"}

@@ -2,6 +2,8 @@
 #ifndef PLIMSOLL_AMOUNT_H
 #define PLIMSOLL_AMOUNT_H
 
+#include <stddef.h>
+
 #include "plimsoll.h"
 
 enum {
@@ -10,6 +12,9 @@ enum {
 };
 
 #define RARELY(condition) __builtin_expect(condition, 0)
+
+/* Whether a caller has given a whole struct that starts with its size. */
+#define SIZED(pointer) ((pointer) != NULL && (pointer)->size == sizeof *(pointer))
 
 #define YEAR_MS (INT64_C(365) * 24 * 3600 * 1000)
 
@@ -42,6 +47,14 @@ static inline int64_t plus(int64_t a, int64_t b)
 static inline int64_t share_of(int64_t whole, int32_t bp)
 {
     return whole / WHOLE_BP * bp + whole % WHOLE_BP * bp / WHOLE_BP;
+}
+
+/* A part in hundredths of a percent of a positive whole, rounded down, and at most a cap. */
+static inline int32_t basis_points(int64_t part, int64_t whole, int32_t cap)
+{
+    const int64_t hundredfold = 100 * amount(part);
+    const int64_t percent = least(hundredfold / whole, cap);
+    return (int32_t)least(100 * percent + 100 * (hundredfold % whole) / whole, cap);
 }
 
 #endif

@@ -1,14 +1,11 @@
 /* The order of rules: the split, preferences, soft taints, spread. A later one only breaks ties. */
+#include "classify.h"
+
 #include <string.h>
 
 #include "amount.h"
 #include "pools.h"
 #include "terms.h"
-
-static void add_criterion(struct pl_plan *plan, enum pl_rule rule, int32_t term, int32_t column)
-{
-    plan->criteria[plan->criterion_count++] = (struct pl_criterion){(int32_t)rule, term, column};
-}
 
 static void apply_split(struct pl_plan *plan, int32_t *sheet, uint8_t *verdicts)
 {
@@ -79,14 +76,11 @@ static void apply_taints(struct pl_plan *plan, int32_t *sheet)
             continue;
         const int32_t slots = plan->slots;
         const int32_t *taints = sheet_column(plan, sheet, term_column(t, PL_TERM_COUNT));
-        int32_t *untolerated = sheet_column(plan, sheet, SHEET_TAINTS);
         int32_t any = 0;
-        for (int32_t i = 0; i < slots; i++) { /* vectorised */
-            untolerated[i] = taints[i];
+        for (int32_t i = 0; i < slots; i++) /* vectorised */
             any |= taints[i];
-        }
         if (any)
-            add_criterion(plan, PL_RULE_TAINTS, 0, SHEET_TAINTS);
+            add_criterion(plan, PL_RULE_TAINTS, 0, term_column(t, PL_TERM_COUNT));
         return;
     }
 }
@@ -105,41 +99,57 @@ static int64_t wait_until(const struct pl_rules *rules, const struct pl_plan *pl
     return until_ms > amount(plan->demand.now_ms) ? until_ms : 0;
 }
 
-int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,
-                    const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
-                    int32_t *sheet, uint8_t *verdicts)
+/* Applies the spread rules that bound a preference, or else the others. */
+static void apply_spread(const uint8_t *bounds_preference, bool bounding, bool strict,
+                         struct pl_plan *plan, int32_t *sheet)
 {
-    if (plan != NULL)
-        plan->criterion_count = 0;
-    if (settings == NULL || !valid_rules(rules) || !valid_plan(plan) || sheet == NULL ||
-        verdicts == NULL || replica_count < 0 || (replicas == NULL && replica_count > 0))
-        return PL_BAD_CALL;
-    const bool split = rules->pool_count > 0;
-    const bool strict = rules->preferences == PL_PREFERENCES_UNSET
-                            ? !settings->weighted
-                            : rules->preferences == PL_PREFERENCES_STRICT;
-    plan->wait_until_ms = wait_until(rules, plan);
-    plan->awaited_weight = 0;
+    for (int32_t t = 0; t < plan->term_count; t++) {
+        const bool bounds = strict && bounds_preference != NULL && bounds_preference[t];
+        if (spreads(&plan->terms[t], strict) && bounds == bounding) {
+            pli_spread_excess(plan, t, sheet);
+            add_criterion(plan, PL_RULE_SPREAD, t, term_column(t, TERM_EXCESS));
+        }
+    }
+}
+
+void pli_classify(const struct pl_settings *settings, const struct workload *workload,
+                  struct pl_plan *plan, int32_t *sheet, uint8_t *verdicts)
+{
+    const bool split = workload->rules->pool_count > 0;
+    const bool strict = is_strict(settings, workload->rules);
+    plan->wait_until_ms = wait_until(workload->rules, plan);
+    plan->awaited_weight = plan->criterion_count = 0;
 
     if (split)
         apply_split(plan, sheet, verdicts);
     if (plan->wait_until_ms > 0 && (!split || plan->choice.first == PL_NO_POOL))
         await_heaviest_term(plan, sheet, verdicts);
+    /* Placed after the preference, a spread rule over the same label would have no ties to break.
+     */
+    apply_spread(workload->bounds_preference, true, strict, plan, sheet);
     if (strict) {
         apply_preferences(plan, sheet);
         apply_taints(plan, sheet);
     }
-    for (int32_t t = 0; t < plan->term_count; t++) {
-        if (spreads(&plan->terms[t], strict)) {
-            pli_spread_excess(plan, t, sheet);
-            add_criterion(plan, PL_RULE_SPREAD, t, term_column(t, TERM_EXCESS));
-        }
-    }
+    apply_spread(workload->bounds_preference, false, strict, plan, sheet);
     for (int32_t t = 0; split && t < plan->term_count; t++) {
         if (spreads(&plan->terms[t], strict)) {
-            pli_pool_replicas(plan, t, replicas, replica_count, sheet);
+            pli_pool_replicas(plan, t, workload->replicas, workload->replica_count, sheet);
             add_criterion(plan, PL_RULE_POOL_SPREAD, t, term_column(t, TERM_POOL_REPLICAS));
         }
     }
+}
+
+int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,
+                    const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
+                    int32_t *sheet, uint8_t *verdicts)
+{
+    const struct workload workload = {rules, replicas, replica_count, NULL};
+    if (plan != NULL)
+        plan->criterion_count = 0;
+    if (settings == NULL || !valid_workload(&workload) || !valid_plan(plan) || sheet == NULL ||
+        verdicts == NULL)
+        return PL_BAD_CALL;
+    pli_classify(settings, &workload, plan, sheet, verdicts);
     return PL_OK;
 }

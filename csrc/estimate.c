@@ -1,129 +1,106 @@
+/*
+ * The estimate is what like pods use: the warm ones, else the larger of the young ones and the
+ * remembered start size. It is never below the request, nor above the limit.
+ */
 #include "estimate.h"
 
-#include <stddef.h>
-
-#include "amount.h"
-
 /* With nothing to go by: the figures that upstream's scores assume for a missing request. */
-static const int64_t GUESS[PL_MEASURED] = {[PL_MEMORY] = INT64_C(200) << 20, [PL_CPU] = 100};
+static const int64_t DEFAULT[PL_MEASURED] = {[PL_MEMORY] = INT64_C(200) << 20, [PL_CPU] = 100};
 
-/* Swap and stale capacities can take a true figure past capacity, but not this far. */
-enum { CREDIBLE_MULTIPLE = 4 };
+struct learned {
+    int64_t amount, start;
+    enum pl_estimate_source source;
+    bool from_fallback;
+};
 
-bool pli_credible(const struct pl_usage *usage, const int64_t capacity[PL_MEASURED])
+static bool knows(const struct pl_like_usage *like, int32_t r)
 {
+    return like->warm[r] > 0 || like->start[r] > 0;
+}
+
+static struct learned learn_from(const struct pl_like_usage *like, int32_t r)
+{
+    const int64_t start = amount(like->start[r]);
+    if (like->warm[r] > 0)
+        return (struct learned){amount(like->warm[r]), start, PL_FROM_WARM_PODS, false};
+    if (like->young[r] > start)
+        return (struct learned){amount(like->young[r]), start, PL_FROM_YOUNG_PODS, false};
+    return (struct learned){start, start, PL_FROM_START_SIZE, false};
+}
+
+/* After maxHold, neither an old revision's size nor a leak may keep a pod out. */
+static struct learned learn(const struct pl_pod_history *history, int32_t r, bool overdue)
+{
+    struct learned learned = learn_from(&history->like, r);
+    if (!knows(&history->like, r) && (history->look_alikes || !overdue)) {
+        const struct learned other = learn_from(&history->fallback, r);
+        if (other.amount > learned.amount)
+            learned = (struct learned){other.amount, 0, other.source, true};
+        learned.start = other.start;
+    }
+    if (overdue && learned.start > 0 && learned.amount > learned.start) {
+        learned.amount = learned.start;
+        learned.source = PL_FROM_START_SIZE;
+    }
+    return learned;
+}
+
+static int64_t within_limit(const struct pl_pod_info *pod, int32_t r, int64_t size)
+{
+    return pod->limit[r] > 0 ? least(amount(size), pod->limit[r]) : amount(size);
+}
+
+int64_t pli_known_peak(const struct pl_pod_info *pod, const struct pl_pod_history *history)
+{
+    const int64_t of_like = knows(&history->like, PL_MEMORY)
+                                ? history->like.peak
+                                : most(history->like.peak, history->fallback.peak);
+    return within_limit(pod, PL_MEMORY, most(history->most_used, of_like));
+}
+
+struct pl_size pli_size(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                        int32_t r, bool overdue)
+{
+    const int64_t request = amount(pod->request[r]);
+    const bool declared = r == PL_MEMORY && pod->expected_memory > 0;
+    const struct learned learned =
+        declared ? (struct learned){pod->expected_memory, 0, PL_FROM_ANNOTATION, false}
+                 : learn(history, r, overdue);
+
+    struct pl_size size = {.estimate = request, .source = PL_FROM_REQUEST};
+    if (within_limit(pod, r, learned.amount) > request)
+        size = (struct pl_size){.estimate = learned.amount,
+                                .source = (int32_t)learned.source,
+                                .from_fallback = learned.from_fallback};
+    else if (request == 0)
+        size = (struct pl_size){.estimate = DEFAULT[r], .source = PL_FROM_DEFAULT};
+    size.estimate = within_limit(pod, r, size.estimate);
+    size.stated = declared ? size.estimate : least(request, size.estimate);
+    size.evidence = most(size.stated, least(learned.start, size.estimate));
+
+    /* CPU is shared out and not run out of, and its peaks seldom meet, so only memory has one. */
+    size.peak = size.scored = size.estimate;
+    if (r == PL_MEMORY) {
+        size.peak = size.scored = most(size.estimate, pli_known_peak(pod, history));
+        if (!declared && !knows(&history->like, r) && !knows(&history->fallback, r))
+            size.scored = most(size.peak, amount(pod->limit[r]));
+    }
+    return size;
+}
+
+bool pli_past_max_hold(const struct pl_settings *settings, int64_t since_ms, int64_t now_ms)
+{
+    return since_ms > 0 && amount(now_ms) - amount(since_ms) >= settings->max_hold_ms;
+}
+
+void pli_size_pending(const struct pl_settings *settings, const struct pl_pending_pod *pod,
+                      struct pl_demand *demand, struct pl_size sizes[PL_MEASURED])
+{
+    demand->traits = pod->traits;
+    demand->overdue = pli_past_max_hold(settings, demand->held_since_ms, demand->now_ms);
     for (int32_t r = 0; r < PL_MEASURED; r++) {
-        const bool absurd =
-            capacity[r] > 0 && usage->amount[r] > CREDIBLE_MULTIPLE * amount(capacity[r]);
-        if (usage->amount[r] < 0 || absurd)
-            return false;
+        sizes[r] = pli_size(&pod->info, &pod->history, r, demand->overdue);
+        demand->request[r] = amount(pod->info.request[r]);
+        demand->estimate[r] = sizes[r].estimate;
     }
-    return usage->at_ms > 0;
-}
-
-/* Figures come by name, so one from before the pod was admitted is its predecessor's. */
-bool pli_measured(const struct pl_pod *pod)
-{
-    const int64_t since_ms = pod->admitted_ms > 0 ? pod->admitted_ms : pod->first_start_ms;
-    return since_ms > 0 && pod->usage.at_ms >= since_ms &&
-           pli_credible(&pod->usage, pod->node_capacity);
-}
-
-/* By the figure's time, not the clock's: an early figure does not ripen by being kept. */
-bool pli_warm(const struct pl_settings *settings, const struct pl_pod *pod)
-{
-    return pod->last_start_ms > 0 &&
-           amount(pod->usage.at_ms) - amount(pod->last_start_ms) >= settings->warm_up_ms;
-}
-
-static int64_t learned(const struct pl_pod *pod, int32_t r, bool overdue)
-{
-    if (pod->own.warm[r] > 0)
-        return pod->own.warm[r];
-    if (overdue)
-        return pod->own.young[r];
-    const int64_t family = pod->family.warm[r] > 0 ? pod->family.warm[r] : pod->family.young[r];
-    return most(pod->own.young[r], family);
-}
-
-int64_t pli_estimate(const struct pl_pod *pod, int32_t resource, bool overdue)
-{
-    if (resource == PL_MEMORY && pod->expected_memory > 0)
-        return amount(pod->expected_memory);
-    int64_t estimate = amount(most(pod->request[resource], learned(pod, resource, overdue)));
-    if (estimate == 0)
-        estimate = GUESS[resource];
-    return pod->limit[resource] > 0 ? least(estimate, pod->limit[resource]) : estimate;
-}
-
-int32_t pl_estimate(const struct pl_settings *settings, const struct pl_pod *pod,
-                    struct pl_demand *demand)
-{
-    if (settings == NULL || pod == NULL || demand == NULL)
-        return PL_BAD_CALL;
-    const int64_t held_ms = amount(demand->now_ms) - amount(demand->held_since_ms);
-    demand->overdue = demand->held_since_ms > 0 && held_ms >= settings->max_hold_ms;
-    for (int32_t r = 0; r < PL_MEASURED; r++) {
-        demand->request[r] = amount(pod->request[r]);
-        demand->estimate[r] = pli_estimate(pod, r, demand->overdue);
-    }
-    return PL_OK;
-}
-
-/* Bisects the range of values, so the time is linear whatever their order. */
-static int64_t upper_median(const int64_t *values, int32_t count)
-{
-    int64_t low = PL_MAX_AMOUNT;
-    int64_t high = 0;
-    for (int32_t i = 0; i < count; i++) {
-        low = least(low, values[i]);
-        high = most(high, values[i]);
-    }
-    while (low < high) {
-        const int64_t middle = low + (high - low) / 2;
-        int64_t below = low;
-        int64_t above = high;
-        int32_t at_most = 0;
-        for (int32_t i = 0; i < count; i++) {
-            const bool lower = values[i] <= middle;
-            at_most += lower;
-            below = lower ? most(below, values[i]) : below;
-            above = lower ? above : least(above, values[i]);
-        }
-        if (at_most > count / 2)
-            high = below;
-        else
-            low = above;
-    }
-    return high;
-}
-
-int32_t pl_learn(const struct pl_settings *settings, const struct pl_pod *pods, int32_t count,
-                 int64_t *scratch, struct pl_lesson *lesson)
-{
-    if (settings == NULL || lesson == NULL || count < 0 ||
-        (count > 0 && (pods == NULL || scratch == NULL)))
-        return PL_BAD_CALL;
-    struct pl_lesson found = {0};
-    int32_t measured = 0;
-    for (int32_t r = 0; r < PL_MEASURED; r++) {
-        int32_t warm = 0;
-        measured = 0;
-        for (int32_t i = 0; i < count; i++) {
-            if (!pli_measured(&pods[i]))
-                continue;
-            measured++;
-            /* At least 1, because 0 means that nothing was learned. */
-            const int64_t used = most(amount(pods[i].usage.amount[r]), 1);
-            /* Young pods are still growing, so the largest is the nearest to the truth. */
-            if (pli_warm(settings, &pods[i]))
-                scratch[warm++] = used;
-            else
-                found.young[r] = most(found.young[r], used);
-        }
-        found.warm[r] = upper_median(scratch, warm);
-    }
-    if (measured > 0)
-        *lesson = found;
-    return measured;
 }

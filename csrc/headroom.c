@@ -1,68 +1,84 @@
 /*
  * The line: why a node is refused.
  *
- * With the new pod, a node is refused when its sample is fresh and projected is over the line,
+ * With the new pod, a node is refused when its figure is fresh and projected is over the line,
  * and projected is also either over allocatable or well over the node's requests.
  * project.c has already taken projected away from each of those three bounds.
  */
+#include "headroom.h"
+
 #include "amount.h"
-#include "board.h"
+#include "figures.h"
+#include "sheet.h"
 
-/*
- * The top bit says whether a > b. Baseline amd64 has no 64-bit vector compare, but it can subtract,
- * and such bits can be combined before the one costly step down to a byte.
- */
-static inline uint64_t above(int64_t a, int64_t b)
+/* What like pods use, such as a cache that fills its node, never refuses an empty node as large. */
+static int64_t size_on(const struct table *table, int32_t slot, const struct newcomer *pod,
+                       int32_t r)
 {
-    return (uint64_t)b - (uint64_t)a;
+    const struct pl_size *size = &pod->sizes[r];
+    const int64_t expected = pod->basis == BY_ESTIMATE ? size->estimate : size->evidence;
+    if (cell(table, TABLE_EMPTY, slot) && expected <= cell(table, BOARD_ALLOCATABLE + r, slot))
+        return size->stated;
+    return pod->basis == BY_ESTIMATE ? expected : expected - cell(table, TABLE_GUESSED + r, slot);
 }
 
-static inline uint8_t verdict_if(uint64_t condition, uint8_t verdict)
+/* By how much the node's use must fall for it to take the pod. line is the first of its columns. */
+static int64_t excess(const struct table *table, int32_t slot, const struct newcomer *pod,
+                      int32_t r, int32_t line)
 {
-    return (uint8_t)(-(uint8_t)(condition >> 63) & verdict);
+    const int64_t size = size_on(table, slot, pod, r);
+    const int64_t over_line = size - cell(table, line + r, slot);
+    const int64_t over_allocatable = size - cell(table, BOARD_TO_FULL + r, slot);
+    const int64_t over_requests =
+        size - amount(pod->demand->request[r]) - cell(table, BOARD_SLACK + r, slot);
+    if (pod->basis == AS_NOMINATED)
+        return least(over_line, over_allocatable);
+    return least(over_line, most(over_allocatable, over_requests));
 }
 
-struct line {
-    int32_t resource;
-    int32_t column;  /* BOARD_TO_LINE or BOARD_TO_LAST_LINE */
-    uint8_t verdict; /* for a node that is over it */
-};
-
-static void hold_line(const struct pl_settings *settings, const int64_t *board, int32_t slots,
-                      const struct pl_demand *demand, struct line line, uint8_t *restrict verdicts)
+uint8_t pli_line_verdict(const struct pl_settings *settings, const struct table *table,
+                         int32_t slot, const struct newcomer *pod)
 {
-    const int32_t r = line.resource;
-    const int64_t *sampled_ms = board_column(board, slots, BOARD_SAMPLED_MS);
-    const int64_t *to_line = board_column(board, slots, line.column + r);
-    const int64_t *to_full = board_column(board, slots, BOARD_TO_FULL + r);
-    const int64_t *slack = board_column(board, slots, BOARD_SLACK + r);
-    const int64_t estimate = amount(demand->estimate[r]);
-    const int64_t unrequested = estimate - amount(demand->request[r]);
-    /* A figure from the far future is a broken clock, and would otherwise never go stale. */
-    const int64_t oldest_ms = most(amount(demand->now_ms) - amount(settings->max_age_ms), 1);
-    const int64_t newest_ms = amount(demand->now_ms) + amount(settings->max_age_ms);
-
-    for (int32_t i = 0; i < slots; i++) { /* vectorised */
-        const uint64_t stale = above(oldest_ms, sampled_ms[i]) | above(sampled_ms[i], newest_ms);
-        const uint64_t over_line = above(estimate, to_line[i]);
-        const uint64_t over_full = above(estimate, to_full[i]);
-        const uint64_t dishonest = above(unrequested, slack[i]);
-        verdicts[i] |= verdict_if(~stale & over_line & (over_full | dishonest), line.verdict);
+    /* These pods have nowhere else to go, or the cluster cannot do without them. */
+    if (pod->demand->traits & (PL_DAEMON | PL_TIED_TO_NODE | PL_SYSTEM_CRITICAL))
+        return 0;
+    if (!pli_fresh(settings, cell(table, BOARD_SAMPLED_MS, slot), pod->demand->now_ms))
+        return 0;
+    int32_t verdict = 0;
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        const int32_t over = r == PL_MEMORY ? PL_OVER_MEMORY : PL_OVER_CPU;
+        if (excess(table, slot, pod, r, BOARD_TO_LINE) <= 0)
+            continue;
+        if (!pod->demand->overdue || excess(table, slot, pod, r, BOARD_TO_LAST_LINE) > 0)
+            verdict |= over;
+        if (pod->demand->overdue)
+            verdict |= PL_PAST_LINE;
     }
+    return (uint8_t)verdict;
 }
 
-static void mark_empty_and_full(const int64_t *board, int32_t slots, const struct pl_demand *demand,
-                                uint8_t *restrict verdicts)
+void pli_admit(const struct pl_settings *settings, const struct table *table,
+               const struct newcomer *pod, uint8_t *restrict verdicts)
 {
-    const int64_t *memory_room = board_column(board, slots, BOARD_ROOM + PL_MEMORY);
-    const int64_t *cpu_room = board_column(board, slots, BOARD_ROOM + PL_CPU);
-    const int64_t memory = ROOM_FOR_A_POD + amount(demand->request[PL_MEMORY]);
-    const int64_t cpu = ROOM_FOR_A_POD + amount(demand->request[PL_CPU]);
-
-    for (int32_t i = 0; i < slots; i++) { /* vectorised */
-        const uint64_t empty = above(ROOM_NO_MORE_PODS, memory_room[i]);
-        const uint64_t full = above(memory, memory_room[i]) | above(cpu, cpu_room[i]);
-        verdicts[i] = verdict_if(empty, PL_EMPTY) | verdict_if(full, PL_FULL);
+    const int32_t slots = table->slots;
+    const int64_t *memory_room = board_column(table->cells, slots, BOARD_ROOM + PL_MEMORY);
+    const int64_t *cpu_room = board_column(table->cells, slots, BOARD_ROOM + PL_CPU);
+    const int64_t memory = ROOM_FOR_A_POD + amount(pod->demand->request[PL_MEMORY]);
+    const int64_t cpu = ROOM_FOR_A_POD + amount(pod->demand->request[PL_CPU]);
+    for (int32_t i = 0; i < slots; i++) {
+        const bool full = memory > memory_room[i] || cpu > cpu_room[i];
+        verdicts[i] =
+            (uint8_t)((memory_room[i] == ROOM_NO_NODE ? PL_EMPTY : 0) | (full ? PL_FULL : 0));
+    }
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        /* A node may have a memory line of its own, whatever the settings say. */
+        if (r == PL_CPU && settings->ceiling_bp[r] == 0)
+            continue;
+        const int64_t *to_line = board_column(table->cells, slots, BOARD_TO_LINE + r);
+        const int64_t estimate = pod->sizes[r].estimate;
+        for (int32_t i = 0; i < slots; i++)
+            if (estimate > to_line[i])
+                verdicts[i] |= pli_line_verdict(settings, table, i, pod);
     }
 }
 
@@ -72,21 +88,30 @@ int32_t pl_admit(const struct pl_settings *settings, const int64_t *board, int32
     if (settings == NULL || board == NULL || demand == NULL || verdicts == NULL ||
         !valid_slots(slots))
         return PL_BAD_CALL;
-    mark_empty_and_full(board, slots, demand, verdicts);
-    /* These pods have nowhere else to go, or the cluster cannot do without them. */
-    if (demand->traits & (PL_DAEMON | PL_TIED_TO_NODE | PL_SYSTEM_CRITICAL))
-        return PL_OK;
+    const struct pl_size sizes[PL_MEASURED] = {{.estimate = amount(demand->estimate[PL_MEMORY])},
+                                               {.estimate = amount(demand->estimate[PL_CPU])}};
+    pli_admit(settings, &(struct table){board, slots, BOARD_END},
+              &(struct newcomer){demand, sizes, BY_ESTIMATE}, verdicts);
+    return PL_OK;
+}
+
+int32_t pl_relief(const int64_t *table, const struct pl_placement *placement,
+                  const struct pl_plan *plan, int32_t slot, int64_t relief[PL_MEASURED])
+{
+    if (table == NULL || !SIZED(placement) || !valid_plan(plan) || slot < 0 ||
+        slot >= plan->slots || relief == NULL)
+        return PL_BAD_CALL;
+    const struct table nodes = {table, plan->slots, TABLE_END};
+    const struct newcomer pod = {&plan->demand, placement->sizes, BY_ESTIMATE};
+    const int32_t line = plan->demand.overdue ? BOARD_TO_LAST_LINE : BOARD_TO_LINE;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
-        /* A node may have a memory line of its own, whatever the settings say. */
-        if (r == PL_CPU && settings->ceiling_bp[r] == 0)
-            continue;
-        struct line line = {r, BOARD_TO_LINE, r == PL_MEMORY ? PL_OVER_MEMORY : PL_OVER_CPU};
-        if (demand->overdue) {
-            hold_line(settings, board, slots, demand, (struct line){r, BOARD_TO_LINE, PL_PAST_LINE},
-                      verdicts);
-            line.column = BOARD_TO_LAST_LINE;
-        }
-        hold_line(settings, board, slots, demand, line, verdicts);
+        const int64_t allocatable = cell(&nodes, BOARD_ALLOCATABLE + r, slot);
+        const struct pl_size *size = &placement->sizes[r];
+        relief[r] = most(excess(&nodes, slot, &pod, r, line), 0);
+        if (relief[r] > allocatable - cell(&nodes, BOARD_TO_FULL + r, slot))
+            relief[r] = size->estimate > size->stated && size->estimate <= allocatable
+                            ? PL_NEEDS_EMPTY_NODE
+                            : PL_NEEDS_LARGER_NODE;
     }
     return PL_OK;
 }

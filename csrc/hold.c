@@ -1,6 +1,7 @@
 /* A pod that has nowhere to go: what holds it, and when that may change. */
 #include "amount.h"
-#include "board.h"
+#include "estimate.h"
+#include "headroom.h"
 
 enum { MAX_HEAT = 100 * WHOLE_BP };
 
@@ -13,11 +14,17 @@ int32_t pli_heat(const struct pl_settings *settings, const int64_t *board, struc
             continue;
         const int64_t size = most(board_column(board, at.slots, BOARD_ALLOCATABLE + r)[at.slot], 1);
         const int64_t projected = size - board_column(board, at.slots, BOARD_TO_FULL + r)[at.slot];
-        const int64_t hundredfold = 100 * plus(projected, demand->estimate[r]);
-        heat = most(heat,
-                    100 * least(hundredfold / size, MAX_HEAT) + 100 * (hundredfold % size) / size);
+        heat = most(heat, basis_points(plus(projected, demand->estimate[r]), size, MAX_HEAT));
     }
-    return (int32_t)least(heat, MAX_HEAT);
+    return (int32_t)heat;
+}
+
+static int32_t first_of(int32_t reasons, const int32_t *order, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (reasons & order[i])
+            return order[i];
+    return 0;
 }
 
 /* The line comes first: those nodes are the ones that the pod wants and may have. */
@@ -25,10 +32,7 @@ static int32_t main_reason(int32_t reasons)
 {
     static const int32_t ORDER[] = {PL_OVER_MEMORY, PL_OVER_CPU, PL_NOT_FIRST_CHOICE,
                                     PL_AT_SPLIT_MAX};
-    for (size_t i = 0; i < sizeof ORDER / sizeof ORDER[0]; i++)
-        if (reasons & ORDER[i])
-            return ORDER[i];
-    return 0;
+    return first_of(reasons, ORDER, sizeof ORDER / sizeof ORDER[0]);
 }
 
 /* A moment that has passed is no reason to retry, and would spin the scheduler. */
@@ -78,4 +82,33 @@ int32_t pl_worth_waiting(struct pl_survey survey)
 {
     const bool may_scale_from_zero = survey.in_service == 0 && !survey.pinned;
     return survey.usable > 0 || may_scale_from_zero;
+}
+
+int32_t pl_has_room(const struct pl_settings *settings, const int64_t *table, int32_t slots,
+                    const struct pl_pending_pod *pod, int64_t now_ms, const uint64_t *refused,
+                    int32_t words)
+{
+    if (settings == NULL || table == NULL || !valid_slots(slots) || !valid_pending(pod) ||
+        words < 0 || (refused == NULL && words > 0))
+        return PL_BAD_CALL;
+    const struct table nodes = {table, slots, TABLE_END};
+    struct pl_size sizes[PL_MEASURED];
+    struct pl_demand demand = {.now_ms = now_ms, .held_since_ms = pod->held_since_ms};
+    pli_size_pending(settings, pod, &demand, sizes);
+    const struct newcomer newcomer = {&demand, sizes, BY_ESTIMATE};
+    for (int32_t slot = 0; slot < slots && slot / 64 < words; slot++) {
+        if ((refused[slot / 64] >> slot % 64 & 1) &&
+            cell(&nodes, BOARD_ROOM, slot) != ROOM_NO_NODE &&
+            !(pli_line_verdict(settings, &nodes, slot, &newcomer) & PL_CURABLE))
+            return 1;
+    }
+    return 0;
+}
+
+int32_t pl_reason(uint8_t verdict)
+{
+    /* First those that no eviction can cure. */
+    static const int32_t ORDER[] = {PL_AT_SPLIT_MAX, PL_NOT_FIRST_CHOICE, PL_RULED_OUT,
+                                    PL_OVER_MEMORY, PL_OVER_CPU};
+    return first_of(verdict, ORDER, sizeof ORDER / sizeof ORDER[0]);
 }

@@ -15,12 +15,17 @@ int32_t pl_outranked(const struct pl_plan *plan, const int32_t *sheet, int32_t s
     return first_difference(plan, sheet, slot, rival);
 }
 
+static int32_t index_of(const struct pl_plan *plan, enum pl_rule rule)
+{
+    int32_t c = 0;
+    while (c < plan->criterion_count && plan->criteria[c].rule != (int32_t)rule)
+        c++;
+    return c;
+}
+
 static bool has_rule(const struct pl_plan *plan, enum pl_rule rule)
 {
-    for (int32_t c = 0; c < plan->criterion_count; c++)
-        if (plan->criteria[c].rule == (int32_t)rule)
-            return true;
-    return false;
+    return index_of(plan, rule) < plan->criterion_count;
 }
 
 static int32_t list_first_pool(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet)
@@ -34,20 +39,18 @@ static int32_t list_first_pool(const struct pl_plan *plan, const uint8_t *verdic
     return count;
 }
 
-/* A node that the pod's own split or wait ruled out is no missed preference. */
+/* A node that the pod's own split, spread or wait ruled out is no missed preference. */
 static int32_t list_most_preferred(const struct pl_plan *plan, const uint8_t *verdicts,
                                    int32_t *sheet, int32_t chosen)
 {
-    const bool split = has_rule(plan, PL_RULE_SPLIT);
-    const int32_t *rank = sheet_column(plan, sheet, SHEET_SPLIT);
-    const int32_t *penalty = sheet_column(plan, sheet, SHEET_PREFERENCES);
+    const int32_t *penalty = criterion(plan, sheet, index_of(plan, PL_RULE_PREFERENCES));
     const int32_t barred = PL_EMPTY | PL_AT_SPLIT_MAX | (PL_NOT_FIRST_CHOICE & ~verdicts[chosen]);
     int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
     int32_t best = penalty[chosen];
     int32_t count = 0;
     for (int32_t i = 0; i < plan->slots; i++) {
         if (penalty[i] >= penalty[chosen] || penalty[i] > best || (verdicts[i] & barred) ||
-            (split && rank[i] != rank[chosen]))
+            plan->criteria[first_difference(plan, sheet, i, chosen)].rule != PL_RULE_PREFERENCES)
             continue;
         if (penalty[i] < best)
             count = 0;

@@ -8,9 +8,24 @@
  * Amounts are bytes or millicores and times are Unix milliseconds; both are clamped to
  * [0, PL_MAX_AMOUNT]. A call that returns int32_t gives a negative enum pl_status on failure.
  *
- * A node lives in a slot. Two buffers hold one column per fact and one entry per slot:
- * the board lasts from pod to pod and is written by pl_project; the sheet serves one pod.
- * For a pod, call pl_parse, pl_estimate, pl_admit, pl_choose_pool, pl_classify and pl_rank.
+ * To place a pod, start at plimsoll_schedule.h, and for the figures that it goes by at
+ * plimsoll_usage.h. This header has the settings, the annotations, and each step by itself:
+ * pl_estimate, pl_admit, pl_choose_pool, pl_classify and pl_rank, which know no history.
+ *
+ * Glossary. The manual explains line, used, projected, estimate, peak, pool, split, seat, class,
+ * shortlist, stand-in and held. These words are the library's own:
+ *
+ *   slot     a node's index, which it keeps for as long as it exists
+ *   board    the node table: one column per fact and one entry per slot, kept from pod to pod
+ *   sheet    scratch columns of the same shape, for one pod
+ *   plan     a pod's rules, as criteria that put nodes in order
+ *   demand   what a pod asks of a node
+ *   note     an annotation
+ *   lesson   usage statistics of a workload; its family is all of its revisions
+ *   survey   what was found in the pool that a pod waits for
+ *   berth    a candidate node for a stand-in
+ *   rounds   attempts to get a node; to rest is to back off
+ *   anchor   what blocks a pod's eviction; a mover is a candidate for one
  */
 #ifndef PLIMSOLL_H
 #define PLIMSOLL_H
@@ -259,7 +274,7 @@ enum pl_verdict {
     PL_AT_SPLIT_MAX = 8,
     PL_NOT_FIRST_CHOICE = 16, /* of a pod that waits */
     PL_FULL = 32,             /* by requests: no refusal, but not worth trying */
-    PL_RULED_OUT = 64,        /* set by the caller */
+    PL_RULED_OUT = 64,        /* set by the caller, or by pl_schedule if it has better nodes */
     PL_PAST_LINE = 128        /* admitted only because the pod is overdue */
 };
 
@@ -346,7 +361,8 @@ enum pl_rule {
     PL_RULE_PREFERENCES,
     PL_RULE_TAINTS,
     PL_RULE_SPREAD,
-    PL_RULE_POOL_SPREAD
+    PL_RULE_POOL_SPREAD,
+    PL_RULE_WARMTH /* only pl_schedule applies it */
 };
 
 /* A column of the sheet in which lower is better. Nodes equal in every criterion are a class. */

@@ -1,137 +1,243 @@
-/* What a node will use once its pods have grown, and its slot of the board. */
+/* What a node will use once its pods have grown, and its cells of the table. */
+#include "project.h"
+
 #include "amount.h"
-#include "board.h"
-#include "estimate.h"
-#include "gauge.h"
+#include "figures.h"
+#include "median.h"
+#include "percent.h"
+#include "warmth.h"
 
 enum {
-    LAST_LINE_BP = 9500,     /* the line for an overdue pod */
-    TIMESTAMP_STEP_MS = 1000 /* figures are stamped in whole seconds */
+    LAST_LINE_BP = 9500, /* the line for an overdue pod */
+    EMPTY_BP = 2500,
+    MOST_EVICTION_THRESHOLD_BP = 1000, /* of capacity: the largest that is in common use */
+    NEW_NODE_MS = 15 * 60 * 1000       /* a node that has no figure by then may never have one */
 };
 
 /* More than any estimate, so nothing is refused. */
 #define BOUNDLESS (2 * PL_MAX_AMOUNT)
 
-int32_t pl_lingers(const struct pl_pod *pod, int64_t node_at_ms)
+struct projection pli_begin_projection(const struct pl_settings *settings,
+                                       const struct pl_cluster *cluster,
+                                       const struct pl_node_info *node)
 {
-    if (pod == NULL)
-        return PL_BAD_CALL;
-    const bool taken_before_it_left =
-        node_at_ms <= pod->node_seen_ms || plus(node_at_ms, TIMESTAMP_STEP_MS) <= pod->left_ms;
-    return pod->node_seen_ms > 0 && taken_before_it_left && pli_measured(pod) &&
-           pod->first_start_ms <= node_at_ms;
+    const bool sampled = pli_credible(&node->node.usage, node->node.capacity);
+    return (struct projection){.settings = settings,
+                               .cluster = cluster,
+                               .node = node,
+                               .node_at_ms = sampled ? amount(node->node.usage.at_ms) : 0};
 }
 
-struct tally {
-    int64_t measured; /* the working sets of the pods that are here */
-    int64_t counted;  /* the same once they have grown */
-    int64_t unseen;   /* the part of that which the node's figure lacks */
-    int64_t departed; /* what the node's figure has of pods that have left */
-};
-
-static void add_pod(const struct pl_settings *settings, const struct pl_pod *pod, int32_t r,
-                    int64_t node_at_ms, struct tally *tally)
+/* Huge pages are outside allocatable memory, but outside the working set too. */
+static int64_t reservation(const struct projection *p, int32_t r)
 {
-    const bool measured = pli_measured(pod);
-    const int64_t used = measured ? amount(pod->usage.amount[r]) : 0;
-    if (pod->node_seen_ms > 0) {
-        tally->departed = plus(tally->departed, pl_lingers(pod, node_at_ms) ? used : 0);
-        return;
-    }
-    const bool grown = measured && pli_warm(settings, pod);
-    const int64_t counted = grown ? used : most(used, pli_estimate(pod, r, false));
-    const int64_t seen = pod->first_start_ms <= node_at_ms ? used : 0;
-    tally->measured = plus(tally->measured, used);
-    tally->counted = plus(tally->counted, counted);
-    tally->unseen = plus(tally->unseen, counted - seen);
+    const struct pl_node *node = &p->node->node;
+    const int64_t huge_pages = r == PL_MEMORY ? amount(p->node->huge_pages) : 0;
+    return amount(amount(node->capacity[r]) - amount(node->allocatable[r]) - huge_pages);
 }
 
-/* The kubelet evicts on either of two signals, so each is projected and the larger one counts. */
-static void project(const struct pl_settings *settings, const struct pl_node *node,
-                    const struct pl_pod *pods, int32_t pod_count, struct pl_figures *figures)
+static int64_t working_set(const struct projection *p, int32_t r)
 {
-    const bool sampled = pli_credible(&node->usage, node->capacity);
-    for (int32_t r = 0; r < PL_MEASURED; r++) {
-        struct tally tally = {0};
-        for (int32_t i = 0; i < pod_count; i++)
-            add_pod(settings, &pods[i], r, sampled ? node->usage.at_ms : 0, &tally);
-        const int64_t reserved = amount(amount(node->capacity[r]) - amount(node->allocatable[r]));
-        const int64_t whole = (sampled ? amount(node->usage.amount[r]) : 0) - reserved;
-        figures->used[r] = most(tally.measured, whole);
-        figures->projected[r] = amount(most(tally.counted, whole + tally.unseen - tally.departed));
-    }
+    return p->node_at_ms > 0 ? amount(p->node->node.usage.amount[r]) : 0;
 }
 
-static int32_t ceiling_of(const struct pl_settings *settings, const struct pl_node *node, int32_t r)
+static int64_t outside_pods(const struct projection *p)
 {
-    const bool own = r == PL_MEMORY && node->memory_ceiling_bp != 0;
-    return clamp32(own ? node->memory_ceiling_bp : settings->ceiling_bp[r], 0, WHOLE_BP);
+    const struct sums *sums = &p->sums[PL_MEMORY];
+    return amount(working_set(p, PL_MEMORY) - sums->measured - sums->departed);
 }
 
-/* Unguarded, every pod that waited for a new node would land on it before its first figure. */
-static int64_t sampled_at(const struct pl_settings *settings, const struct pl_node *node)
+/*
+ * What the pods hold that only the node's figure shows: all that the system's usual use does not
+ * explain. Until that is known, the least that any node has outside its pods stands in for it,
+ * unless even that is more than the system has reserved.
+ */
+static int64_t hidden_memory(const struct projection *p)
 {
-    if (pli_credible(&node->usage, node->capacity))
-        return amount(node->usage.at_ms);
-    return settings->guard_new_nodes ? amount(node->created_ms) : 0;
+    const int64_t system = amount(p->cluster->system_memory);
+    const bool plausible = p->cluster->system_known || system <= reservation(p, PL_MEMORY);
+    const int64_t explained = least(plausible ? system : 0, reservation(p, PL_MEMORY));
+    const int64_t unexplained = amount(outside_pods(p) - explained - p->starting);
+    return least(unexplained, p->may_hide);
 }
 
-static void write_line(const struct pl_node *node, const struct pl_figures *figures, int32_t r,
-                       int64_t row[BOARD_END])
+/* What the node's own figure comes to, with the pods that are to come and less those that left. */
+static int64_t projected_by_node(const struct projection *p, int32_t r)
 {
+    return working_set(p, r) - reservation(p, r) + p->sums[r].to_come - p->sums[r].departed;
+}
+
+/* The kubelet evicts on either of two signals, its pods' use and its own, so the larger counts. */
+static void project(const struct projection *p, int32_t r, struct pl_figures *figures)
+{
+    const int64_t hidden = r == PL_MEMORY ? hidden_memory(p) : 0;
+    figures->used[r] =
+        most(plus(p->sums[r].measured, hidden), working_set(p, r) - reservation(p, r));
+    figures->projected[r] = amount(most(p->sums[r].counted + hidden, projected_by_node(p, r)));
+}
+
+static int32_t ceiling_of(const struct projection *p, int32_t r)
+{
+    const int32_t own = r == PL_MEMORY ? p->node->node.memory_ceiling_bp : 0;
+    return clamp32(own != 0 ? own : p->settings->ceiling_bp[r], 0, WHOLE_BP);
+}
+
+/*
+ * The line holds for maxAge from this time. A new node borrows the time of the others' figures, or
+ * every held pod would land on it before it has one of its own.
+ */
+static int64_t sampled_at(const struct projection *p)
+{
+    if (p->node_at_ms > 0)
+        return p->node_at_ms;
+    const int64_t created_ms = amount(p->node->node.created_ms);
+    const int64_t others_ms = amount(p->cluster->sampled_ms);
+    return most(others_ms - created_ms < NEW_NODE_MS ? others_ms : 0,
+                p->settings->guard_new_nodes ? created_ms : 0);
+}
+
+/*
+ * The kubelet's hard eviction threshold is somewhere inside the reservation, and no object says
+ * where. The usual line leaves room for it. The last line must do so by itself.
+ */
+static int64_t to_last_line(const struct projection *p, int32_t r, int64_t projected)
+{
+    const struct pl_node *node = &p->node->node;
+    const int64_t allocatable = amount(node->allocatable[r]);
+    const int64_t to_line = share_of(allocatable, LAST_LINE_BP) - projected;
+    if (r != PL_MEMORY)
+        return to_line;
+    const int64_t threshold =
+        least(reservation(p, r), share_of(amount(node->capacity[r]), MOST_EVICTION_THRESHOLD_BP));
+    return least(to_line, allocatable - threshold - projected_by_node(p, r));
+}
+
+static void write_line(const struct projection *p, const struct pl_figures *figures, int32_t r,
+                       int64_t row[TABLE_END])
+{
+    const struct pl_node *node = &p->node->node;
     const int64_t allocatable = amount(node->allocatable[r]);
     const int64_t requested = amount(node->requested[r]);
     const int64_t projected = figures->projected[r];
-    const int32_t ceiling = figures->ceiling_bp[r];
-    const int32_t last_ceiling = (int32_t)most(ceiling, LAST_LINE_BP);
-    const bool held = ceiling > 0 && allocatable > 0 && figures->fresh_until_ms > 0;
-    row[BOARD_TO_LINE + r] = held ? share_of(allocatable, ceiling) - projected : BOUNDLESS;
+    const bool has_line =
+        figures->ceiling_bp[r] > 0 && allocatable > 0 && figures->fresh_until_ms > 0;
+    const int64_t to_line = share_of(allocatable, figures->ceiling_bp[r]) - projected;
+    row[BOARD_TO_LINE + r] = has_line ? to_line : BOUNDLESS;
     row[BOARD_TO_LAST_LINE + r] =
-        held ? share_of(allocatable, last_ceiling) - projected : BOUNDLESS;
+        has_line ? most(to_line, to_last_line(p, r, projected)) : BOUNDLESS;
     row[BOARD_TO_FULL + r] = allocatable - projected;
-    row[BOARD_SLACK + r] = requested + share_of(allocatable, TOLERANCE_BP) - projected;
+    /*
+     * Preemption first takes all the victims away, and gives up if the pod does not fit then. So
+     * what a victim requests and does not use must still count towards the node's honesty.
+     */
+    row[BOARD_SLACK + r] =
+        requested + p->sums[r].unused_by_victims + share_of(allocatable, TOLERANCE_BP) - projected;
     row[BOARD_ROOM + r] =
         node->free_pods > 0 ? ROOM_FOR_A_POD + amount(allocatable - requested) : ROOM_NO_MORE_PODS;
     row[BOARD_ALLOCATABLE + r] = allocatable;
+    row[TABLE_GUESSED + r] = p->sums[r].guessed;
 }
 
-static void write_scored(const struct pl_settings *settings, const struct pl_node *node,
-                         const struct pl_figures *figures, int64_t row[BOARD_END])
+/* By usage, a node is scored at the larger of its peak and its requests: an idle pod may wake. */
+static void write_scored(const struct projection *p, const struct pl_figures *figures,
+                         int64_t row[TABLE_END])
 {
-    const bool sampled = pli_credible(&node->usage, node->capacity);
-    for (int32_t i = 0; i < clamp32(settings->scored_count, 0, PL_MAX_SCORED); i++) {
-        const int32_t r = settings->scored[i].resource;
-        const bool measured = by_usage(settings, r) && sampled;
-        const int64_t load = measured ? figures->projected[r] : amount(node->scored_requested[i]);
-        const struct gauge gauge =
-            gauge_of(load, amount(node->scored_allocatable[i]), by_usage(settings, r) && !sampled);
-        row[BOARD_LOAD + i] = gauge.load;
-        row[BOARD_RECIPROCAL + i] = gauge.reciprocal;
+    const struct pl_node *node = &p->node->node;
+    const bool has_figures = figures->fresh_until_ms > 0;
+    for (int32_t i = 0; i < clamp32(p->settings->scored_count, 0, PL_MAX_SCORED); i++) {
+        const int32_t r = p->settings->scored[i].resource;
+        int64_t load = amount(node->scored_requested[i]);
+        if (by_usage(p->settings, r) && has_figures)
+            load = most(load, plus(figures->projected[r], r == PL_MEMORY ? p->to_scored : 0));
+        const struct fill fill = fill_of(load, amount(node->scored_allocatable[i]),
+                                         by_usage(p->settings, r) && !has_figures);
+        row[BOARD_LOAD + i] = fill.load;
+        row[BOARD_RECIPROCAL + i] = fill.reciprocal;
     }
 }
 
-int32_t pl_project(const struct pl_settings *settings, const struct pl_node *node,
-                   const struct pl_pod *pods, int32_t pod_count, int64_t *board, struct pl_place at,
-                   struct pl_figures *figures)
+static enum system_kind system_kind_of(const struct projection *p)
 {
-    if (settings == NULL || board == NULL || figures == NULL || pod_count < 0 ||
-        (pods == NULL && pod_count > 0) || !valid_slots(at.slots) || at.slot < 0 ||
-        at.slot >= at.slots)
+    if (p->node_at_ms == 0)
+        return SYSTEM_UNMEASURED;
+    const bool exact = p->may_hide == 0 && !p->unsettled && p->sums[PL_MEMORY].departed == 0;
+    return exact ? SYSTEM_EXACT : SYSTEM_AT_MOST;
+}
+
+void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
+                        int64_t row[TABLE_END])
+{
+    const struct pl_node *node = &p->node->node;
+    struct pl_figures *figures = &out->figures;
+    const int64_t sampled_ms = sampled_at(p);
+    row[BOARD_SAMPLED_MS] = sampled_ms;
+    figures->fresh_until_ms = sampled_ms > 0 ? plus(sampled_ms, p->settings->max_age_ms) : 0;
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        project(p, r, figures);
+        figures->ceiling_bp[r] = ceiling_of(p, r);
+        write_line(p, figures, r, row);
+    }
+    write_scored(p, figures, row);
+
+    const int64_t projected = figures->projected[PL_MEMORY];
+    out->peak = plus(projected, p->to_peak);
+    out->fresh = pli_fresh(p->settings, p->node_at_ms, p->cluster->now_ms);
+    out->empty =
+        !p->has_tenants && projected < share_of(amount(node->allocatable[PL_MEMORY]), EMPTY_BP);
+    out->hides_memory = p->may_hide > 0;
+    row[TABLE_PEAK_TO_LINE] = row[BOARD_TO_LINE + PL_MEMORY] - p->to_peak;
+    row[TABLE_WARMTH] = pli_warmth(row);
+    row[TABLE_EMPTY] = out->empty;
+    row[TABLE_CREATED_MS] = node->created_ms;
+    row[TABLE_SYSTEM_MEMORY] = outside_pods(p);
+    row[TABLE_SYSTEM_KIND] = system_kind_of(p);
+    row[TABLE_HAS_VICTIMS] = p->has_victims;
+}
+
+int32_t pl_project_node(const struct pl_settings *settings, const struct pl_cluster *cluster,
+                        const struct pl_node_info *node, const struct pl_pod_info *pods,
+                        const struct pl_pod_history *histories, int32_t pod_count, int64_t *table,
+                        struct pl_place at, struct pl_node_figures *figures)
+{
+    if (settings == NULL || !SIZED(cluster) || (node != NULL && !SIZED(node)) || table == NULL ||
+        !SIZED(figures) || pod_count < 0 || (pod_count > 0 && !(SIZED(pods) && SIZED(histories))) ||
+        !valid_place(at))
         return PL_BAD_CALL;
-    int64_t row[BOARD_END] = {0};
-    *figures = (struct pl_figures){0};
+    int64_t row[TABLE_END] = {0};
+    *figures = (struct pl_node_figures){.size = sizeof *figures};
     if (node != NULL) {
-        const int64_t sampled_ms = sampled_at(settings, node);
-        row[BOARD_SAMPLED_MS] = sampled_ms;
-        figures->fresh_until_ms = sampled_ms > 0 ? plus(sampled_ms, settings->max_age_ms) : 0;
-        project(settings, node, pods, pod_count, figures);
-        for (int32_t r = 0; r < PL_MEASURED; r++) {
-            figures->ceiling_bp[r] = ceiling_of(settings, node, r);
-            write_line(node, figures, r, row);
-        }
-        write_scored(settings, node, figures, row);
+        struct projection projection = pli_begin_projection(settings, cluster, node);
+        for (int32_t i = 0; i < pod_count; i++)
+            pli_add_pod(&pods[i], &histories[i], &projection);
+        pli_end_projection(&projection, figures, row);
     }
-    for (int32_t column = 0; column < BOARD_END; column++)
-        board[column_at(column, at.slots) + (size_t)at.slot] = row[column];
+    write_row(row, TABLE_END, table, at);
     return PL_OK;
+}
+
+/* Once known it is kept, for when every node has a pod that may hide memory. */
+int32_t pl_learn_system_memory(const int64_t *table, int32_t slots, int64_t *scratch,
+                               struct pl_cluster *cluster)
+{
+    if (table == NULL || !valid_slots(slots) || scratch == NULL || !SIZED(cluster))
+        return PL_BAD_CALL;
+    const int64_t *memory = board_column(table, slots, TABLE_SYSTEM_MEMORY);
+    const int64_t *kind = board_column(table, slots, TABLE_SYSTEM_KIND);
+    const struct pl_cluster before = *cluster;
+    int32_t exact = 0;
+    int64_t smallest = PL_MAX_AMOUNT;
+    for (int32_t i = 0; i < slots; i++) {
+        if (kind[i] == SYSTEM_EXACT)
+            scratch[exact++] = amount(memory[i]);
+        if (kind[i] != SYSTEM_UNMEASURED)
+            smallest = least(smallest, memory[i]);
+    }
+    if (exact > 0) {
+        cluster->system_memory = pli_lower_median(scratch, exact);
+        cluster->system_known = 1;
+    } else if (!cluster->system_known) {
+        cluster->system_memory = smallest;
+    }
+    return cluster->system_memory != before.system_memory ||
+           cluster->system_known != before.system_known;
 }

@@ -1,13 +1,14 @@
 /*
  * Puts nodes in order: by class, then across zones, then by score.
  *
- * Most pods fit near the head of the best class, which best.c and head.c find. Only when none
- * of those will do is every node sorted.
+ * Most pods fit near the head of the best class, which best_class.c and shortlist.c find. Only
+ * when none of those will do is every node sorted.
  */
+#include "rank.h"
+
 #include <string.h>
 
-#include "head.h"
-#include "score.h"
+#include "shortlist.h"
 
 enum { SCRATCH_KEY = SHEET_SCRATCH, SCRATCH_SPARE, SCRATCH_CLASS };
 
@@ -109,6 +110,29 @@ static void sort_by_score(const struct pl_plan *plan, int32_t *sheet, const stru
     sort_by(list, shortfall);
 }
 
+int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
+                 struct pl_search *search)
+{
+    const struct pl_plan *plan = scoring->plan;
+    const bool whole = search->whole || plan->demand.overdue;
+    struct list list = {.order = sheet_column(plan, sheet, PL_COLUMN_ORDER),
+                        .spare = sheet_column(plan, sheet, SCRATCH_SPARE)};
+    search->trimmed = 0;
+    pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, search->barred, sheet);
+    list.count = whole ? list_every_node(plan, sheet, first_slot(plan, search))
+                       : pli_list_head(scoring, sheet, search);
+    if (plan->demand.overdue) {
+        rank_overdue(scoring->settings, scoring->board, plan, verdicts, sheet, &list);
+        return list.count;
+    }
+    if (whole)
+        pli_score_list(scoring, sheet, list.count);
+    sort_by_score(plan, sheet, &list);
+    sort_by_criteria(plan, sheet, &list);
+    take_turns(plan, sheet, &list);
+    return list.count;
+}
+
 int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
                 const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
                 struct pl_search *search)
@@ -116,21 +140,6 @@ int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
     if (settings == NULL || board == NULL || !valid_plan(plan) || verdicts == NULL ||
         sheet == NULL || search == NULL)
         return PL_BAD_CALL;
-    const bool whole = search->whole || plan->demand.overdue;
-    struct list list = {.order = sheet_column(plan, sheet, PL_COLUMN_ORDER),
-                        .spare = sheet_column(plan, sheet, SCRATCH_SPARE)};
-    search->trimmed = 0;
-    pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, search->barred, sheet);
-    list.count = whole ? list_every_node(plan, sheet, first_slot(plan, search))
-                       : pli_list_head(settings, board, plan, sheet, search);
-    if (plan->demand.overdue) {
-        rank_overdue(settings, board, plan, verdicts, sheet, &list);
-        return list.count;
-    }
-    if (whole)
-        pli_score_list(settings, board, plan, sheet, list.count);
-    sort_by_score(plan, sheet, &list);
-    sort_by_criteria(plan, sheet, &list);
-    take_turns(plan, sheet, &list);
-    return list.count;
+    const struct scoring scoring = scoring_by_estimate(settings, board, plan);
+    return pli_rank(&scoring, verdicts, sheet, search);
 }

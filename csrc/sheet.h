@@ -1,4 +1,4 @@
-/* The columns of the sheet that only C uses. */
+/* The columns of the sheet, which is one pod's scratch, that only C uses. */
 #ifndef PLIMSOLL_SHEET_H
 #define PLIMSOLL_SHEET_H
 
@@ -7,7 +7,7 @@
 enum sheet_column {
     SHEET_SPLIT = PL_COLUMN_VALUE + 1,
     SHEET_PREFERENCES,
-    SHEET_TAINTS,
+    SHEET_WARMTH,
     SHEET_SCRATCH, /* four columns in a row */
     SHEET_END = SHEET_SCRATCH + 4
 };
@@ -69,6 +69,14 @@ static inline bool valid_plan(const struct pl_plan *plan)
             plan->criteria[c].column >= term_column(plan->term_count, 0))
             return false;
     return true;
+}
+
+static inline void add_criterion(struct pl_plan *plan, enum pl_rule rule, int32_t term,
+                                 int32_t column)
+{
+    if (plan->criterion_count < MAX_CRITERIA)
+        plan->criteria[plan->criterion_count++] =
+            (struct pl_criterion){(int32_t)rule, term, column};
 }
 
 static inline int32_t pool_at(const int32_t *pools, int32_t slot)

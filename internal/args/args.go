@@ -10,6 +10,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
@@ -19,6 +20,9 @@ import (
 
 // PluginName is the plugin's name in a profile.
 const PluginName = "Plimsoll"
+
+// PassedOver is the plugin's reason for a node that could take a pod, but that has no part in the vote.
+const PassedOver = "node(s) were passed over for better ones"
 
 // The values of usage.source and scaleUp.autoscaler.
 const (
@@ -33,7 +37,10 @@ const (
 type Args struct {
 	Observe  bool
 	Usage    Usage
+	History  History
 	ScaleUp  ScaleUp
+	Moves    Moves
+	Defaults map[string]string // annotations without their prefix, for pods that lack them
 	Scored   []v1.ResourceName // in the order of Settings.Scored
 	Settings cshim.Settings
 }
@@ -43,6 +50,19 @@ type Usage struct {
 	Source     string
 	Interval   time.Duration
 	Prometheus usage.PrometheusConfig
+}
+
+// History says for how long, and where, start sizes and peaks are kept.
+type History struct {
+	Period time.Duration
+	Store  types.NamespacedName // of a ConfigMap; empty for none
+}
+
+// Moves is the argument of that name.
+type Moves struct {
+	HotNodes, EmptyNodes bool
+	After                time.Duration
+	MaxAtOnce            int32
 }
 
 // ScaleUp is the argument of that name.
@@ -62,6 +82,8 @@ type written struct {
 		Interval   scalar                 `json:"interval"`
 		MaxAge     scalar                 `json:"maxAge"`
 		WarmUp     scalar                 `json:"warmUp"`
+		History    scalar                 `json:"history"`
+		Store      string                 `json:"store"`
 		Prometheus usage.PrometheusConfig `json:"prometheus"`
 	} `json:"usage"`
 	Headroom struct {
@@ -73,6 +95,13 @@ type written struct {
 	Preferences   string        `json:"preferences"`
 	Shortlist     int32         `json:"shortlist"`
 	ScaleUp       ScaleUp       `json:"scaleUp"`
+	Moves         struct {
+		HotNodes   bool   `json:"hotNodes"`
+		EmptyNodes bool   `json:"emptyNodes"`
+		After      scalar `json:"after"`
+		MaxAtOnce  int32  `json:"maxAtOnce"`
+	} `json:"moves"`
+	Defaults map[string]scalar `json:"defaults"`
 }
 
 type capacityRatio struct {
@@ -105,6 +134,7 @@ func defaults() written {
 	w := written{Mode: "Enforce", Preferences: "Strict", Shortlist: 32}
 	w.Usage.Source, w.Usage.Interval, w.Usage.MaxAge, w.Usage.WarmUp = MetricsServer, "15s", "3m", "2m"
 	w.Headroom.MemoryCeilingPercent, w.Headroom.MaxHold = 85, "5m"
+	w.Usage.History, w.Moves.After, w.Moves.MaxAtOnce = "192h", "5m", 3
 	w.CapacityRatio.Basis = "Usage"
 	w.ScaleUp = ScaleUp{Autoscaler: None, Namespace: "plimsoll", MaxStandIns: 100}
 	return w

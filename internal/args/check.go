@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
@@ -27,7 +28,18 @@ func (w *written) check() (*Args, error) {
 			Interval:   c.duration("usage.interval", w.Usage.Interval),
 			Prometheus: w.Usage.Prometheus,
 		},
+		History: History{Period: c.period("usage.history", w.Usage.History), Store: c.store(w.Usage.Store)},
 		ScaleUp: c.scaleUp(w.ScaleUp),
+		Moves:   Moves{w.Moves.HotNodes, w.Moves.EmptyNodes, c.period("moves.after", w.Moves.After), w.Moves.MaxAtOnce},
+	}
+	if a.Moves.MaxAtOnce < 1 {
+		c.invalid("moves.maxAtOnce", a.Moves.MaxAtOnce, "must be at least 1")
+	}
+	if len(w.Defaults) > 0 {
+		a.Defaults = map[string]string{}
+	}
+	for key, value := range w.Defaults {
+		a.Defaults[key] = string(value)
 	}
 	a.Settings = cshim.Settings{
 		IntervalMs:    a.Usage.Interval.Milliseconds(),
@@ -39,8 +51,8 @@ func (w *written) check() (*Args, error) {
 		Weighted:      cshim.FlagOf(c.oneOf("preferences", w.Preferences, "Strict", "Weighted") == "Weighted"),
 		Shortlist:     w.Shortlist,
 	}
-	a.Settings.CeilingBp[cshim.Memory] = basisPoints(w.Headroom.MemoryCeilingPercent)
-	a.Settings.CeilingBp[cshim.CPU] = basisPoints(w.Headroom.CPUCeilingPercent)
+	a.Settings.CeilingBp[cshim.Memory] = c.ceiling("headroom.memoryCeilingPercent", w.Headroom.MemoryCeilingPercent)
+	a.Settings.CeilingBp[cshim.CPU] = c.ceiling("headroom.cpuCeilingPercent", w.Headroom.CPUCeilingPercent)
 	if !strings.EqualFold(string(w.Headroom.MaxHold), "forever") {
 		a.Settings.MaxHoldMs = c.duration("headroom.maxHold", w.Headroom.MaxHold).Milliseconds()
 	}
@@ -74,8 +86,28 @@ func (c *checker) duration(name string, text scalar) time.Duration {
 	return duration
 }
 
-// basisPoints saturates, so that a wild value stays out of range.
-func basisPoints(percent float64) int32 {
+func (c *checker) period(name string, text scalar) time.Duration {
+	period := c.duration(name, text)
+	if period < 0 {
+		c.invalid(name, string(text), "must not be negative")
+	}
+	return period
+}
+
+func (c *checker) store(text string) types.NamespacedName {
+	namespace, name, _ := strings.Cut(text, "/")
+	if text != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		c.invalid("usage.store", text, "must be the namespace/name of a ConfigMap, such as plimsoll/plimsoll-history")
+	}
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+// ceiling gives basis points. It saturates, so that a wild value stays out of range.
+func (c *checker) ceiling(name string, percent float64) int32 {
+	const largestFraction = 2 // as for a node's own ceiling
+	if percent > 0 && percent <= largestFraction {
+		c.invalid(name, percent, "is a percentage, and this would hold every pod: write 92 for 92%, or 0 for no line")
+	}
 	return int32(max(math.MinInt32, min(math.Round(100*percent), math.MaxInt32)))
 }
 

@@ -5,6 +5,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
+
+	"plimsoll.dev/plimsoll/internal/args"
 )
 
 // Survey is what a profile's filters say of every node, with no sampling and no shortlist.
@@ -34,7 +36,7 @@ func (s *Scheduler) Survey(ctx context.Context, pod *v1.Pod) (*Survey, error) {
 			status = s.profile.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
 		}
 		switch {
-		case status.IsSuccess():
+		case status.IsSuccess() || status.Message() == args.PassedOver:
 			survey.Feasible = append(survey.Feasible, node)
 		case status.IsRejected():
 			survey.Refused[node.Node().Name] = status

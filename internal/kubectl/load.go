@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
@@ -72,7 +73,20 @@ func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
 	if err != nil {
 		return nil, err
 	}
+	readHistory(ctx, world, client)
 	return world, measure(ctx, world, client, installed != nil)
+}
+
+// readHistory leaves a note, and no history, if the store cannot be read.
+func readHistory(ctx context.Context, world *trial.World, client kubernetes.Interface) {
+	store := world.Setup.For("").Args.History.Store
+	if store.Name == "" {
+		return
+	}
+	var err error
+	if world.History, err = history.Read(ctx, client, store); err != nil {
+		world.Notes = append(world.Notes, fmt.Sprintf("The history in ConfigMap %s is not used, so peaks and start sizes go by one sample: %v.", store, err))
+	}
 }
 
 // measure follows a Prometheus URL only from the user's own file. One from the cluster could make

@@ -13,6 +13,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/dryrun"
+	"plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/plugin/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
@@ -20,10 +21,13 @@ import (
 
 const gi = fixture.Gi
 
-// cluster feeds a fleet from upstream's own cache and snapshot.
+// cluster feeds a cache from upstream's own cache and snapshot.
 type cluster struct {
-	*Fleet
+	*Cache
+	history   *history.History
 	t         *testing.T
+	args      *args.Args
+	listers   *podinfo.Listers
 	scheduler *dryrun.Scheduler
 	nodes     map[string]*v1.Node
 	pods      map[string]*v1.Pod
@@ -36,7 +40,11 @@ func newCluster(t *testing.T, objects ...runtime.Object) *cluster {
 	c.check(err)
 	c.scheduler, err = dryrun.New(t.Context(), dryrun.Options{Profile: profile})
 	c.check(err)
-	c.Fleet = c.newFleet()
+	c.args, err = args.Decode(nil)
+	c.check(err)
+	c.listers = podinfo.NewListers(c.scheduler.Framework().SharedInformerFactory())
+	c.history = history.New(c.args, c.listers, c.clock)
+	c.Cache = c.newCache()
 	c.put(objects...)
 	return c
 }
@@ -48,11 +56,10 @@ func (c *cluster) check(err error) {
 	}
 }
 
-func (c *cluster) newFleet() *Fleet {
-	defaults, err := args.Decode(nil)
-	c.check(err)
-	listers := podinfo.NewListers(c.scheduler.Framework().SharedInformerFactory())
-	return New(defaults, listers, func() int64 { return c.now.UnixMilli() }, func(*v1.Node, []cshim.Note) {})
+func (c *cluster) clock() time.Time { return c.now }
+
+func (c *cluster) newCache() *Cache {
+	return New(c.args, c.listers, c.history, c.clock, func(*v1.Node, []cshim.Note) {})
 }
 
 func (c *cluster) put(objects ...runtime.Object) {
@@ -70,7 +77,8 @@ func (c *cluster) put(objects ...runtime.Object) {
 func (c *cluster) deletePod(pod *v1.Pod) {
 	c.check(c.scheduler.Remove(pod))
 	delete(c.pods, pod.Name)
-	c.Depart(pod)
+	c.history.PodGone(pod.UID)
+	c.PodGone(pod)
 }
 
 func (c *cluster) snapshot() []fwk.NodeInfo {
@@ -79,7 +87,12 @@ func (c *cluster) snapshot() []fwk.NodeInfo {
 	return nodes
 }
 
-func (c *cluster) sync() { c.Use(func(t *Table) { t.Sync(c.snapshot(), false) }) }
+func (c *cluster) sync() { c.Sync(c.snapshot(), false) }
+
+func (c *cluster) takeSample(sample *usage.Sample) {
+	c.history.TakeSample(sample)
+	c.TakeSample(sample)
+}
 
 // measure moves the clock on by one interval.
 func (c *cluster) measure(memoryOf func(*v1.Pod) int64) *usage.Sample {
@@ -91,8 +104,7 @@ func each(bytes int64) func(*v1.Pod) int64 { return func(*v1.Pod) int64 { return
 
 func (c *cluster) expectProjected(node string, want int64) {
 	c.t.Helper()
-	slot, _ := c.SlotOf(node)
-	if _, figures := c.table.Figures(slot); figures.Projected[cshim.Memory] != want {
+	if figures := c.Figures(node); figures.Projected[cshim.Memory] != want {
 		c.t.Errorf("%s is projected at %dMi, want %dMi", node, figures.Projected[cshim.Memory]>>20, want>>20)
 	}
 }

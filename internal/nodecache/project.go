@@ -9,117 +9,111 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-func (t *Table) outdate(r *row) {
+func (c *Cache) outdate(r *row) {
 	if !r.outdated {
-		r.outdated, t.outdated = true, append(t.outdated, r)
+		r.outdated, c.outdated = true, append(c.outdated, r)
 	}
 }
 
-// settle does the learning and projecting that changes have made due.
-func (t *Table) settle() {
-	if len(t.unlearned) > 0 {
-		for f := range t.unlearned {
-			t.learn(f)
-		}
-		t.unlearned = map[*family]struct{}{}
-	}
-	for _, r := range t.outdated {
-		if t.has(r) {
-			t.project(r)
-		}
-	}
-	t.forgetOutdated()
-}
-
-func (t *Table) forgetOutdated() {
-	for _, r := range t.outdated {
+func (c *Cache) projectOutdated() {
+	for _, r := range c.outdated {
 		r.outdated = false
+		c.project(r)
 	}
-	clear(t.outdated)
-	t.outdated = t.outdated[:0]
+	clear(c.outdated)
+	c.outdated = c.outdated[:0]
 }
 
-func (t *Table) has(r *row) bool { return r != nil && t.rows[r.slot] == r }
+// has is false for the row of a node that has gone.
+func (c *Cache) has(r *row) bool { return r != nil && int(r.slot) < len(c.rows) && c.rows[r.slot] == r }
 
-func (t *Table) project(r *row) {
-	pods := t.sparePods[:0]
-	for _, res := range r.residents {
-		pods = append(pods, res.taught())
-	}
-	t.sparePods = t.withDeparted(r, pods)
-	logFailure(t.board.Project(r.slot, &r.in, t.sparePods, &r.out))
+func (c *Cache) clusterNow() *cshim.Cluster {
+	c.cluster.NowMs = c.now().UnixMilli()
+	return &c.cluster
 }
 
-func (res *resident) taught() cshim.Pod {
-	pod := res.figures
-	if res.workload != nil {
-		pod.Own, pod.Family = res.workload.lesson, res.workload.family.lesson
+func (c *Cache) project(r *row) {
+	if !c.has(r) {
+		return
 	}
-	return pod
+	c.sparePods, c.spareHistories = c.sparePods[:0], c.spareHistories[:0]
+	for _, p := range r.pods {
+		c.addSpare(p.figures, c.history.OfBound(p.pod, r.node))
+	}
+	c.projectSpares(r, &r.in, c.table, r.slot, &r.out)
 }
 
-// withDeparted completes a node's pods. One that the snapshot still has is not gone yet.
-func (t *Table) withDeparted(r *row, pods []cshim.Pod) []cshim.Pod {
-	for uid, pod := range t.departed[r.node.Name] {
-		if t.residents[uid] == nil {
-			pods = append(pods, pod)
+func (c *Cache) addSpare(pod cshim.PodInfo, history cshim.PodHistory) {
+	c.sparePods, c.spareHistories = append(c.sparePods, pod), append(c.spareHistories, history)
+}
+
+// projectSpares adds the departed pods first. One that the snapshot still has is not gone yet.
+func (c *Cache) projectSpares(r *row, in *cshim.NodeInfo, table *cshim.NodeTable, slot int32, out *cshim.NodeFigures) {
+	for uid, pod := range c.departed[r.node.Name] {
+		if c.pods[uid] == nil {
+			c.addSpare(pod, cshim.PodHistory{})
 		}
 	}
-	for i := range pods {
-		pods[i].NodeCapacity = r.in.Capacity
-	}
-	return pods
+	logFailure(table.ProjectNode(slot, c.clusterNow(), in, c.sparePods, c.spareHistories, out))
 }
 
-// Clone is a node with pods removed or added, as in preemption or with nominated pods.
-type Clone struct {
-	Slot int32
-	Info fwk.NodeInfo
-	Idle bool // take it that the node itself uses nothing
+// learnSystemMemory returns the rows that must then be projected again.
+func (c *Cache) learnSystemMemory() (hiding []*row) {
+	if !c.table.LearnSystemMemory(&c.cluster) {
+		return nil
+	}
+	for _, r := range c.listedRows {
+		if r.out.HidesMemory.On() {
+			hiding = append(hiding, r)
+		}
+	}
+	return hiding
 }
 
-// AdmitOn holds the line on a clone. The pods that it lacks count as departed.
-func (f *Fleet) AdmitOn(clone Clone, demand *cshim.Demand) (cshim.Verdict, error) {
-	node, pods := f.readClone(clone)
-	board, verdicts := cshim.NewBoard(&f.table.args.Settings, 1), []cshim.Verdict{0}
-	if err := board.Project(0, &node, pods, &cshim.Figures{}); err != nil {
-		return 0, err
-	}
-	err := board.Admit(demand, verdicts)
-	return verdicts[0], err
+// ProjectClone returns a table of one slot for a node with pods removed or added, as in preemption or
+// with nominated pods. The pods that it lacks are victims. It returns nil for a node that is not known.
+func (c *Cache) ProjectClone(clone fwk.NodeInfo) *cshim.NodeTable {
+	return c.projectClone(clone, false)
 }
 
-func (f *Fleet) readClone(clone Clone) (cshim.Node, []cshim.Pod) {
-	f.mutex.RLock()
-	defer f.mutex.RUnlock()
-	t := &f.table
-	r := t.rows[clone.Slot]
-	node := r.in
-	t.readSums(clone.Info, &node)
-	if clone.Idle {
-		node.Usage.Amount = cshim.Amounts{}
-	}
+// ProjectEmptied is ProjectClone for a node that has lost its pods long ago, and uses nothing itself.
+func (c *Cache) ProjectEmptied(clone fwk.NodeInfo) *cshim.NodeTable {
+	return c.projectClone(clone, true)
+}
 
-	pods := make([]cshim.Pod, 0, len(r.residents)+1)
-	present := make(map[types.UID]bool, len(r.residents))
-	for _, info := range clone.Info.GetPods() {
+func (c *Cache) projectClone(clone fwk.NodeInfo, emptied bool) *cshim.NodeTable {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	r := c.rowOf(clone.Node().Name)
+	if r == nil {
+		return nil
+	}
+	in := r.in
+	if c.readSums(clone, &in.Node); emptied {
+		in.Usage.Amount = cshim.Amounts{}
+	}
+	c.sparePods, c.spareHistories = c.sparePods[:0], c.spareHistories[:0]
+	present := make(map[types.UID]bool, len(r.pods))
+	for _, info := range clone.GetPods() {
 		pod := info.GetPod()
 		present[pod.UID] = true
-		if res := t.residents[pod.UID]; res != nil && res.row == r {
-			pods = append(pods, res.taught())
+		if p := c.pods[pod.UID]; p != nil && p.row == r {
+			c.addSpare(p.figures, c.history.OfBound(pod, r.node))
 			continue
 		}
-		rules, _ := podinfo.Rules(pod, nil)
-		pods = append(pods, podinfo.Pod(info, rules))
-		t.Teach(podinfo.WorkloadOf(pod, rules), &pods[len(pods)-1])
+		rules, _ := podinfo.Rules(pod, &c.spareRules)
+		c.addSpare(podinfo.Pod(info, rules), c.history.OfPending(podinfo.LikesOf(pod, rules, r.node)))
 	}
-	for _, res := range r.residents {
-		if !present[res.pod.UID] && node.Usage.AtMs > 0 {
-			pods = append(pods, res.figures)
-			pods[len(pods)-1].NodeSeenMs = node.Usage.AtMs
+	for _, p := range r.pods {
+		if !present[p.pod.UID] && !emptied {
+			victim := p.figures
+			victim.Flags |= cshim.PodVictim
+			c.addSpare(victim, c.history.OfBound(p.pod, r.node))
 		}
 	}
-	return node, t.withDeparted(r, pods)
+	table := cshim.NewNodeTable(&c.args.Settings, 1)
+	c.projectSpares(r, &in, table, 0, &cshim.NodeFigures{})
+	return table
 }
 
 // logFailure is for calls that fail only past the library's limit of a million nodes.

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,89 +14,115 @@ import (
 	"plimsoll.dev/plimsoll/plugin/usage"
 )
 
-// stepSize is how many nodes or families a sample updates before it lets a scheduling cycle in.
+// stepSize is how many nodes a sample updates before it lets a scheduling cycle in.
 const stepSize = 4
 
-// TakeSample works a sample in by small steps. Between them each node is consistent, on old figures or new.
-func (f *Fleet) TakeSample(sample *usage.Sample) {
-	var rows []*row
-	f.Use(func(t *Table) {
-		t.sample, rows = sample, slices.Clone(t.rows)
-		t.pruneDeparted()
-	})
-	inSteps(f, rows, (*Table).measure)
-
-	var families []*family
-	f.Use(func(t *Table) {
-		families = slices.AppendSeq(make([]*family, 0, len(t.families)), maps.Values(t.families))
-	})
-	inSteps(f, families, func(t *Table, family *family) {
-		t.learn(family)
-		t.forgetOutdated() // every node is projected below, and the next cycle need not do it
-	})
-	f.Use(func(t *Table) { rows = append(rows[:0], t.rows...) }) // a cycle may have added some
-	inSteps(f, rows, func(t *Table, r *row) {
-		if t.has(r) {
-			t.project(r)
-		}
-	})
+// clock follows the figures of one node object. Figures come by name, and a name can be used again.
+type clock struct {
+	uid types.UID
+	cshim.NodeClock
 }
 
-func inSteps[E any](f *Fleet, items []E, update func(*Table, E)) {
+// usageOf returns a node's figure in the latest sample, if it is that node's own.
+func (c *Cache) usageOf(node *v1.Node) (cshim.Usage, *clock) {
+	createdMs, known := podinfo.Millis(node.CreationTimestamp), c.clocks[node.Name]
+	if known != nil && known.uid != node.UID && createdMs < known.CreatedMs {
+		return cshim.Usage{}, &clock{} // the snapshot still has the node that was replaced
+	}
+	if known == nil || known.uid != node.UID {
+		fresh := &clock{node.UID, cshim.NodeClock{CreatedMs: createdMs}}
+		if known != nil {
+			fresh.InheritedMs = known.AtMs
+		}
+		known, c.clocks[node.Name] = fresh, fresh
+		delete(c.departed, node.Name)
+	}
+	figure := podinfo.Usage(c.sample.Node(node))
+	if !c.args.Settings.AcceptFigure(figure, podinfo.Listed(node.Status.Capacity), &known.NodeClock, c.clusterNow()) {
+		return cshim.Usage{}, known
+	}
+	return figure, known
+}
+
+// TakeSample works a sample in by small steps. Between them each node is consistent, on old figures or new.
+func (c *Cache) TakeSample(sample *usage.Sample) {
+	nodes, _ := c.listers.Nodes.List(labels.Everything()) // a lister never fails
+	c.mutex.Lock()
+	c.sample = sample
+	c.forgetGoneNodes()
+	c.counters.dropIdle()
+	c.mutex.Unlock()
+
+	// Every node first, since one with no figure yet is judged by whether the others have one.
+	inSteps(c, nodes, func(node *v1.Node) { c.usageOf(node) })
+	c.mutex.Lock()
+	rows := slices.Clone(c.rows)
+	c.mutex.Unlock()
+	inSteps(c, rows, c.measure)
+
+	c.mutex.Lock()
+	rows = c.learnSystemMemory()
+	for name := range c.departed {
+		c.forgetDeparted(name)
+	}
+	c.mutex.Unlock()
+	inSteps(c, rows, c.project)
+}
+
+func inSteps[E any](c *Cache, items []E, update func(E)) {
 	for step := range slices.Chunk(items, stepSize) {
-		f.Use(func(t *Table) {
-			for _, item := range step {
-				update(t, item)
-			}
-		})
+		c.mutex.Lock()
+		for _, item := range step {
+			update(item)
+		}
+		c.mutex.Unlock()
 		runtime.Gosched() // else this goroutine takes the lock again before a waiting cycle wakes
 	}
 }
 
-func (t *Table) measure(r *row) {
-	if !t.has(r) {
+func (c *Cache) measure(r *row) {
+	if !c.has(r) {
 		return
 	}
-	r.in.Usage = podinfo.Usage(t.sample.Node(r.node))
-	for _, res := range r.residents {
-		res.figures.Usage = podinfo.Usage(t.sample.Pod(res.pod))
-		// With no pod to place there is no Sync, and a pod that has since started would count twice.
-		if res.figures.LastStartMs == 0 {
-			if current := t.listers.Current(res.pod); current != nil {
-				podinfo.ReadTimes(current, &res.figures)
+	r.in.Usage, _ = c.usageOf(r.node)
+	for _, p := range r.pods {
+		p.figures.Usage = podinfo.Usage(c.sample.Pod(p.pod))
+		// There may have been no Sync since it started, and it would then count twice.
+		if p.figures.LastStartMs == 0 {
+			if current := c.listers.Current(p.pod); current != nil {
+				podinfo.ReadStatus(current, &p.figures)
 			}
 		}
 	}
-	t.project(r)
+	c.project(r)
 }
 
-func (t *Table) pruneDeparted() {
-	for name, pods := range t.departed {
-		node, err := t.listers.Nodes.Get(name)
-		if err == nil {
-			atMs := t.sample.Node(node).AtMillis
-			maps.DeleteFunc(pods, func(_ types.UID, pod cshim.Pod) bool { return atMs == 0 || !pod.Lingers(atMs) })
+func (c *Cache) forgetGoneNodes() {
+	for name := range c.clocks {
+		if _, err := c.listers.Nodes.Get(name); err != nil {
+			delete(c.clocks, name)
+			delete(c.departed, name)
 		}
-		if err != nil || len(pods) == 0 {
-			delete(t.departed, name)
-		}
+	}
+}
+
+func (c *Cache) forgetDeparted(node string) {
+	pods, clock := c.departed[node], c.clocks[node]
+	maps.DeleteFunc(pods, func(_ types.UID, pod cshim.PodInfo) bool { return clock == nil || !pod.StillInFigure(clock.AtMs) })
+	if len(pods) == 0 {
+		delete(c.departed, node)
 	}
 }
 
 // Unmeasured counts the nodes on which the line does not hold for want of a fresh figure.
-func (f *Fleet) Unmeasured() (count int) {
-	var sample *usage.Sample
-	f.Use(func(t *Table) { sample = t.sample })
-	t := &f.table
-	nodes, _ := t.listers.Nodes.List(labels.Everything()) // a lister never fails
-	board, nowMs := cshim.NewBoard(&t.args.Settings, 1), t.nowMs()
-	var in cshim.Node
-	var out cshim.Figures
-	for _, node := range nodes {
-		in.Capacity, in.Usage = podinfo.Listed(node.Status.Capacity), podinfo.Usage(sample.Node(node))
-		if logFailure(board.Project(0, &in, nil, &out)); out.FreshUntilMs < nowMs {
+// A virtual node has no memory of its own to run out of.
+func (c *Cache) Unmeasured() (count int) {
+	nodes, _ := c.listers.Nodes.List(labels.Everything()) // a lister never fails
+	inSteps(c, nodes, func(node *v1.Node) {
+		virtual := node.Labels["type"] == "virtual-kubelet" || node.Labels["eks.amazonaws.com/compute-type"] == "fargate"
+		if _, clock := c.usageOf(node); !virtual && !c.args.Settings.IsFresh(&clock.NodeClock, c.cluster.NowMs) {
 			count++
 		}
-	}
+	})
 	return count
 }

@@ -67,51 +67,50 @@ func workloadOf(app, revision string) podinfo.Workload {
 }
 
 // describe lists all that a cycle can read from a table, by node name, since slots differ between tables.
-func (c *churn) describe(f *Fleet, withFigures bool) (lines []string) {
-	f.Use(func(t *Table) {
-		t.Sync(c.snapshot(), false)
-		note := func(what string, of func(slot int32) any) {
-			for _, node := range inOrder(c.nodes) {
-				lines = append(lines, fmt.Sprintf("%s on %s: %+v", what, node.Name, of(t.byName[node.Name].slot)))
-			}
+func (c *churn) describe(t *Cache, withFigures bool) (lines []string) {
+	view := t.Sync(c.snapshot(), false)
+	note := func(what string, of func(slot int32) any) {
+		for _, node := range inOrder(c.nodes) {
+			lines = append(lines, fmt.Sprintf("%s on %s: %+v", what, node.Name, of(t.rowOf(node.Name).slot)))
 		}
-		for _, text := range selectors {
-			selector, err := labels.Parse(text)
-			c.check(err)
-			for _, current := range []podinfo.Workload{{}, workloadOf("api", "2")} {
-				tally := t.Tally(Selection{Selector: selector, Current: current})
-				lines = append(lines, fmt.Sprint("total of ", text, ": ", tally.Total))
-				note("tally of "+text, func(slot int32) any { return tally.Counts[slot] })
-			}
+	}
+	for _, text := range selectors {
+		selector, err := labels.Parse(text)
+		c.check(err)
+		for _, current := range []podinfo.Workload{{}, workloadOf("api", "2")} {
+			count := t.Count(Selection{Selector: selector, Current: current})
+			lines = append(lines, fmt.Sprint("total of ", text, ": ", count.Total))
+			note("count of "+text, func(slot int32) any { return count.BySlot[slot] })
 		}
-		for _, key := range []podinfo.Workload{workloadOf("api", "1"), workloadOf("db", "2"), {Family: podinfo.Family{Namespace: "default", Kind: "group", Name: "g"}}} {
-			replicas := map[int32][]string{}
-			for replica := range t.Replicas(key) {
-				replicas[replica.Slot] = append(replicas[replica.Slot], fmt.Sprint(replica.Pod.UID, "@", replica.Seat))
-			}
-			note("replicas of "+key.Name, func(slot int32) any { return slices.Sorted(slices.Values(replicas[slot])) })
+	}
+	for _, key := range []podinfo.Workload{workloadOf("api", "1"), workloadOf("db", "2"), {Family: podinfo.Family{Namespace: "default", Kind: "group", Name: "g"}}} {
+		replicas := map[int32][]string{}
+		for replica := range t.Replicas(key) {
+			slot, _ := view.SlotOf(replica.Node.Name)
+			replicas[slot] = append(replicas[slot], fmt.Sprint(replica.Pod.UID, "@", replica.Seat))
 		}
-		split, _ := podinfo.Rules(fixture.Pod("", fixture.Note("split", "spot=1,on-demand=1")), nil)
-		pools := t.Pools(split)
-		note("pool", func(slot int32) any { return pools[slot] })
-		c.checkDomains(t)
-		if withFigures {
-			verdicts := make([]cshim.Verdict, t.Board().Slots())
-			c.check(t.Board().Admit(&cshim.Demand{NowMs: c.now.UnixMilli(), Estimate: cshim.Amounts{cshim.Memory: 8 * gi}}, verdicts))
-			note("figures", func(slot int32) any { return []any{t.rows[slot].in, t.rows[slot].out, verdicts[slot]} })
-			lines = append(lines, fmt.Sprint("slots in use: ", len(slices.DeleteFunc(verdicts, func(v cshim.Verdict) bool { return v&cshim.Empty != 0 }))))
-		}
-		lines = append(lines, fmt.Sprint("residents, workloads and families: ", len(t.residents), len(t.workloads), len(t.families)))
-	})
+		note("replicas of "+key.Name, func(slot int32) any { return slices.Sorted(slices.Values(replicas[slot])) })
+	}
+	split, _ := podinfo.Rules(fixture.Pod("", fixture.Note("split", "spot=1,on-demand=1")), nil)
+	pools := t.Pools(split)
+	note("pool", func(slot int32) any { return pools[slot] })
+	c.checkDomains(t)
+	if withFigures {
+		verdicts := make([]cshim.Verdict, view.Slots())
+		c.check(view.Table.Admit(&cshim.Demand{NowMs: c.now.UnixMilli(), Estimate: cshim.Amounts{cshim.Memory: 8 * gi}}, verdicts))
+		note("figures", func(slot int32) any { return []any{t.rows[slot].in, t.rows[slot].out, verdicts[slot]} })
+		lines = append(lines, fmt.Sprint("slots in use: ", len(slices.DeleteFunc(verdicts, func(v cshim.Verdict) bool { return v&cshim.Empty != 0 }))))
+	}
+	lines = append(lines, fmt.Sprint("pods and workloads: ", len(t.pods), len(t.workloads)))
 	return lines
 }
 
-func (c *churn) checkDomains(t *Table) {
+func (c *churn) checkDomains(t *Cache) {
 	domains, count := t.Domains("rack")
 	racks, numbers := map[int32]string{0: ""}, map[string]int32{"": 0}
 	for slot, number := range domains {
 		rack := ""
-		if node := t.Node(int32(slot)); node != nil {
+		if node := t.Node(t.index.Numbering, int32(slot)); node != nil {
 			rack = node.Labels["rack"]
 		}
 		if _, seen := racks[number]; !seen {
@@ -126,8 +125,8 @@ func (c *churn) checkDomains(t *Table) {
 	}
 }
 
-func (c *churn) expectSame(fresh *Fleet, withFigures bool) {
-	got, want := c.describe(c.Fleet, withFigures), c.describe(fresh, withFigures)
+func (c *churn) expectSame(fresh *Cache, withFigures bool) {
+	got, want := c.describe(c.Cache, withFigures), c.describe(fresh, withFigures)
 	for i := range want {
 		if got[i] != want[i] {
 			c.t.Fatalf("kept up to date: %s\nread afresh:     %s", got[i], want[i])
@@ -135,21 +134,16 @@ func (c *churn) expectSame(fresh *Fleet, withFigures bool) {
 	}
 }
 
-func TestATableKeptUpToDateEqualsAFreshOne(t *testing.T) {
+func TestACacheKeptUpToDateEqualsAFreshOne(t *testing.T) {
 	for seed := range 6 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			c := &churn{cluster: newCluster(t), Dice: fixture.NewDice(seed)}
-			// A family remembers its last measured pod, which a fresh table cannot. These are never its last.
 			c.putNode("lasting")
-			for _, app := range apps {
-				c.put(fixture.Pod(app, fixture.Of(app, "0"), fixture.On("lasting"), fixture.Started(fixture.LongAgo)))
-			}
-			c.put(fixture.Pod("g", fixture.Note("group", "g"), fixture.On("lasting"), fixture.Started(fixture.LongAgo)))
 			anySize := func(*v1.Pod) int64 { return c.Int64N(6 * gi) }
 			for round := range 12 {
 				var sampling sync.WaitGroup
 				sample := c.measure(anySize)
-				sampling.Go(func() { c.TakeSample(sample) })
+				sampling.Go(func() { c.takeSample(sample) })
 				for range 20 {
 					for range c.IntN(10) {
 						c.change(3 + seed*round)
@@ -157,13 +151,13 @@ func TestATableKeptUpToDateEqualsAFreshOne(t *testing.T) {
 					c.sync()
 				}
 				sampling.Wait()
-				fresh := c.newFleet()
+				fresh := c.newCache()
 				c.expectSame(fresh, false)
 
 				// A new sample ends what only history can tell: which departed pods a figure still includes.
 				// A fresh table takes it before it has any nodes, and so by the other road.
-				sample, fresh = c.measure(anySize), c.newFleet()
-				c.TakeSample(sample)
+				sample, fresh = c.measure(anySize), c.newCache()
+				c.takeSample(sample)
 				fresh.TakeSample(sample)
 				c.expectSame(fresh, true)
 				for range 10 {
@@ -171,7 +165,7 @@ func TestATableKeptUpToDateEqualsAFreshOne(t *testing.T) {
 					c.put(fixture.Pod(fmt.Sprint("new", c.made), fixture.Of(fixture.Pick(c.Dice, apps...), "2"), fixture.On(fmt.Sprint("n", c.IntN(3)))))
 					c.putNode(fmt.Sprint("n", c.IntN(3)))
 				}
-				fresh = c.newFleet()
+				fresh = c.newCache()
 				fresh.TakeSample(sample)
 				c.expectSame(fresh, true)
 			}

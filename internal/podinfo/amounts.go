@@ -2,6 +2,7 @@ package podinfo
 
 import (
 	"math"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -56,15 +57,26 @@ func Usage(figure usage.Figure) cshim.Usage {
 	return cshim.Usage{Amount: cshim.Amounts{cshim.Memory: figure.MemoryBytes, cshim.CPU: figure.CPUMillis}, AtMs: figure.AtMillis}
 }
 
-// Pod reads what a pod says of itself. Its lessons, usage and node are left to the caller.
-func Pod(info fwk.PodInfo, rules *cshim.Rules) cshim.Pod {
-	figures := cshim.Pod{
+// Pod reads what a pod says of itself. Its usage is left to the caller.
+func Pod(info fwk.PodInfo, rules *cshim.Rules) cshim.PodInfo {
+	pod := cshim.PodInfo{
 		Request:        Measured(info.CalculateResource().Resource),
 		Limit:          limits(info.GetPod()),
 		ExpectedMemory: rules.ExpectedMemory,
 	}
-	ReadTimes(info.GetPod(), &figures)
-	return figures
+	ReadStatus(info.GetPod(), &pod)
+	return pod
+}
+
+// HugePages is the bytes of a node's memory that are set aside as huge pages.
+func HugePages(node *v1.Node) int64 {
+	var sum resource.Quantity
+	for name, quantity := range node.Status.Capacity {
+		if strings.HasPrefix(string(name), v1.ResourceHugePagesPrefix) {
+			sum.Add(quantity)
+		}
+	}
+	return scaled(&sum, 0)
 }
 
 // limits leaves out a resource that some container may use without bound.
@@ -98,58 +110,11 @@ func whollyLimited(pod *v1.Pod, name v1.ResourceName) bool {
 	// An ordinary init container has ended before the pod reaches its size.
 	for i := range pod.Spec.InitContainers {
 		init := &pod.Spec.InitContainers[i]
-		if init.RestartPolicy != nil && *init.RestartPolicy == v1.ContainerRestartPolicyAlways && !limited(&init.Resources) {
+		if isSidecar(init) && !limited(&init.Resources) {
 			return false
 		}
 	}
 	return true
-}
-
-// ReadTimes sets when the pod was admitted and when its containers started. While a container is yet
-// to start, or to start again, there is no last start.
-func ReadTimes(pod *v1.Pod, figures *cshim.Pod) {
-	figures.AdmittedMs, figures.FirstStartMs, figures.LastStartMs = 0, 0, 0
-	if pod.Status.StartTime != nil {
-		figures.AdmittedMs = Millis(*pod.Status.StartTime)
-	}
-	waiting := false
-	for i := range pod.Status.ContainerStatuses {
-		status := &pod.Status.ContainerStatuses[i]
-		started := startedMs(status)
-		waiting = waiting || started == 0
-		if started > 0 && (figures.FirstStartMs == 0 || started < figures.FirstStartMs) {
-			figures.FirstStartMs = started
-		}
-		figures.LastStartMs = max(figures.LastStartMs, started)
-	}
-	for i := range pod.Status.InitContainerStatuses { // a sidecar may restart
-		figures.LastStartMs = max(figures.LastStartMs, startedMs(&pod.Status.InitContainerStatuses[i]))
-	}
-	if waiting || figures.FirstStartMs == 0 {
-		figures.LastStartMs = 0
-	}
-}
-
-func startedMs(status *v1.ContainerStatus) int64 {
-	switch {
-	case status.State.Running != nil:
-		return Millis(status.State.Running.StartedAt)
-	case status.State.Terminated != nil:
-		return Millis(status.State.Terminated.StartedAt)
-	}
-	return 0
-}
-
-// FinishedMs is when a pod's last container ended, or 0 if one has not.
-func FinishedMs(pod *v1.Pod) (ms int64) {
-	for i := range pod.Status.ContainerStatuses {
-		ended := pod.Status.ContainerStatuses[i].State.Terminated
-		if ended == nil {
-			return 0
-		}
-		ms = max(ms, Millis(ended.FinishedAt))
-	}
-	return ms
 }
 
 // Millis is 0 for a time that is not set.

@@ -109,8 +109,8 @@ func TestStartTimes(t *testing.T) {
 		"one is backing off":  {v1.PodStatus{ContainerStatuses: list{since(2), {}}}, 2, 0},
 		"a sidecar restarted": {v1.PodStatus{ContainerStatuses: list{since(2)}, InitContainerStatuses: list{since(7)}}, 2, 7},
 	} {
-		var got cshim.Pod
-		if ReadTimes(&v1.Pod{Status: test.status}, &got); got.FirstStartMs != test.first || got.LastStartMs != test.last {
+		var got cshim.PodInfo
+		if ReadStatus(&v1.Pod{Status: test.status}, &got); got.FirstStartMs != test.first || got.LastStartMs != test.last {
 			t.Errorf("%s: the starts are %d and %d, want %d and %d", name, got.FirstStartMs, got.LastStartMs, test.first, test.last)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	appslisters "k8s.io/client-go/listers/apps/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -46,7 +47,7 @@ func (l *Listers) Current(pod *v1.Pod) *v1.Pod {
 
 // Traits returns what the line needs to know of a pod.
 func (l *Listers) Traits(pod *v1.Pod) (traits cshim.Traits) {
-	if ControllerKind(pod) == "DaemonSet" {
+	if ControllerKind(pod) == "DaemonSet" && namesItsNode(pod) {
 		traits |= cshim.Daemon
 	}
 	if class := pod.Spec.PriorityClassName; class == scheduling.SystemNodeCritical || class == scheduling.SystemClusterCritical {
@@ -58,6 +59,25 @@ func (l *Listers) Traits(pod *v1.Pod) (traits cshim.Traits) {
 		}
 	}
 	return traits
+}
+
+// namesItsNode is true of every pod that the DaemonSet controller makes. Anyone may name an owner.
+func namesItsNode(pod *v1.Pod) bool {
+	affinity := pod.Spec.Affinity
+	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return pod.Spec.NodeName != ""
+	}
+	nodes := sets.New[string]()
+	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		i := slices.IndexFunc(term.MatchFields, func(rule v1.NodeSelectorRequirement) bool {
+			return rule.Key == metav1.ObjectNameField && rule.Operator == v1.NodeSelectorOpIn
+		})
+		if i < 0 {
+			return pod.Spec.NodeName != ""
+		}
+		nodes.Insert(term.MatchFields[i].Values...)
+	}
+	return nodes.Len() == 1
 }
 
 func (l *Listers) boundVolume(pod *v1.Pod, volume *v1.Volume) *v1.PersistentVolume {

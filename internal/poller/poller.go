@@ -61,6 +61,17 @@ func (p *Poller) Subscribe(take func(*usage.Sample)) {
 	}
 }
 
+// Repeat passes the last sample on again. The first one may have come before the informers had any pod.
+func (p *Poller) Repeat() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, take := range p.takers {
+		if p.last != nil {
+			take(p.last)
+		}
+	}
+}
+
 // AwaitFirst returns once a sample has been tried for, or after a bounded wait.
 func (p *Poller) AwaitFirst(ctx context.Context) {
 	select {

@@ -58,8 +58,8 @@ func (c *cluster) sample(seed int) *usage.Sample {
 func (c *cluster) show(s *harness.Scheduler) {
 	check(harness.Add(s, c.nodes))
 	check(harness.Add(s, c.pods))
-	if s.Placer != nil {
-		s.Placer.TakeSample(c.sample(0))
+	if s.Plimsoll != nil {
+		s.Plimsoll.TakeSample(c.sample(0))
 	}
 }
 

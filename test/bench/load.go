@@ -38,7 +38,7 @@ func intake(ctx context.Context, at size) {
 		var taken atomic.Bool
 		began := time.Now()
 		go func() {
-			s.Placer.TakeSample(sample)
+			s.Plimsoll.TakeSample(sample)
 			taken.Store(true)
 		}()
 		for more := true; more; more = !taken.Load() {
@@ -90,11 +90,11 @@ func retire(ctx context.Context, s *harness.Scheduler, nodes []*v1.Node, pods []
 	check(harness.Add(s, pods))
 	must(s.Decide(ctx, fixture.Pod("look")))
 	s.Now = s.Now.Add(15 * time.Second)
-	s.Placer.TakeSample(fixture.Sample(s.Now, nodes, pods, func(*v1.Pod) int64 { return 100 * fixture.Mi }))
+	s.Plimsoll.TakeSample(fixture.Sample(s.Now, nodes, pods, func(*v1.Pod) int64 { return 100 * fixture.Mi }))
 	for _, pod := range pods {
 		check(s.Remove(pod))
 	}
-	s.Placer.Upkeep()
+	s.Plimsoll.Upkeep()
 }
 
 func heapMiB() float64 {

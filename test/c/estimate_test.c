@@ -26,7 +26,9 @@ TEST(the_estimate_is_the_request_or_what_replicas_use)
         {"a young revision", {.family.young = {4 * GI}}, 4 * GI},
         {"at most the limit", {.limit = {GI}, .family.warm = {2 * GI}}, GI},
         {"even the guess", {.limit = {64 * MI}}, 64 * MI},
-        {"expected-memory", {.request = {8 * GI}, .expected_memory = 6 * GI}, 6 * GI},
+        {"expected-memory", {.own.warm = {8 * GI}, .expected_memory = 6 * GI}, 6 * GI},
+        {"not under the request", {.request = {8 * GI}, .expected_memory = 6 * GI}, 8 * GI},
+        {"nor over the limit", {.limit = {GI}, .expected_memory = 600 * GI}, GI},
         {"no overflow", {.request = {INT64_MAX}}, PL_MAX_AMOUNT},
     };
     for (int32_t i = 0; i < COUNT(rows); i++) {

@@ -59,6 +59,9 @@ TEST(projected_adds_what_is_to_come_and_drops_what_has_left)
     } rows[] = {
         {"warm, so its request is history", requesting(8 * GI, old), 50},
         {"not in the sample", {.request = {8 * GI}}, 50 + 8},
+        {"old, so in the figure though not listed",
+         {.request = {8 * GI}, .first_start_ms = NOW - HOUR},
+         50},
         {"young and under its estimate", requesting(8 * GI, young), 50 + 8 - 3},
         {"young and over it", requesting(GI, young), 50},
         {"young again", requesting(8 * GI, restarted(old)), 50 + 8 - 3},

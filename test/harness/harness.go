@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -17,51 +16,57 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/dryrun"
-	"plimsoll.dev/plimsoll/internal/placer"
-	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/profile"
+	"plimsoll.dev/plimsoll/plugin"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
 // Scheduler is a dry run whose clock stands at Now. It takes seats, and writes none.
 type Scheduler struct {
 	*dryrun.Scheduler
-	Placer *placer.Placer // nil for stock
-	Now    time.Time
+	Plimsoll *profile.Profile // nil for stock
+	Now      time.Time
 }
 
 // Stock returns a kube-scheduler that was given no configuration.
 func Stock(ctx context.Context) (*Scheduler, error) {
-	profile, err := dryrun.StockProfile()
+	stock, err := dryrun.StockProfile()
 	if err != nil {
 		return nil, err
 	}
-	s, err := dryrun.New(ctx, dryrun.Options{Profile: profile})
+	s, err := dryrun.New(ctx, dryrun.Options{Profile: stock})
 	return &Scheduler{Scheduler: s}, err
 }
 
 // Plimsoll returns the profile of config/scheduler.yaml, with these arguments in place of its own.
 func Plimsoll(ctx context.Context, arguments string) (*Scheduler, error) {
-	profile, err := Recommended()
+	recommended, err := Recommended()
 	if err != nil {
 		return nil, err
 	}
+	return WithProfile(ctx, recommended, arguments)
+}
+
+// WithProfile is Plimsoll for any profile that enables the plugin.
+func WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, arguments string) (*Scheduler, error) {
 	a, err := args.Decode(&runtime.Unknown{Raw: []byte(arguments)})
 	if err != nil {
 		return nil, err
 	}
 	s := &Scheduler{Now: fixture.Now}
 	build := func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
-		informers := handle.SharedInformerFactory()
-		ledger := seats.NewLedger(handle.ProfileName(), handle.ClientSet(), podinfo.NewListers(informers))
-		go ledger.Run(ctx)
-		if s.Placer, err = placer.New(ctx, a, handle, placer.Options{Now: func() time.Time { return s.Now }, Seats: ledger}); err != nil {
+		if s.Plimsoll, err = profile.NewOffline(ctx, a, handle, func() time.Time { return s.Now }); err != nil {
 			return nil, err
 		}
-		gone := cache.ResourceEventHandlerFuncs{DeleteFunc: func(pod any) { s.Placer.PodGone(pod.(*v1.Pod)) }}
-		_, err = informers.Core().V1().Pods().Informer().AddEventHandler(gone)
-		return s.Placer, err
+		s.Plimsoll.Seats = seats.NewLedger(handle.ProfileName(), handle.ClientSet(), s.Plimsoll.Listers)
+		go s.Plimsoll.Seats.Run(ctx)
+		gone := cache.ResourceEventHandlerFuncs{DeleteFunc: s.Plimsoll.PodGone}
+		if _, err := handle.SharedInformerFactory().Core().V1().Pods().Informer().AddEventHandler(gone); err != nil {
+			return nil, err
+		}
+		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	s.Scheduler, err = dryrun.New(ctx, dryrun.Options{Profile: profile, Plugins: frameworkruntime.Registry{placer.Name: build}})
+	s.Scheduler, err = dryrun.New(ctx, dryrun.Options{Profile: enabling, Plugins: frameworkruntime.Registry{plugin.Name: build}})
 	return s, err
 }
 

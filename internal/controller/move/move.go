@@ -16,8 +16,8 @@ import (
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
+	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/metrics"
-	"plimsoll.dev/plimsoll/internal/placer"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -42,13 +42,13 @@ func (m *move) attempt(ctx context.Context) []standin.Need {
 		return nil
 	}
 	tried, awaited, crowded := time.Now(), m.awaited(), false
-	landings := map[types.UID]placer.Landing{}
+	landings := map[types.UID]cycle.Landing{}
 	for _, mover := range m.balance.Movers() {
 		pod := m.pods[mover.Replica]
 		if _, known := landings[likeness(pod)]; known {
 			continue
 		}
-		landing, err := m.rehearse(ctx, placer.Rehearsal{
+		landing, err := m.rehearse(ctx, cycle.Replacement{
 			Pod: pod, Survey: m.config.ScaleUp && len(landings) == 0 && heedsOtherPods(pod),
 			Eligible: func(node *v1.Node) bool { return mover.Helps(podinfo.PoolOf(node, m.rules)) },
 			Awaited:  awaited,
@@ -151,7 +151,7 @@ func (m *move) warn(pod *v1.Pod, cause string) {
 }
 
 // needsOf asks for nodes only if a pod could then be evicted, or they would stand empty.
-func (m *move) needsOf(ctx context.Context, landings map[types.UID]placer.Landing, tried time.Time) (needs []standin.Need) {
+func (m *move) needsOf(ctx context.Context, landings map[types.UID]cycle.Landing, tried time.Time) (needs []standin.Need) {
 	movers := m.balance.Movers()
 	foremost := m.pods[movers[0].Replica]
 	if !m.request(ctx, foremost, []string{metav1.DryRunAll}) {

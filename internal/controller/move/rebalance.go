@@ -18,7 +18,7 @@ import (
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
-	"plimsoll.dev/plimsoll/internal/placer"
+	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -35,7 +35,7 @@ type Config struct {
 }
 
 // Rehearse tries a pod's replacement on the nodes, and changes nothing.
-type Rehearse func(context.Context, placer.Rehearsal) (placer.Landing, error)
+type Rehearse func(context.Context, cycle.Replacement) (cycle.Landing, error)
 
 // Rebalancer looks after the splits of one profile.
 type Rebalancer struct {

@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/kubectl/check"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
-	"plimsoll.dev/plimsoll/internal/placer"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -41,7 +41,7 @@ func (e *explainer) weigh(ctx context.Context, replica *v1.Pod) (imbalances []Ca
 	if err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", replica.Name, err)
 	}
-	account := e.plimsoll.Placer.Account(decision.State)
+	account := cycle.Explain(decision.State)
 	if account == nil || !podinfo.WorkloadOf(replica, account.Rules).Exists() {
 		return nil, nil
 	}
@@ -61,7 +61,7 @@ func (e *explainer) weigh(ctx context.Context, replica *v1.Pod) (imbalances []Ca
 	return imbalances, nil
 }
 
-func (e *explainer) weighSplit(replica *v1.Pod, account *placer.Account, next string) []Cause {
+func (e *explainer) weighSplit(replica *v1.Pod, account *cycle.Explanation, next string) []Cause {
 	placed := account.Choice.Placed
 	wanted, owed := account.Rules.Shares(&placed)
 	var short []string
@@ -111,7 +111,7 @@ func notShares(pod *v1.Pod, more string) Cause {
 	return cause("WeightsAreNotShares", "Its affinity weights of %s are not shares: every pod, by itself, favours the heaviest.%s", screen.List(weights, 4), more)
 }
 
-func (e *explainer) countSpread(account *placer.Account, term int32, rule *v1.TopologySpreadConstraint) Spread {
+func (e *explainer) countSpread(account *cycle.Explanation, term int32, rule *v1.TopologySpreadConstraint) Spread {
 	s := Spread{TopologyKey: rule.TopologyKey, MaxSkew: rule.MaxSkew, Domains: map[string]int32{}}
 	for _, node := range e.World.Nodes {
 		if count, counts := account.Matches(term, node.Name); counts {

@@ -9,11 +9,12 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
-	"plimsoll.dev/plimsoll/internal/placer"
+	"plimsoll.dev/plimsoll/internal/nodecache"
 )
 
 // answer is what one scheduler says of every node.
@@ -44,8 +45,8 @@ type hearing struct {
 	cluster         *snapshot.Snapshot
 	pod             *v1.Pod // as it is in the cluster
 	stock, plimsoll *answer
-	account         *placer.Account // nil if a stock PreFilter refused the pod outright
-	figures         map[string]placer.Projection
+	account         *cycle.Explanation // nil if a stock PreFilter refused the pod outright
+	figures         map[string]nodecache.NodeFigures
 }
 
 // hear takes a bound pod off its node to ask, and leaves it off: call restore before the next.
@@ -67,7 +68,7 @@ func (e *explainer) hear(ctx context.Context, pod *v1.Pod) (h *hearing, err erro
 	if h.plimsoll, survey, err = askAbout(ctx, e.plimsoll, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}
-	h.account = e.plimsoll.Placer.Account(survey.State)
+	h.account = cycle.Explain(survey.State)
 	return h, nil
 }
 

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"errors"
 	"math"
 	"time"
 
@@ -15,23 +14,12 @@ func (e *explainer) tellLine(h *hearing, hold *cshim.Hold, coolest string) error
 	r := resourceOf(rule)
 	e.say(rule, "Plimsoll holds it: each node that could take it would be over the line. At best, %s.", h.overLine(coolest, r))
 	e.tellExcess(coolest)
-	if request, estimate := h.account.Demand.Request[r], h.account.Demand.Estimate[r]; estimate > request {
-		e.say("Estimate", "It requests %s and counts as %s, %s.", amounts[r](request), amounts[r](estimate), h.estimateSource(r))
-	}
-	return errors.Join(e.tellMaxHold(h, hold), e.tellRelief(h, coolest, r))
+	e.say("Estimate", "It requests %s and counts as %s, which is %s.", amounts[r](h.account.Demand.Request[r]), amounts[r](h.account.Demand.Estimate[r]), h.account.EstimateSource(r))
+	e.tellMaxHold(h, hold)
+	return e.tellRelief(h, coolest, r)
 }
 
-func (h *hearing) estimateSource(r cshim.Resource) string {
-	switch {
-	case r == cshim.Memory && h.account.Rules.ExpectedMemory > 0:
-		return "by its expected-memory"
-	case h.account.Demand.Request[r] == 0:
-		return "from what its workload uses, or by default"
-	}
-	return "from what its workload uses"
-}
-
-func (e *explainer) tellMaxHold(h *hearing, hold *cshim.Hold) error {
+func (e *explainer) tellMaxHold(h *hearing, hold *cshim.Hold) {
 	switch maxHoldMs := e.plimsoll.Profile.Args.Settings.MaxHoldMs; {
 	case h.account.Demand.Overdue.On():
 		e.say(until, "Its maxHold has passed, so time alone will not free it.")
@@ -39,21 +27,20 @@ func (e *explainer) tellMaxHold(h *hearing, hold *cshim.Hold) error {
 		e.say(until, "maxHold is forever, so time alone will not free it.")
 	default:
 		end := screen.Moment(time.UnixMilli(hold.LineSinceMs+maxHoldMs), e.TakenAt)
-		freed, err := h.account.FreedWhenOverdue()
-		if freed {
+		if h.account.FreedWhenOverdue() {
 			e.say(until, "It is held until %s, when maxHold ends and it may go past the line.", end)
 		} else {
 			e.say(until, "maxHold ends at %s, but even the looser line that follows would not let it in.", end)
 		}
-		return err
 	}
-	return nil
 }
 
 func (e *explainer) tellRelief(h *hearing, coolest string, r cshim.Resource) error {
 	relief, err := h.account.Relief(coolest, r)
 	switch {
-	case relief < 0:
+	case relief == cshim.NeedsEmptyNode:
+		e.say(frees, "What would free it: a node as large as %s that runs only DaemonSet pods, or a larger one.", coolest)
+	case relief == cshim.NeedsLargerNode:
 		e.say(frees, "What would free it: a larger node. It would be over the line even on an idle %s.", coolest)
 	case relief == 0:
 		e.say(frees, "What would free it: %s. The room on %s is kept for pods that preemption has nominated.", e.newNode(), coolest)

@@ -55,6 +55,9 @@ func (e *explainer) tell(h *hearing) error {
 		return e.tellPending(h)
 	}
 	e.tellBound(h)
+	if h.account != nil && h.account.Demand.Estimate[cshim.Memory] > h.account.Demand.Request[cshim.Memory] {
+		e.say("Estimate", "Its estimate of %s is %s.", screen.Bytes(h.account.Demand.Estimate[cshim.Memory]), h.account.EstimateSource(cshim.Memory))
+	}
 	if used := e.Usage.Pod(h.pod).MemoryBytes; h.account != nil && cshim.FarOver(h.account.Demand.Estimate[cshim.Memory], used) {
 		e.say("Estimate", "It counts here as %s, as a new pod would, and not as the %s that it uses.", screen.Bytes(h.account.Demand.Estimate[cshim.Memory]), screen.Bytes(used))
 	}

@@ -22,7 +22,7 @@ var votes = map[string]string{
 	names.PodTopologySpread:               "spread",
 	names.TaintToleration:                 "soft taints",
 	names.ImageLocality:                   "having the image",
-	args.PluginName:                           "load",
+	args.PluginName:                       "load",
 }
 
 type lead struct {

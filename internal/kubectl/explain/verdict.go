@@ -19,6 +19,7 @@ const (
 	tied        = "Tied"
 	score       = "Score"
 	shortlist   = "Shortlist"
+	warmth      = "WarmNode"
 	poolSpread  = "PoolSpread"
 	spread      = "Spread"
 	taints      = "SoftTaints"
@@ -31,7 +32,7 @@ const (
 )
 
 // nearness lists them from the winner outwards. The stock filters come after.
-var nearness = []string{chosen, tied, score, shortlist, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
+var nearness = []string{chosen, tied, score, shortlist, warmth, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
 
 // verdict returns the rule that settled a node's fate under Plimsoll, and its figures in a few words.
 func (h *hearing) verdict(node string) (rule, words string) {
@@ -119,6 +120,9 @@ func (h *hearing) outranking(node, rival string) (rule, words string, loses bool
 		return preferences, fmt.Sprintf("preferences: %d against %d", -own, -other), true
 	case cshim.RuleTaints:
 		return taints, fmt.Sprintf("PreferNoSchedule taints: %d against %d", own, other), true
+	case cshim.RuleWarmth:
+		f := h.figures[node]
+		return warmth, fmt.Sprintf("warm: its peak is %s, near the line of %s", screen.Percent(f.Peak, f.Allocatable[cshim.Memory]), screen.Line(f.CeilingBp[cshim.Memory])), true
 	case cshim.RuleSpread:
 		if own, counts := h.account.Matches(by.Term, node); counts {
 			other, _ := h.account.Matches(by.Term, rival)

@@ -16,7 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
-	"plimsoll.dev/plimsoll/internal/placer"
+	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -33,6 +33,7 @@ type Node struct {
 	RequestedBytes   int64          `json:"requestedBytes"`
 	UsedBytes        int64          `json:"usedBytes"`
 	ProjectedBytes   int64          `json:"projectedBytes"`
+	PeakBytes        int64          `json:"peakBytes"`
 	LinePercent      float64        `json:"linePercent"` // 0 if it is off
 	SampleAgeSeconds *int64         `json:"sampleAgeSeconds,omitempty"`
 	Fresh            bool           `json:"fresh"` // the line holds only on a fresh sample
@@ -69,11 +70,11 @@ func Survey(ctx context.Context, world *trial.World, wanted labels.Selector, poo
 	return report, nil
 }
 
-func describe(p placer.Projection, nowMs int64) Node {
+func describe(p nodecache.NodeFigures, nowMs int64) Node {
 	const memory = cshim.Memory
 	row := Node{
 		AllocatableBytes: p.Allocatable[memory], RequestedBytes: p.Requested[memory], UsedBytes: p.Used[memory], ProjectedBytes: p.Projected[memory],
-		LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.FreshUntilMs >= nowMs,
+		PeakBytes: p.Peak, LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.Fresh.On(),
 	}
 	if p.Usage.AtMs > 0 {
 		row.SampleAgeSeconds = new(max(nowMs-p.Usage.AtMs, 0) / 1000)
@@ -91,7 +92,7 @@ func (r *Report) Print(s *screen.Screen) {
 	for i := range r.Nodes {
 		rows = append(rows, r.Nodes[i].row(s.Wide))
 	}
-	s.Table([]string{"NODE", "POOL", "MEMORY", "SIZE", "REQUESTED", "USED", "PROJECTED", "SAMPLE", "MOST OVER REQUEST"}, rows)
+	s.Table([]string{"NODE", "POOL", "MEMORY", "SIZE", "REQUESTED", "USED", "PROJECTED", "PEAK", "SAMPLE", "MOST OVER REQUEST"}, rows)
 	s.Blank()
 	s.Say("# used and requested  ! used, not requested  - requested, not used  + to come  | the line")
 }
@@ -124,7 +125,7 @@ func (n *Node) row(wide bool) screen.Row {
 		over = append(over, fmt.Sprintf("%s +%s", name, screen.Bytes(e.Bytes())))
 	}
 	row := screen.Row{Cells: []string{
-		n.Name, cmp.Or(n.Pool, "<none>"), n.bar(), size, amount(n.RequestedBytes), used, amount(n.ProjectedBytes), age, strings.Join(over, ", "),
+		n.Name, cmp.Or(n.Pool, "<none>"), n.bar(), size, amount(n.RequestedBytes), used, amount(n.ProjectedBytes), amount(n.PeakBytes), age, strings.Join(over, ", "),
 	}}
 	if n.LinePercent > 0 && 100*n.share(n.ProjectedBytes) > n.LinePercent {
 		row.Colour = screen.Red

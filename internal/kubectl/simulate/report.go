@@ -14,7 +14,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
-	"plimsoll.dev/plimsoll/internal/placer"
+	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -46,10 +46,10 @@ type Outcome struct {
 	MemoryPercent map[string]float64 `json:"memoryPercent"`
 
 	poolOf map[string]string
-	memory map[string]placer.Projection
+	memory map[string]nodecache.NodeFigures
 }
 
-func (s *side) outcome(b *batch, poolLabel string, memory map[string]placer.Projection) Outcome {
+func (s *side) outcome(b *batch, poolLabel string, memory map[string]nodecache.NodeFigures) Outcome {
 	o := Outcome{Nodes: map[string]int{}, Pools: map[string]int{}, MemoryPercent: map[string]float64{}, poolOf: map[string]string{}, memory: memory}
 	for _, pod := range b.pods {
 		node := s.nodes[pod]

@@ -29,6 +29,7 @@ type header struct {
 	Unread          []string   `json:"unread,omitempty"`
 	Notes           []string   `json:"notes,omitempty"`
 	Usage           *fileUsage `json:"usage,omitempty"`
+	History         []byte     `json:"history,omitempty"`
 }
 
 type fileUsage struct {
@@ -44,7 +45,7 @@ type figure struct {
 
 // Write saves the snapshot as one JSON document, with an object on each line.
 func (s *Snapshot) Write(out io.Writer, program string) error {
-	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Notes, s.usageForFile()})
+	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Notes, s.usageForFile(), s.History})
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Notes: saved.Notes}
+	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Notes: saved.Notes, History: saved.History}
 	for _, note := range slices.Compact(skipped) {
 		s.Notes = append(s.Notes, "An item of the snapshot is "+note)
 	}

@@ -3,6 +3,8 @@ package snapshot
 import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
@@ -13,7 +15,7 @@ func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
 	return &v1.Pod{ObjectMeta: meta, Status: reduceStatus(&pod.Status), Spec: v1.PodSpec{
 		NodeName: spec.NodeName, SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates,
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, HostNetwork: spec.HostNetwork,
+		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, HostNetwork: spec.HostNetwork, RestartPolicy: spec.RestartPolicy,
 		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims,
 		InitContainers: reduceContainers(spec.InitContainers), Containers: reduceContainers(spec.Containers), Volumes: reduceVolumes(spec.Volumes),
 	}}
@@ -38,6 +40,9 @@ func reduceVolumes(volumes []v1.Volume) (kept []v1.Volume) {
 		source := v1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim, AWSElasticBlockStore: v.AWSElasticBlockStore, GCEPersistentDisk: v.GCEPersistentDisk}
 		if v.Ephemeral != nil {
 			source.Ephemeral = &v1.EphemeralVolumeSource{}
+		}
+		if v.EmptyDir != nil {
+			source.EmptyDir = &v1.EmptyDirVolumeSource{Medium: v.EmptyDir.Medium}
 		}
 		if source != (v1.VolumeSource{}) {
 			kept = append(kept, v1.Volume{Name: v.Name, VolumeSource: source})
@@ -67,7 +72,8 @@ func reduceContainerStatuses(statuses []v1.ContainerStatus) (kept []v1.Container
 	for i := range statuses {
 		s := &statuses[i]
 		kept = append(kept, v1.ContainerStatus{
-			Name: s.Name, State: reduceState(s.State), Resources: s.Resources, AllocatedResources: s.AllocatedResources,
+			Name: s.Name, State: reduceState(s.State), LastTerminationState: reduceState(s.LastTerminationState),
+			Resources: s.Resources, AllocatedResources: s.AllocatedResources,
 		})
 	}
 	return kept
@@ -81,6 +87,9 @@ func reduceState(state v1.ContainerState) v1.ContainerState {
 	}
 	if ended := state.Terminated; ended != nil {
 		kept.Terminated = &v1.ContainerStateTerminated{StartedAt: ended.StartedAt, FinishedAt: ended.FinishedAt}
+		if ended.Reason == podinfo.OOMKilled {
+			kept.Terminated.Reason = ended.Reason
+		}
 	}
 	return kept
 }

@@ -21,6 +21,7 @@ type Snapshot struct {
 	Pods    []*v1.Pod         // by namespace and name
 	Others  []manifest.Object // what the stock plugins read besides
 	Usage   *usage.Sample     // nil if there is none
+	History []byte            // of usage.store, as it is stored; nil if there is none
 	Config  *Config           // nil if none was found
 
 	Unread []string // the resources that could not be listed, such as "persistentvolumes"

@@ -15,14 +15,16 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
-	"plimsoll.dev/plimsoll/internal/placer"
+	"plimsoll.dev/plimsoll/internal/nodecache"
+	"plimsoll.dev/plimsoll/internal/profile"
+	"plimsoll.dev/plimsoll/plugin"
 )
 
-// Scheduler is a dry run over a world. The stock one has no profile and no placer.
+// Scheduler is a dry run over a world. The stock one has no profile and no Plimsoll.
 type Scheduler struct {
 	*dryrun.Scheduler
-	Profile *setup.Profile
-	Placer  *placer.Placer
+	Profile  *setup.Profile
+	Plimsoll *profile.Profile
 }
 
 // Reach says how many of the feasible nodes a scheduler scores.
@@ -48,12 +50,12 @@ func (w *World) NeedNodes() error {
 
 // Stock starts the default scheduler. It lasts until the context ends.
 func (w *World) Stock(ctx context.Context, reach Reach) (*Scheduler, error) {
-	profile, err := dryrun.StockProfile()
+	stock, err := dryrun.StockProfile()
 	if err != nil {
 		return nil, err
 	}
 	s := &Scheduler{}
-	return s, w.start(ctx, s, dryrun.Options{Profile: profile}, reach)
+	return s, w.start(ctx, s, dryrun.Options{Profile: stock}, reach)
 }
 
 // Plimsoll starts the profile for a scheduler name, with its clock stopped at the snapshot.
@@ -65,19 +67,28 @@ func (w *World) Plimsoll(ctx context.Context, schedulerName string, reach Reach)
 	enforcing := *s.Profile.Args
 	enforcing.Observe = false
 	build := func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
-		s.Placer, err = placer.New(ctx, &enforcing, handle, placer.Options{Now: func() time.Time { return w.TakenAt }})
-		return s.Placer, err
+		if s.Plimsoll, err = profile.NewOffline(ctx, &enforcing, handle, func() time.Time { return w.TakenAt }); err != nil {
+			return nil, err
+		}
+		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	options := dryrun.Options{Profile: s.Profile.KubeSchedulerProfile, Plugins: frameworkruntime.Registry{placer.Name: build}}
+	options := dryrun.Options{Profile: s.Profile.KubeSchedulerProfile, Plugins: frameworkruntime.Registry{plugin.Name: build}}
 	if err := w.start(ctx, s, options, reach); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}
 	if enforcing.Usage.Source == args.None {
 		w.Note(fmt.Sprintf("Profile %s has usage.source None, so it goes by requests alone.", s.Profile.SchedulerName))
-	} else if w.Usage != nil {
-		s.Placer.TakeSample(w.Usage)
+		return s, nil
 	}
-	// It learns what the workloads use from the pods that it has seen, before any is taken out.
+	if w.History != nil {
+		if err := s.Plimsoll.History.Restore(w.History); err != nil {
+			w.Note(fmt.Sprintf("The stored history is not used, because %v.", err))
+		}
+	}
+	if w.Usage != nil {
+		s.Plimsoll.TakeSample(w.Usage)
+	}
+	// It must have seen each pod on its node, to credit the node when the pod is taken out.
 	_, err := s.Projections(ctx)
 	return s, err
 }
@@ -92,12 +103,17 @@ func (w *World) start(ctx context.Context, s *Scheduler, options dryrun.Options,
 }
 
 // Projections returns the figures of each node as they now stand.
-func (s *Scheduler) Projections(ctx context.Context) (map[string]placer.Projection, error) {
+func (s *Scheduler) Projections(ctx context.Context) (map[string]nodecache.NodeFigures, error) {
 	nodes, err := s.Nodes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.Placer.Projections(nodes), nil
+	s.Plimsoll.Nodes.Sync(nodes, false)
+	projections := make(map[string]nodecache.NodeFigures, len(nodes))
+	for _, info := range nodes {
+		projections[info.Node().Name] = s.Plimsoll.Nodes.Figures(info.Node().Name)
+	}
+	return projections, nil
 }
 
 // Refusal words a decision that found no node, as the pod's event would.

@@ -31,8 +31,15 @@ static bool refuses(const struct fleet *fleet, int32_t slot, int32_t r, int64_t 
     const wide requested = clamped(node->requested[r]) + demand->request[r];
     if (ceiling_bp <= 0 || allocatable == 0 || !is_fresh(fleet, node) || (demand->traits & 7))
         return false;
-    const bool over_line =
-        projected * 10000 > allocatable * bounded(ceiling_bp, lowest_line_bp, 10000);
+    bool over_line = projected * 10000 > allocatable * bounded(ceiling_bp, lowest_line_bp, 10000);
+    /* The last line leaves room for a hard eviction threshold of up to a tenth of capacity. */
+    if (r == PL_MEMORY && projected * 10000 > allocatable * bounded(ceiling_bp, 0, 10000)) {
+        const int64_t reserved = clamped(clamped(node->capacity[r]) - allocatable);
+        const bool sampled = oracle_credible(&node->usage, node->capacity);
+        const wide by_node =
+            (sampled ? clamped(node->usage.amount[r]) : 0) - reserved + demand->estimate[r];
+        over_line |= by_node + bounded(clamped(node->capacity[r]) / 10, 0, reserved) > allocatable;
+    }
     const bool dishonest = (projected - requested) * 100 > allocatable * 5;
     return (over_line && dishonest) || projected > allocatable;
 }
@@ -104,7 +111,7 @@ int32_t oracle_score(const struct fleet *fleet, int32_t slot)
 {
     const struct pl_settings *settings = &fleet->settings;
     const struct pl_node *node = &fleet->nodes[slot];
-    const bool by_usage = !settings->by_requests && oracle_credible(&node->usage, node->capacity);
+    const bool by_usage = !settings->by_requests && fleet->figures[slot].fresh_until_ms > 0;
     int64_t sum = 0;
     int64_t weights = 0;
     for (int32_t i = 0; i < settings->scored_count; i++) {
@@ -113,10 +120,11 @@ int32_t oracle_score(const struct fleet *fleet, int32_t slot)
         const int64_t request = clamped(fleet->plan.demand.scored_request[i]);
         if (size == 0 || (r == PL_EXTENDED && request == 0))
             continue;
-        const int64_t load =
-            by_usage && r < PL_MEASURED
-                ? fleet->figures[slot].projected[r] + fleet->plan.demand.estimate[r]
-                : clamped(node->scored_requested[i]) + request;
+        const int64_t load = by_usage && r < PL_MEASURED
+                                 ? bounded(node->scored_requested[i],
+                                           fleet->figures[slot].projected[r], PL_MAX_AMOUNT) +
+                                       fleet->plan.demand.estimate[r]
+                                 : clamped(node->scored_requested[i]) + request;
         const int64_t score = shape_at(settings, bounded((wide)load * 100 / size, 0, 100));
         if (score > 0 || !settings->by_requests) {
             sum += score * settings->scored[i].weight;

@@ -31,12 +31,12 @@ static bool is_warm(const struct scene *scene, const struct pl_pod *pod)
 
 static int64_t estimate_of(const struct pl_pod *pod, int32_t r)
 {
-    if (r == PL_MEMORY && pod->expected_memory > 0)
-        return clamped(pod->expected_memory);
     wide learned = pod->own.warm[r];
     if (learned <= 0)
         learned = larger(pod->own.young[r],
                          pod->family.warm[r] > 0 ? pod->family.warm[r] : pod->family.young[r]);
+    if (r == PL_MEMORY && pod->expected_memory > 0)
+        learned = pod->expected_memory;
     wide estimate = larger(pod->request[r], learned);
     if (estimate <= 0)
         estimate = r == PL_MEMORY ? 200 * MI : 100;
@@ -87,21 +87,29 @@ static void check_figures(const struct scene *scene, const struct pl_figures *fi
 {
     const struct pl_node *node = &scene->node;
     const bool sampled = oracle_credible(&node->usage, node->capacity);
-    const int64_t at_ms = sampled ? node->usage.at_ms : 0;
+    const int64_t at_ms = sampled ? clamped(node->usage.at_ms) : 0;
     wide measured = 0;
     wide counted = 0;
     wide to_come = 0;
     wide left = 0;
     for (int32_t i = 0; i < scene->count; i++) {
         const struct pl_pod *pod = &scene->pods[i];
-        const wide used = is_measured(pod) ? clamped(pod->usage.amount[r]) : 0;
+        const bool listed = is_measured(pod) && oracle_credible(&pod->usage, node->capacity);
+        const bool old = at_ms > 0 && pod->first_start_ms > 0 &&
+                         clamped(pod->first_start_ms) + scene->settings.warm_up_ms <= at_ms;
+        const wide used = listed ? clamped(pod->usage.amount[r]) : 0;
         const wide in_figure = pod->first_start_ms <= at_ms ? used : 0;
-        const wide grown = is_warm(scene, pod) ? used : larger(used, estimate_of(pod, r));
+        struct pl_pod believed = *pod;
+        if (estimate_of(pod, r) > node->allocatable[r])
+            believed.expected_memory = 0;
+        const bool has_grown = listed ? is_warm(scene, pod) : old;
+        const wide grown = has_grown ? used : larger(used, estimate_of(&believed, r));
         if (pod->node_seen_ms <= 0) {
             measured += used;
             counted += grown;
             to_come += grown - in_figure;
-        } else if (at_ms <= pod->node_seen_ms || clamped((wide)at_ms + SECOND) <= pod->left_ms) {
+        } else if (at_ms == pod->node_seen_ms ||
+                   (at_ms > pod->node_seen_ms && clamped((wide)at_ms + SECOND) <= pod->left_ms)) {
             left += in_figure;
         }
     }

@@ -1,0 +1,171 @@
+package cshim
+
+// #include "plimsoll_schedule.h"
+import "C"
+
+type (
+	cPendingPod = C.struct_pl_pending_pod
+	cPlacement  = C.struct_pl_placement
+)
+
+// Request is what a placement needs of its caller.
+type Request int32
+
+// The requests.
+const (
+	Done       Request = C.PL_DONE
+	Prepare    Request = C.PL_PREPARE
+	Try        Request = C.PL_TRY
+	TryEmptied Request = C.PL_TRY_EMPTIED
+)
+
+// Outcome is what the filters said of a node.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Untried      Outcome = C.PL_UNTRIED
+	Feasible     Outcome = C.PL_FEASIBLE
+	Infeasible   Outcome = C.PL_INFEASIBLE
+	NoHeadroom   Outcome = C.PL_NO_HEADROOM
+	FilterFailed Outcome = C.PL_FILTER_FAILED
+)
+
+// The answers to TryEmptied.
+const (
+	NeverFits    int32 = C.PL_NEVER_FITS
+	OutOfService int32 = C.PL_OUT_OF_SERVICE
+	LacksDevice  int32 = C.PL_LACKS_DEVICE
+	WouldFit     int32 = C.PL_WOULD_FIT
+)
+
+// PlacementFlags mirrors pl_placement_flag.
+type PlacementFlags int32
+
+// The flags of a placement.
+const (
+	RequestsFiltered PlacementFlags = C.PL_REQUESTS_FILTERED
+	CannotNarrow     PlacementFlags = C.PL_CANNOT_NARROW
+	OneNode          PlacementFlags = C.PL_ONE_NODE
+)
+
+// Curable are the refusals that preemption can cure.
+const Curable Verdict = C.PL_CURABLE
+
+// RuleWarmth is the last of the rules.
+const RuleWarmth Rule = C.PL_RULE_WARMTH
+
+// The reliefs that no fall in a node's use gives.
+const (
+	NeedsLargerNode = C.PL_NEEDS_LARGER_NODE
+	NeedsEmptyNode  = C.PL_NEEDS_EMPTY_NODE
+)
+
+// PendingPod mirrors pl_pending_pod.
+type PendingPod struct {
+	size        uint32
+	Traits      Traits
+	HeldSinceMs int64
+	Info        PodInfo
+	History     PodHistory
+}
+
+func (p *PendingPod) c() *cPendingPod {
+	withSize[cPodInfo](&p.Info)
+	withSize[cPodHistory](&p.History)
+	return withSize[cPendingPod](p)
+}
+
+// Placement mirrors pl_placement.
+type Placement struct {
+	size                      uint32
+	Flags                     PlacementFlags
+	Attempt                   uint32
+	Nominated                 int32
+	Pod                       PendingPod
+	BoundsPreference          [MaxTerms]bool
+	Pinned, Rejected          Flag
+	batchFrom, batchCount     int32
+	Sizes                     [Measured]Size
+	refusing                  int32
+	RefusesAny, SparesVictims Flag
+	Best                      int32
+	shortlistCount            int32
+	shortlist                 [MaxShortlist]int32
+	progress                  C.struct_pl_progress //nolint:unused // only C uses it
+}
+
+// Refusing are the verdicts for which a node is refused.
+func (p *Placement) Refusing() Verdict { return Verdict(p.refusing) }
+
+// Shortlist is empty if the pod may go to any node that is not refused.
+func (p *Placement) Shortlist() []int32 { return p.shortlist[:p.shortlistCount] }
+
+// Attempt is all the working memory of one pod's placement.
+type Attempt struct {
+	Sheet
+	Placement Placement
+	Verdicts  []Verdict // by slot
+	Outcomes  []Outcome // by slot
+}
+
+// Begin readies the attempt for another pod, keeping its memory.
+func (a *Attempt) Begin(table *NodeTable) {
+	a.Reset(&table.Board)
+	a.Placement = Placement{Nominated: -1, Best: -1}
+	a.Verdicts = append(a.Verdicts[:0], make([]Verdict, table.slots)...)
+	a.Outcomes = append(a.Outcomes[:0], make([]Outcome, table.slots)...)
+}
+
+// Schedule takes the placement one step on.
+func (a *Attempt) Schedule(rules *Rules, replicaSlots []int32) (Request, error) {
+	a.Placement.Pod.c()
+	request := C.pl_schedule(a.board.settings.c(), rules.c(), a.board.c(), first[C.int32_t](replicaSlots), length(replicaSlots),
+		withSize[cPlacement](&a.Placement), a.plan(), a.c(), first[C.uint8_t](a.Verdicts), first[C.uint8_t](a.Outcomes))
+	return Request(request), check(request)
+}
+
+// Batch has the slots that the last request is about, and room for the answers to TryEmptied.
+func (a *Attempt) Batch() (slots, answers []int32) {
+	from, count := a.Placement.batchFrom, a.Placement.batchCount
+	return a.Column(C.PL_COLUMN_ORDER)[from:][:count], a.Column(C.PL_COLUMN_VALUE)[from:][:count]
+}
+
+// ScoreNodes returns a score from 0 to 100 for each of the slots.
+func (a *Attempt) ScoreNodes(slots []int32) ([]int32, error) {
+	copy(a.Column(C.PL_COLUMN_ORDER), slots)
+	if err := check(C.pl_score_nodes(a.board.settings.c(), a.board.c(), as[cPlacement](&a.Placement), a.plan(), a.c(), length(slots))); err != nil {
+		return nil, err
+	}
+	return a.Column(C.PL_COLUMN_VALUE)[:len(slots)], nil
+}
+
+// AdmitChanged returns a slot's verdict, were its node as in a table of one slot. Calls may run at once.
+func (a *Attempt) AdmitChanged(slot int32, changed *NodeTable) (Verdict, error) {
+	if changed.slots != 1 {
+		return 0, errBadCall
+	}
+	verdict := C.pl_admit_changed(a.board.settings.c(), changed.c(), as[cPlacement](&a.Placement), a.plan(), C.int32_t(slot), C.uint8_t(a.Verdicts[slot]))
+	return Verdict(verdict), check(verdict)
+}
+
+// Diagnose explains why the pod is held, from the verdicts of the nodes that only Plimsoll refused.
+func (a *Attempt) Diagnose(refusals []Verdict) (Hold, error) {
+	hold := Hold{WaitUntilMs: a.WaitUntilMs, LineSinceMs: a.Placement.Pod.HeldSinceMs}
+	err := a.board.Diagnose(&a.Demand, refusals, &hold)
+	return hold, err
+}
+
+// Relief is how far a node's projected use must fall for the line to admit the pod.
+func (a *Attempt) Relief(slot int32) (relief Amounts, err error) {
+	err = check(C.pl_relief(a.board.c(), as[cPlacement](&a.Placement), a.plan(), C.int32_t(slot), as[C.int64_t](&relief)))
+	return relief, err
+}
+
+// Reason is the one finding to give for a verdict, or 0 if it refuses nothing.
+func (v Verdict) Reason() Verdict { return Verdict(C.pl_reason(C.uint8_t(v))) }
+
+// HasRoom says whether the line would now admit a held pod on a node that has its bit in refused.
+func (t *NodeTable) HasRoom(pod PendingPod, nowMs int64, refused []uint64) bool {
+	return C.pl_has_room(t.settings.c(), t.c(), C.int32_t(t.slots), pod.c(), C.int64_t(nowMs), first[C.uint64_t](refused), length(refused)) > 0
+}

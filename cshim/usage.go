@@ -1,0 +1,251 @@
+package cshim
+
+/*
+#cgo noescape pl_track_pod
+#cgo nocallback pl_track_pod
+#cgo noescape pl_accept_figure
+#cgo nocallback pl_accept_figure
+#include "plimsoll_usage.h"
+*/
+import "C"
+
+import "unsafe"
+
+type (
+	cPodInfo     = C.struct_pl_pod_info
+	cPodHistory  = C.struct_pl_pod_history
+	cPodTrack    = C.struct_pl_pod_track
+	cLikeRecord  = C.struct_pl_like_record
+	cPeriod      = C.struct_pl_period
+	cCluster     = C.struct_pl_cluster
+	cNodeClock   = C.struct_pl_node_clock
+	cNodeInfo    = C.struct_pl_node_info
+	cNodeFigures = C.struct_pl_node_figures
+	cPodFigures  = C.struct_pl_pod_figures
+)
+
+// withSize is as, for a struct that starts with its size.
+func withSize[To, From any](mirror *From) *To {
+	if mirror != nil {
+		*as[uint32](mirror) = uint32(unsafe.Sizeof(*mirror))
+	}
+	return as[To](mirror)
+}
+
+func allWithSize[To, From any](mirrors []From) *To {
+	for i := range mirrors {
+		withSize[To](&mirrors[i])
+	}
+	return first[To](mirrors)
+}
+
+// PodFlags mirrors pl_pod_flag.
+type PodFlags int32
+
+// The flags of a pod.
+const (
+	PodOnEveryNode PodFlags = C.PL_POD_ON_EVERY_NODE
+	PodHasRun      PodFlags = C.PL_POD_HAS_RUN
+	PodWasOverdue  PodFlags = C.PL_POD_WAS_OVERDUE
+	PodVictim      PodFlags = C.PL_POD_VICTIM
+	PodHidesMemory PodFlags = C.PL_POD_HIDES_MEMORY
+)
+
+// PodInfo mirrors pl_pod_info.
+type PodInfo struct {
+	size                      uint32
+	Flags                     PodFlags
+	Request, Limit            Amounts
+	ExpectedMemory, OOMMemory int64
+	Usage                     Usage
+	BoundMs, AdmittedMs       int64
+	FirstStartMs, LastStartMs int64
+	leftMs, nodeSeenMs        int64
+}
+
+// StillInFigure says whether a node's figure of this time still includes a departed pod.
+func (p *PodInfo) StillInFigure(nodeAtMs int64) bool {
+	return C.pl_still_in_figure(withSize[cPodInfo](p), C.int64_t(nodeAtMs)) > 0
+}
+
+// LikeUsage mirrors pl_like_usage.
+type LikeUsage struct {
+	Warm, Young, Start Amounts
+	Peak               int64
+}
+
+// PodHistory mirrors pl_pod_history.
+type PodHistory struct {
+	size           uint32
+	LookAlikes     Flag
+	MostUsed       int64
+	Like, Fallback LikeUsage
+}
+
+// EstimateSource says where an estimate came from.
+type EstimateSource int32
+
+// The sources.
+const (
+	FromDefault    EstimateSource = C.PL_FROM_DEFAULT
+	FromRequest    EstimateSource = C.PL_FROM_REQUEST
+	FromAnnotation EstimateSource = C.PL_FROM_ANNOTATION
+	FromWarmPods   EstimateSource = C.PL_FROM_WARM_PODS
+	FromYoungPods  EstimateSource = C.PL_FROM_YOUNG_PODS
+	FromStartSize  EstimateSource = C.PL_FROM_START_SIZE
+)
+
+// Size mirrors pl_size.
+type Size struct {
+	Stated, Evidence, Estimate, Peak, Scored int64
+	Source                                   EstimateSource
+	FromFallback                             Flag
+}
+
+// PodTrack mirrors pl_pod_track.
+type PodTrack struct {
+	size                             uint32
+	ID                               uint32
+	start, last                      [Measured]uint32
+	peak, peakS, nextPeak, nextPeakS uint32
+	flags                            uint32
+}
+
+// MostUsed is in bytes, and 0 for a pod that was never measured.
+func (t *PodTrack) MostUsed() int64 { return int64(t.peak) << 10 }
+
+// StoredUsage mirrors pl_stored_usage.
+type StoredUsage struct {
+	Start              [Measured]uint32
+	Peak, PeakS, SeenS uint32
+}
+
+type remembered struct{ id, memory, detail uint32 }
+
+// LikeRecord mirrors pl_like_record.
+type LikeRecord struct {
+	size                        uint32
+	restoredPeak, restoredPeakS uint32
+	Stored                      StoredUsage
+	Usage                       LikeUsage
+	starts, peaks               [C.PL_LATEST]remembered
+}
+
+// Period mirrors pl_period.
+type Period struct{ NowMs, HistoryMs int64 }
+
+// Track adds a pod's figure to its track, and says whether its warm-up has just ended.
+func (s *Settings) Track(pod *PodInfo, nodeCapacity *Amounts, period Period, track *PodTrack) bool {
+	return C.pl_track_pod(s.c(), withSize[cPodInfo](pod), as[C.int64_t](nodeCapacity), *as[cPeriod](&period), withSize[cPodTrack](track)) > 0
+}
+
+// PodEvent mirrors pl_pod_event.
+type PodEvent int32
+
+// The events.
+const (
+	WarmedUp     PodEvent = C.PL_WARMED_UP
+	PodGone      PodEvent = C.PL_POD_GONE
+	PodCompleted PodEvent = C.PL_POD_COMPLETED
+)
+
+// Remember notes an event in the life of one of the record's pods.
+func (r *LikeRecord) Remember(track *PodTrack, event PodEvent) {
+	C.pl_remember(withSize[cPodTrack](track), C.int32_t(event), withSize[cLikeRecord](r))
+}
+
+// Summarize works out the usage from the measured pods' tracks, and says whether the record is worth keeping.
+func (r *LikeRecord) Summarize(tracks []PodTrack, period Period) bool {
+	scratch := make([]C.int64_t, len(tracks)+C.PL_LATEST)
+	return C.pl_summarize(allWithSize[cPodTrack](tracks), length(tracks), *as[cPeriod](&period), first[C.int64_t](scratch), withSize[cLikeRecord](r)) > 0
+}
+
+// Restore adds what an earlier process stored.
+func (r *LikeRecord) Restore(stored StoredUsage) {
+	C.pl_restore(as[C.struct_pl_stored_usage](&stored), withSize[cLikeRecord](r))
+}
+
+// Cluster mirrors pl_cluster.
+type Cluster struct {
+	size                           uint32
+	SystemKnown                    Flag
+	SystemMemory, SampledMs, NowMs int64
+}
+
+// NodeClock mirrors pl_node_clock.
+type NodeClock struct {
+	size                         uint32
+	own                          Flag
+	CreatedMs, InheritedMs, AtMs int64
+	lagMs                        int64
+}
+
+// AcceptFigure takes a node's figure from a sample, and says whether it may be used.
+func (s *Settings) AcceptFigure(usage Usage, capacity Amounts, clock *NodeClock, cluster *Cluster) bool {
+	return C.pl_accept_figure(s.c(), as[C.struct_pl_usage](&usage), as[C.int64_t](&capacity), withSize[cNodeClock](clock), withSize[cCluster](cluster)) > 0
+}
+
+// IsFresh says whether a node has a figure on which the line holds.
+func (s *Settings) IsFresh(clock *NodeClock, nowMs int64) bool {
+	return C.pl_is_fresh(s.c(), withSize[cNodeClock](clock), C.int64_t(nowMs)) > 0
+}
+
+// Depart marks a pod as having left the node just now.
+func (c *NodeClock) Depart(pod *PodInfo, nowMs int64) {
+	C.pl_depart(withSize[cNodeClock](c), C.int64_t(nowMs), withSize[cPodInfo](pod))
+}
+
+// NodeInfo mirrors pl_node_info.
+type NodeInfo struct {
+	size     uint32
+	reserved int32 //nolint:unused // it keeps the layout
+	Node
+	HugePages int64
+}
+
+// NodeFigures mirrors pl_node_figures.
+type NodeFigures struct {
+	size                      uint32
+	Fresh, Empty, HidesMemory Flag
+	Figures
+	Peak int64
+}
+
+// PodFigures mirrors pl_pod_figures.
+type PodFigures struct {
+	size                      uint32
+	Measured, Warm, PeakKnown Flag
+	Used, Count, Estimate     Amounts
+	Peak                      int64
+}
+
+// CountPod returns a bound pod's part in its node's figures.
+func (s *Settings) CountPod(cluster *Cluster, node *NodeInfo, pod *PodInfo, history *PodHistory) (figures PodFigures) {
+	C.pl_count_pod(s.c(), withSize[cCluster](cluster), withSize[cNodeInfo](node), withSize[cPodInfo](pod),
+		withSize[cPodHistory](history), withSize[cPodFigures](&figures))
+	return figures
+}
+
+// NodeTable is a Board with the further columns that a Placement needs.
+type NodeTable struct{ Board }
+
+// NewNodeTable returns a table of empty slots.
+func NewNodeTable(settings *Settings, slots int) *NodeTable {
+	return &NodeTable{Board{settings, slots, make([]C.int64_t, C.PL_TABLE_COLUMNS*slots)}}
+}
+
+// ProjectNode writes a slot from a node and its pods, each with its history. A nil node empties it.
+func (t *NodeTable) ProjectNode(slot int32, cluster *Cluster, node *NodeInfo, pods []PodInfo, histories []PodHistory, figures *NodeFigures) error {
+	if len(histories) != len(pods) {
+		return errBadCall
+	}
+	at := C.struct_pl_place{slot: C.int32_t(slot), slots: C.int32_t(t.slots)}
+	return check(C.pl_project_node(t.settings.c(), withSize[cCluster](cluster), withSize[cNodeInfo](node), allWithSize[cPodInfo](pods),
+		allWithSize[cPodHistory](histories), length(pods), t.c(), at, withSize[cNodeFigures](figures)))
+}
+
+// LearnSystemMemory updates the cluster's figure, and says whether it changed.
+func (t *NodeTable) LearnSystemMemory(cluster *Cluster) bool {
+	scratch := make([]C.int64_t, t.slots)
+	return C.pl_learn_system_memory(t.c(), length(scratch), first[C.int64_t](scratch), withSize[cCluster](cluster)) > 0
+}

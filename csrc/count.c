@@ -1,0 +1,138 @@
+/* What each bound pod counts for on its node. */
+#include "estimate.h"
+#include "figures.h"
+#include "project.h"
+
+struct count {
+    bool measured, warm;
+    bool in_figure_only; /* the node's figure has it, though the sample does not list it */
+    int64_t used;
+    int64_t counted;
+    int64_t guessed; /* of that */
+    struct pl_size size;
+};
+
+/* A pod that is wrong about itself, or that never starts, must not keep a node from others. */
+static struct pl_size size_on_node(const struct projection *p, const struct pl_pod_info *pod,
+                                   const struct pl_pod_history *history, int32_t r)
+{
+    const int64_t allocatable = p->node->node.allocatable[r];
+    const bool lapsed = pli_past_max_hold(p->settings, pod->bound_ms, p->cluster->now_ms);
+    if (lapsed && pod->first_start_ms <= 0 && !(pod->flags & PL_POD_HAS_RUN)) {
+        const int64_t request = amount(pod->request[r]);
+        return (struct pl_size){request, request, request, request, request, PL_FROM_REQUEST, 0};
+    }
+    const bool overdue = pod->flags & PL_POD_WAS_OVERDUE;
+    const struct pl_size size = pli_size(pod, history, r, overdue);
+    if (size.source != PL_FROM_ANNOTATION || (!lapsed && size.estimate <= allocatable))
+        return size;
+    struct pl_pod_info undeclared = *pod;
+    undeclared.expected_memory = 0;
+    return pli_size(&undeclared, history, r, overdue);
+}
+
+static struct count count_of(const struct projection *p, const struct pl_pod_info *pod,
+                             const struct pl_pod_history *history, int32_t r)
+{
+    const struct pl_node *node = &p->node->node;
+    struct count c = {.measured = pli_measured(pod, node->capacity)};
+    c.warm = c.measured && pli_warm(p->settings, pod);
+    c.used = c.counted = c.measured ? amount(pod->usage.amount[r]) : 0;
+    c.in_figure_only = !c.measured && p->node_at_ms > 0 && pod->first_start_ms > 0 &&
+                       p->node_at_ms - amount(pod->first_start_ms) >= p->settings->warm_up_ms;
+    c.size = size_on_node(p, pod, history, r);
+    if (c.warm || c.in_figure_only)
+        return c;
+    /* A pod that keeps being killed at its limit will be back there, whatever a sample caught. */
+    const bool will_refill = r == PL_MEMORY && pod->oom_memory <= node->allocatable[r];
+    const int64_t sure =
+        most(most(c.used, c.size.evidence), will_refill ? amount(pod->oom_memory) : 0);
+    c.counted = most(sure, c.size.estimate);
+    c.guessed = c.counted - sure;
+    return c;
+}
+
+/* A grown pod's request is no part of its peak, or an idle node would look warm. */
+static int64_t peak_of(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                       const struct count *c)
+{
+    const int64_t declared = c->size.source == PL_FROM_ANNOTATION ? c->size.estimate : 0;
+    return most(c->counted, most(declared, pli_known_peak(pod, history)));
+}
+
+static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                       const struct count *c, struct projection *p)
+{
+    if (c->in_figure_only) {
+        p->may_hide = plus(p->may_hide, most(c->size.estimate, history->most_used));
+    } else {
+        const int64_t peak = peak_of(pod, history, c);
+        const int64_t scored = scored_size(&c->size, amount(p->node->node.allocatable[PL_MEMORY]));
+        p->to_peak = plus(p->to_peak, peak - c->counted);
+        p->to_scored = plus(p->to_scored, (c->warm ? peak : most(peak, scored)) - c->counted);
+        if (!c->measured && pod->admitted_ms > 0 && pod->admitted_ms <= p->node_at_ms)
+            p->starting = plus(p->starting, c->counted);
+    }
+    if ((pod->flags & PL_POD_HIDES_MEMORY) && pod->admitted_ms > 0) {
+        const int64_t limit = pod->limit[PL_MEMORY];
+        p->may_hide = plus(p->may_hide, limit > 0 ? limit - c->counted : PL_MAX_AMOUNT);
+    }
+    p->unsettled = p->unsettled || !c->warm;
+}
+
+static void add_victim(const struct pl_pod_info *pod, const struct count *c, int32_t r,
+                       struct projection *p)
+{
+    struct sums *sums = &p->sums[r];
+    if (pod->first_start_ms <= p->node_at_ms)
+        sums->departed = plus(sums->departed, c->used);
+    sums->unused_by_victims = plus(sums->unused_by_victims, amount(pod->request[r]) - c->counted);
+    p->has_victims = true;
+}
+
+void pli_add_pod(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                 struct projection *p)
+{
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        const struct count c = count_of(p, pod, history, r);
+        struct sums *sums = &p->sums[r];
+        if (pod->node_seen_ms > 0) {
+            sums->departed =
+                plus(sums->departed, pli_still_in_figure(pod, p->node_at_ms) ? c.used : 0);
+        } else if (pod->flags & PL_POD_VICTIM) {
+            add_victim(pod, &c, r, p);
+        } else {
+            const int64_t in_figure = pod->first_start_ms <= p->node_at_ms ? c.used : 0;
+            sums->measured = plus(sums->measured, c.used);
+            sums->counted = plus(sums->counted, c.counted);
+            sums->to_come = plus(sums->to_come, c.counted - in_figure);
+            sums->guessed = plus(sums->guessed, c.guessed);
+            p->has_tenants = p->has_tenants || !(pod->flags & PL_POD_ON_EVERY_NODE);
+            if (r == PL_MEMORY)
+                add_memory(pod, history, &c, p);
+        }
+    }
+}
+
+int32_t pl_count_pod(const struct pl_settings *settings, const struct pl_cluster *cluster,
+                     const struct pl_node_info *node, const struct pl_pod_info *pod,
+                     const struct pl_pod_history *history, struct pl_pod_figures *figures)
+{
+    if (settings == NULL || !SIZED(cluster) || !SIZED(node) || !SIZED(pod) || !SIZED(history) ||
+        !SIZED(figures))
+        return PL_BAD_CALL;
+    const struct projection p = pli_begin_projection(settings, cluster, node);
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        const struct count c = count_of(&p, pod, history, r);
+        figures->used[r] = c.used;
+        figures->count[r] = c.counted;
+        figures->estimate[r] = c.size.estimate;
+        if (r == PL_MEMORY) {
+            figures->measured = c.measured;
+            figures->warm = c.warm;
+            figures->peak = peak_of(pod, history, &c);
+            figures->peak_known = c.warm || history->like.peak > 0;
+        }
+    }
+    return PL_OK;
+}

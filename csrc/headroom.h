@@ -1,0 +1,29 @@
+/* The line. */
+#ifndef PLIMSOLL_HEADROOM_H
+#define PLIMSOLL_HEADROOM_H
+
+#include "board.h"
+#include "plimsoll_schedule.h"
+
+enum basis {
+    BY_ESTIMATE,
+    BY_EVIDENCE, /* what may cost a pod its place: nothing that is only expected counts */
+    AS_NOMINATED /* the same, where victims have made room: only allocatable refuses */
+};
+
+/* The pod that is being placed. */
+struct newcomer {
+    const struct pl_demand *demand;
+    const struct pl_size *sizes; /* for each measured resource */
+    enum basis basis;
+};
+
+/* Returns the verdicts of the line on one node. */
+uint8_t pli_line_verdict(const struct pl_settings *settings, const struct table *table,
+                         int32_t slot, const struct newcomer *newcomer);
+
+/* pl_admit, on any basis. */
+void pli_admit(const struct pl_settings *settings, const struct table *table,
+               const struct newcomer *newcomer, uint8_t *verdicts);
+
+#endif

@@ -1,0 +1,141 @@
+/*
+ * Placing one pod. The conventions and the glossary are those of plimsoll.h.
+ *
+ * Only the caller can run the scheduler's stock filters, so pl_schedule asks for them:
+ *
+ *     fill the plan's inputs and the sheet's, and zero the outcomes
+ *     while ((request = pl_schedule(...)) > PL_DONE)
+ *         do what enum pl_request says
+ *
+ * Then a node may take the pod unless its verdict has a bit of `refusing`. If there is a shortlist,
+ * the pod goes to one of those nodes, and pl_score_nodes votes among them.
+ */
+#ifndef PLIMSOLL_SCHEDULE_H
+#define PLIMSOLL_SCHEDULE_H
+
+#include "plimsoll_usage.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum pl_request {
+    PL_DONE,
+    /*
+     * Get ready to run the filters. Set `pinned` and `rejected`, and give PL_INFEASIBLE to any node
+     * that is known to fail them.
+     */
+    PL_PREPARE,
+    /* Give an outcome to each untried node of the batch. */
+    PL_TRY,
+    /* Try each node of the batch as if emptied, and write an enum pl_emptied in PL_COLUMN_VALUE. */
+    PL_TRY_EMPTIED
+};
+
+enum pl_outcome {
+    PL_UNTRIED,
+    PL_FEASIBLE,
+    PL_INFEASIBLE,
+    PL_NO_HEADROOM, /* pl_admit_changed refuses it, with the pods that are nominated to it */
+    PL_FILTER_FAILED
+};
+
+enum pl_emptied {
+    PL_NEVER_FITS,
+    PL_OUT_OF_SERVICE, /* it does not fit, but is cordoned, starting or leaving, so says nothing */
+    PL_LACKS_DEVICE,   /* it would fit if it had a device that it does not advertise */
+    PL_WOULD_FIT
+};
+
+enum pl_placement_flag {
+    PL_REQUESTS_FILTERED = 1, /* a stock filter refuses a node with no room for the request */
+    PL_CANNOT_NARROW = 2,     /* the caller cannot use a shortlist: refuse the nodes outside it */
+    PL_ONE_NODE = 4           /* find the best node now, whatever the pod's rules, and never wait */
+};
+
+/* A pod that needs a node. */
+struct pl_pending_pod {
+    uint32_t size;
+    int32_t traits;        /* enum pl_trait */
+    int64_t held_since_ms; /* since when the line has held it, or 0 */
+    struct pl_pod_info info;
+    struct pl_pod_history history;
+};
+
+/* Where pl_schedule had got to. Zero it before the first call, and then leave it alone. */
+struct pl_progress {
+    int32_t stage, overdue, gave_up_wait, surveyed, narrows, warmth_unsettled;
+    int32_t barred, limit, whole, trimmed, listed, next, asked;
+    struct pl_survey survey;
+};
+
+struct pl_placement {
+    uint32_t size;
+    int32_t flags;             /* in: enum pl_placement_flag */
+    uint32_t attempt;          /* in: a count of attempts, by which ties are shared out */
+    int32_t nominated;         /* in: the slot that preemption has made room on, or -1 */
+    struct pl_pending_pod pod; /* in */
+    uint8_t bounds_preference[PL_MAX_TERMS]; /* in: a spread rule over a label that it prefers by */
+    int32_t pinned;                          /* in: it is bound to named nodes */
+    int32_t rejected;                        /* in: the filters take it nowhere */
+
+    int32_t batch_from, batch_count; /* the entries of PL_COLUMN_ORDER that a request is about */
+
+    struct pl_size sizes[PL_MEASURED];
+    int32_t refusing;       /* the verdicts for which a node is refused */
+    int32_t refuses_any;    /* some node has one */
+    int32_t spares_victims; /* it needs nobody's room, so it may not preempt */
+    int32_t best;           /* a feasible node of the best class, or -1 if none was looked for */
+    int32_t shortlist_count;
+    int32_t shortlist[PL_MAX_SHORTLIST];
+    struct pl_progress progress;
+};
+
+/*
+ * Takes a placement one step on, and returns an enum pl_request. replicas lists the slot of each
+ * replica of the workload. verdicts and outcomes have an entry for each slot. The table may change
+ * between two calls, but not its size.
+ */
+int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *rules,
+                    const int64_t *table, const int32_t *replicas, int32_t replica_count,
+                    struct pl_placement *placement, struct pl_plan *plan, int32_t *sheet,
+                    uint8_t *verdicts, uint8_t *outcomes);
+
+/* pl_score, for a finished placement. */
+int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,
+                       const struct pl_placement *placement, const struct pl_plan *plan,
+                       int32_t *sheet, int32_t count);
+
+/*
+ * Returns the verdict on a node whose pods have changed, as in preemption or with nominated pods.
+ * row is a table of one slot, with the node as it would be. verdict is the one that it had.
+ */
+int32_t pl_admit_changed(const struct pl_settings *settings, const int64_t *row,
+                         const struct pl_placement *placement, const struct pl_plan *plan,
+                         int32_t slot, uint8_t verdict);
+
+/* The refusals that preemption can cure. */
+enum { PL_CURABLE = PL_OVER_MEMORY | PL_OVER_CPU };
+
+/* Returns the one reason to give for a verdict, or 0 if it refuses nothing. */
+int32_t pl_reason(uint8_t verdict);
+
+/*
+ * Says whether the line would now admit a held pod on a node that only the line refused. refused
+ * has a bit for each slot, from the lowest bit of its first word.
+ */
+int32_t pl_has_room(const struct pl_settings *settings, const int64_t *table, int32_t slots,
+                    const struct pl_pending_pod *pod, int64_t now_ms, const uint64_t *refused,
+                    int32_t words);
+
+enum { PL_NEEDS_LARGER_NODE = -1, PL_NEEDS_EMPTY_NODE = -2 };
+
+/* Works out how far a node's projected use must fall for the line to admit the pod. */
+int32_t pl_relief(const int64_t *table, const struct pl_placement *placement,
+                  const struct pl_plan *plan, int32_t slot, int64_t relief[PL_MEASURED]);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

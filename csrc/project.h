@@ -1,0 +1,53 @@
+/* Adding up a node's pods. */
+#ifndef PLIMSOLL_PROJECT_H
+#define PLIMSOLL_PROJECT_H
+
+#include "board.h"
+
+/* Sums over a node's pods, in one resource. */
+struct sums {
+    int64_t measured;          /* the working sets of the pods that are here */
+    int64_t counted;           /* the same once they have grown */
+    int64_t to_come;           /* the part of that which the node's figure lacks */
+    int64_t departed;          /* what the node's figure has of pods that have left */
+    int64_t guessed;           /* the part of counted that is estimate, beyond the evidence */
+    int64_t unused_by_victims; /* of their requests */
+};
+
+struct projection {
+    const struct pl_settings *settings;
+    const struct pl_cluster *cluster;
+    const struct pl_node_info *node;
+    int64_t node_at_ms; /* 0 without a figure */
+    struct sums sums[PL_MEASURED];
+    /* The rest is of memory. */
+    int64_t to_peak, to_scored; /* what the pods' peaks add to their counts */
+    int64_t may_hide;           /* the most that the pods may hold outside their own figures */
+    int64_t starting;           /* the counts of pods that run, and are not in the sample yet */
+    bool has_tenants, has_victims, unsettled;
+};
+
+struct projection pli_begin_projection(const struct pl_settings *settings,
+                                       const struct pl_cluster *cluster,
+                                       const struct pl_node_info *node);
+
+void pli_add_pod(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                 struct projection *projection);
+
+/* Works out the node's figures, and its cells of the table. */
+void pli_end_projection(const struct projection *projection, struct pl_node_figures *figures,
+                        int64_t row[TABLE_END]);
+
+static inline bool valid_place(struct pl_place at)
+{
+    return valid_slots(at.slots) && at.slot >= 0 && at.slot < at.slots;
+}
+
+static inline void write_row(const int64_t *row, int32_t columns, int64_t *table,
+                             struct pl_place at)
+{
+    for (int32_t column = 0; column < columns; column++)
+        table[column_at(column, at.slots) + (size_t)at.slot] = row[column];
+}
+
+#endif

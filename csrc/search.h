@@ -1,0 +1,38 @@
+/* Looking for feasible nodes, a batch at a time. */
+#ifndef PLIMSOLL_SEARCH_H
+#define PLIMSOLL_SEARCH_H
+
+#include "capacity_ratio.h"
+#include "classify.h"
+#include "plimsoll_schedule.h"
+
+/* The arguments of one call of pl_schedule. */
+struct attempt {
+    const struct pl_settings *settings;
+    struct workload workload;
+    struct table table;
+    struct pl_placement *placement;
+    struct pl_plan *plan;
+    int32_t *sheet;
+    uint8_t *verdicts, *outcomes;
+};
+
+static inline struct scoring scoring_of(const struct pl_settings *settings, const int64_t *table,
+                                        const struct pl_placement *placement,
+                                        const struct pl_plan *plan)
+{
+    const struct pl_size *sizes = placement->sizes;
+    return (struct scoring){settings, table, plan, {sizes[PL_MEMORY].scored, sizes[PL_CPU].scored}};
+}
+
+enum search_state { SEARCH_ENDED, SEARCH_ASKS, SEARCH_FAILED };
+
+/* A search puts the first feasible nodes in the shortlist: up to limit, and all of one class. */
+void pli_begin_search(const struct attempt *attempt, int32_t barred, int32_t limit);
+enum search_state pli_search(const struct attempt *attempt);
+
+/* A survey fills progress.survey from the pool that the pod waits for. */
+void pli_begin_survey(const struct attempt *attempt);
+enum search_state pli_survey(const struct attempt *attempt);
+
+#endif

@@ -1,0 +1,46 @@
+/* Finds the best nodes of the best class without sorting. rank.c says what the order is. */
+#ifndef PLIMSOLL_SHORTLIST_H
+#define PLIMSOLL_SHORTLIST_H
+
+#include "capacity_ratio.h"
+
+enum {
+    ZONES = 16,                 /* more than this share their turns */
+    SHEET_ALIVE = SHEET_END - 1 /* all ones for a slot still in the race, to serve as a mask */
+};
+
+static inline int32_t zone_at(const int32_t *zones, int32_t slot)
+{
+    return (int32_t)((uint32_t)zones[slot] % ZONES);
+}
+
+/* Writes every slot and steps past the live ones, which needs no branch. Returns how many. */
+static inline int32_t list_alive(const int32_t *alive, int32_t from, int32_t to,
+                                 int32_t *restrict list)
+{
+    ptrdiff_t count = 0;
+    UNROLLED
+    for (int32_t i = from; i < to; i++) {
+        list[count] = i;
+        count -= alive[i];
+    }
+    return (int32_t)count;
+}
+
+/* Leaves alive the nodes that are not barred and are best by the first few criteria. */
+void pli_mark_best(const struct pl_plan *plan, int32_t criterion_count, const uint8_t *verdicts,
+                   int32_t barred, int32_t *sheet);
+
+/*
+ * Lists each zone's best live nodes by score, as many as a shortlist holds: no other could get onto
+ * one. They are in PL_COLUMN_ORDER, in the order in which they win ties, with their scores in
+ * PL_COLUMN_VALUE. Returns how many, and says whether it trimmed any.
+ */
+int32_t pli_list_head(const struct scoring *scoring, int32_t *sheet, struct pl_search *search);
+
+static inline int32_t first_slot(const struct pl_plan *plan, const struct pl_search *search)
+{
+    return (int32_t)((uint32_t)search->rotation % (uint32_t)plan->slots);
+}
+
+#endif

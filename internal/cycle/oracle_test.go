@@ -1,0 +1,288 @@
+package cycle_test
+
+// The rules of placement once more, by brute force and with none of the plugin's code.
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"plimsoll.dev/plimsoll/test/fixture"
+)
+
+// rule gives each node a cost. A later rule only breaks the ties of an earlier one.
+type rule struct {
+	name string
+	cost func(*v1.Node) int
+}
+
+func (w *world) rules(pod *v1.Pod) (rules []rule) {
+	a, strict := w.appOf(pod), pod.Annotations["plimsoll.dev/preferences"] != "weighted"
+	if a.weights != nil {
+		rules = append(rules, rule{"the split", w.splitCost(pod)})
+	}
+	if strict {
+		rules = append(rules, rule{"preferences", w.preferenceCost(pod)},
+			rule{"soft taints", func(node *v1.Node) int { return untolerated(pod, node, v1.TaintEffectPreferNoSchedule) }})
+	}
+	var withinPool []rule
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		if !strict && spread.WhenUnsatisfiable == v1.ScheduleAnyway {
+			continue
+		}
+		rules = append(rules, rule{"spread", w.excess(pod, spread)})
+		if a.weights != nil {
+			withinPool = append(withinPool, rule{"spread within the pool", w.poolMates(pod, spread.TopologyKey)})
+		}
+	}
+	return append(rules, withinPool...)
+}
+
+func (w *world) estimate(pod *v1.Pod) int64 {
+	if text, ok := pod.Annotations["plimsoll.dev/expected-memory"]; ok {
+		return new(resource.MustParse(text)).Value()
+	}
+	switch a := w.appOf(pod); {
+	case a.measured:
+		return max(requestOf(pod), a.uses)
+	case requestOf(pod) > 0:
+		return requestOf(pod)
+	}
+	return 200 * mi
+}
+
+func requestOf(pod *v1.Pod) int64 { return pod.Spec.Containers[0].Resources.Requests.Memory().Value() }
+
+func (w *world) overTheLine(pod *v1.Pod, node *v1.Node) bool {
+	if _, measured := w.sample.Nodes[node.Name]; !measured || pod.Spec.PriorityClassName != "" {
+		return false
+	}
+	projected, requested := w.system[node.Name]+w.estimate(pod), requestOf(pod)
+	for _, other := range w.pods {
+		if other.Spec.NodeName != node.Name {
+			continue
+		}
+		if requested += requestOf(other); other.Status.StartTime != nil {
+			projected += w.appOf(other).uses
+		} else {
+			projected += w.estimate(other)
+		}
+	}
+	size, line := node.Status.Allocatable.Memory().Value(), int64(85)
+	if own, err := strconv.ParseInt(node.Labels["plimsoll.dev/memory-ceiling"], 10, 64); err == nil {
+		line = own
+	}
+	return projected > size || (100*projected > line*size && 100*(projected-requested) > 5*size)
+}
+
+// count sums the live pods that pass a test, by a name that their nodes are given.
+func (w *world) count(counts func(*v1.Pod) bool, nameOf func(*v1.Node) (string, bool)) map[string]int {
+	onNode, sums := map[string]int{}, map[string]int{}
+	for _, pod := range w.pods {
+		if pod.DeletionTimestamp == nil && counts(pod) {
+			onNode[pod.Spec.NodeName]++
+		}
+	}
+	for _, node := range w.nodes {
+		if name, ok := nameOf(node); ok {
+			sums[name] += onNode[node.Name]
+		}
+	}
+	return sums
+}
+
+func (w *world) otherRevision(pod, other *v1.Pod) bool {
+	return pod.Labels["app"] == other.Labels["app"] && pod.Labels[revision] != other.Labels[revision] && w.appOf(pod).kind != "group"
+}
+
+func (w *world) replicaOf(pod *v1.Pod) func(*v1.Pod) bool {
+	return func(other *v1.Pod) bool {
+		return pod.Labels["app"] == other.Labels["app"] && !w.otherRevision(pod, other)
+	}
+}
+
+func (a *app) poolOf(node *v1.Node) (name string, named bool) {
+	if name = node.Labels[a.splitBy]; a.splitBy == "" {
+		if name = node.Labels[fixture.CapacityType]; name != "spot" {
+			name = "on-demand"
+		}
+	}
+	if _, named = a.weights[name]; !named {
+		name = "*"
+		_, named = a.weights[name]
+	}
+	return name, named
+}
+
+// seats follows Balinski and Young, and then moves a minimum to the front and cuts at a maximum.
+func (a *app) seats(length int) (seats []string) {
+	for name, least := range a.min {
+		seats = slices.Repeat([]string{name}, least)
+	}
+	given, total := map[string]int{}, 0
+	for _, weight := range a.weights {
+		total += weight
+	}
+	names := slices.Sorted(maps.Keys(a.weights))
+	for n := 1; n <= length; n++ {
+		next := ""
+		for _, name := range names {
+			underQuota := given[name]*total < n*a.weights[name]
+			if underQuota && (next == "" || a.weights[name]*(given[next]+1) > a.weights[next]*(given[name]+1)) {
+				next = name
+			}
+		}
+		given[next]++
+		if most, capped := a.max[next]; given[next] > a.min[next] && (!capped || given[next] <= most) {
+			seats = append(seats, next)
+		}
+	}
+	return seats
+}
+
+func (w *world) atSplitMax(pod *v1.Pod) func(*v1.Node) bool {
+	a := w.appOf(pod)
+	placed := w.count(w.replicaOf(pod), a.poolOf)
+	return func(node *v1.Node) bool {
+		name, _ := a.poolOf(node)
+		most, capped := a.max[name]
+		return capped && placed[name] >= most
+	}
+}
+
+func (w *world) splitCost(pod *v1.Pod) func(*v1.Node) int {
+	a := w.appOf(pod)
+	seats, placed, lowestFree := a.seats(30*(a.made+1)), w.count(w.replicaOf(pod), a.poolOf), map[string]int{}
+	for i, name := range seats {
+		if placed[name]--; placed[name] == -1 {
+			lowestFree[name] = i
+		}
+	}
+	if ordinal, _ := strconv.Atoi(strings.TrimPrefix(pod.Name, a.name+"-")); a.kind == "StatefulSet" && ordinal < len(seats) {
+		lowestFree[seats[ordinal]] = -1
+	}
+	return func(node *v1.Node) int {
+		name, named := a.poolOf(node)
+		if seat, has := lowestFree[name]; has {
+			return seat
+		} else if named {
+			return math.MaxInt - 1
+		}
+		return math.MaxInt
+	}
+}
+
+func selects(selector *metav1.LabelSelector, set map[string]string) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(labels.Set(set))
+}
+
+// counted leaves out the pod's other revisions, if the rule matches the pod itself.
+func (w *world) counted(pod *v1.Pod, matches func(*v1.Pod) bool) func(*v1.Pod) bool {
+	return func(other *v1.Pod) bool { return matches(other) && (!w.otherRevision(pod, other) || !matches(pod)) }
+}
+
+func domainOf(key string) func(*v1.Node) (string, bool) {
+	return func(node *v1.Node) (string, bool) { return node.Labels[key], node.Labels[key] != "" }
+}
+
+func (w *world) matchesBeside(pod *v1.Pod, term v1.PodAffinityTerm) func(*v1.Node) int {
+	pods := w.count(w.counted(pod, func(other *v1.Pod) bool {
+		within := slices.Contains(term.Namespaces, other.Namespace) || selects(term.NamespaceSelector, map[string]string{"team": teams[other.Namespace]}) ||
+			(term.Namespaces == nil && term.NamespaceSelector == nil && other.Namespace == pod.Namespace)
+		return within && selects(term.LabelSelector, other.Labels)
+	}), domainOf(term.TopologyKey))
+	return func(node *v1.Node) int { return pods[node.Labels[term.TopologyKey]] }
+}
+
+func (w *world) preferenceCost(pod *v1.Pod) func(*v1.Node) int {
+	costs := map[string]int{}
+	add := func(weight int32, times func(*v1.Node) int) {
+		for _, node := range w.nodes {
+			costs[node.Name] += int(weight) * times(node)
+		}
+	}
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+		for _, term := range affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			in := term.Preference.MatchExpressions[0]
+			add(-term.Weight, func(node *v1.Node) int { return min(slices.Index(in.Values, node.Labels[in.Key])+1, 1) })
+		}
+	}
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAffinity != nil {
+		for _, term := range affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			beside := w.matchesBeside(pod, term.PodAffinityTerm)
+			add(-term.Weight, func(node *v1.Node) int { return min(beside(node), 1) })
+		}
+	}
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		for _, term := range affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			add(term.Weight, w.matchesBeside(pod, term.PodAffinityTerm))
+		}
+	}
+	return func(node *v1.Node) int { return costs[node.Name] }
+}
+
+func untolerated(pod *v1.Pod, node *v1.Node, effect v1.TaintEffect) (count int) {
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect == effect && !slices.ContainsFunc(pod.Spec.Tolerations, func(t v1.Toleration) bool { return t.Key == "" || t.Key == taint.Key }) {
+			count++
+		}
+	}
+	return count
+}
+
+// included applies the node inclusion policies, whose defaults are to honour affinity and ignore taints.
+func included(pod *v1.Pod, spread v1.TopologySpreadConstraint, node *v1.Node) bool {
+	lacksHardLabel := slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(other v1.TopologySpreadConstraint) bool {
+		return other.WhenUnsatisfiable == v1.DoNotSchedule && node.Labels[other.TopologyKey] == ""
+	})
+	return node.Labels[spread.TopologyKey] != "" &&
+		(spread.WhenUnsatisfiable == v1.ScheduleAnyway || !lacksHardLabel) &&
+		(spread.NodeAffinityPolicy != nil || labels.SelectorFromSet(pod.Spec.NodeSelector).Matches(labels.Set(node.Labels))) &&
+		(spread.NodeTaintsPolicy == nil || untolerated(pod, node, v1.TaintEffectNoSchedule) == 0)
+}
+
+func (w *world) excess(pod *v1.Pod, spread v1.TopologySpreadConstraint) func(*v1.Node) int {
+	counts := w.counted(pod, func(other *v1.Pod) bool {
+		return other.Namespace == pod.Namespace && selects(spread.LabelSelector, other.Labels) &&
+			(spread.MatchLabelKeys == nil || other.Labels[revision] == pod.Labels[revision])
+	})
+	if !counts(pod) && w.count(counts, func(*v1.Node) (string, bool) { return "all", true })["all"] == 0 {
+		counts = w.replicaOf(pod)
+	}
+	pods := w.count(counts, func(node *v1.Node) (string, bool) {
+		return node.Labels[spread.TopologyKey], included(pod, spread, node)
+	})
+	fewest, itself := 0, 0
+	if len(pods) > 0 && (spread.MinDomains == nil || len(pods) >= int(*spread.MinDomains)) {
+		fewest = slices.Min(slices.Collect(maps.Values(pods)))
+	}
+	if counts(pod) {
+		itself = 1
+	}
+	return func(node *v1.Node) int {
+		if domain, ok := node.Labels[spread.TopologyKey]; ok {
+			return max(pods[domain]+itself-fewest-int(spread.MaxSkew), 0)
+		}
+		return math.MaxInt
+	}
+}
+
+func (w *world) poolMates(pod *v1.Pod, key string) func(*v1.Node) int {
+	nameOf := func(node *v1.Node) (string, bool) {
+		name, _ := w.appOf(pod).poolOf(node)
+		return name + "/" + node.Labels[key], node.Labels[key] != ""
+	}
+	mates := w.count(w.replicaOf(pod), nameOf)
+	return func(node *v1.Node) int {
+		name, _ := nameOf(node)
+		return mates[name]
+	}
+}

@@ -1,0 +1,121 @@
+package podinfo
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"plimsoll.dev/plimsoll/cshim"
+)
+
+// OOMKilled is the reason that a kubelet gives for a container that ran out of memory.
+const OOMKilled = "OOMKilled"
+
+// ReadStatus sets the flags and the times. While a container is yet to start, or to start again,
+// there is no last start.
+func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
+	info.Flags &= cshim.PodWasOverdue
+	info.BoundMs, info.AdmittedMs, info.FirstStartMs, info.LastStartMs = boundMs(pod), 0, 0, 0
+	if pod.Status.StartTime != nil {
+		info.AdmittedMs = Millis(*pod.Status.StartTime)
+	}
+	waiting := false
+	for i := range pod.Status.ContainerStatuses {
+		status := &pod.Status.ContainerStatuses[i]
+		started := startedMs(status)
+		waiting = waiting || started == 0
+		if started > 0 && (info.FirstStartMs == 0 || started < info.FirstStartMs) {
+			info.FirstStartMs = started
+		}
+		info.LastStartMs = max(info.LastStartMs, started)
+		if status.LastTerminationState.Terminated != nil {
+			info.Flags |= cshim.PodHasRun
+		}
+	}
+	for i := range pod.Status.InitContainerStatuses {
+		status := &pod.Status.InitContainerStatuses[i]
+		info.LastStartMs = max(info.LastStartMs, startedMs(status)) // a sidecar may restart
+		if status.State.Running != nil && info.FirstStartMs == 0 {
+			info.Flags |= cshim.PodHidesMemory
+		}
+	}
+	if waiting || info.FirstStartMs == 0 {
+		info.LastStartMs = 0
+	}
+	if slices.ContainsFunc(pod.Spec.Volumes, isInMemory) {
+		info.Flags |= cshim.PodHidesMemory
+	}
+	if OnEveryNode(pod) {
+		info.Flags |= cshim.PodOnEveryNode
+	}
+	info.OOMMemory = oomMemory(pod)
+}
+
+// OnEveryNode is true of a DaemonSet's pod and of a static one.
+func OnEveryNode(pod *v1.Pod) bool {
+	kind := ControllerKind(pod)
+	_, static := pod.Annotations[v1.MirrorPodAnnotationKey]
+	return kind == "DaemonSet" || kind == "Node" || static
+}
+
+func isInMemory(volume v1.Volume) bool {
+	return volume.EmptyDir != nil && volume.EmptyDir.Medium == v1.StorageMediumMemory
+}
+
+func isSidecar(init *v1.Container) bool {
+	return init.RestartPolicy != nil && *init.RestartPolicy == v1.ContainerRestartPolicyAlways
+}
+
+// boundMs is 0 for a pod that the scheduler has only assumed to be on its node.
+func boundMs(pod *v1.Pod) int64 {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == v1.PodScheduled && condition.Status == v1.ConditionTrue {
+			return Millis(condition.LastTransitionTime)
+		}
+	}
+	// One that was created on its node has no condition until its kubelet reports.
+	if pod.Status.StartTime != nil {
+		return Millis(*pod.Status.StartTime)
+	}
+	return 0
+}
+
+func startedMs(status *v1.ContainerStatus) int64 {
+	switch {
+	case status.State.Running != nil:
+		return Millis(status.State.Running.StartedAt)
+	case status.State.Terminated != nil:
+		return Millis(status.State.Terminated.StartedAt)
+	}
+	return 0
+}
+
+// oomMemory sums the limits of the containers whose last run was killed for memory.
+func oomMemory(pod *v1.Pod) int64 {
+	var sum resource.Quantity
+	add := func(containers []v1.Container, statuses []v1.ContainerStatus) {
+		for i := range statuses {
+			ended := statuses[i].State.Terminated
+			if ended == nil {
+				ended = statuses[i].LastTerminationState.Terminated
+			} else if pod.Spec.RestartPolicy == v1.RestartPolicyNever {
+				continue
+			}
+			if ended == nil || ended.Reason != OOMKilled {
+				continue
+			}
+			if at := slices.IndexFunc(containers, func(c v1.Container) bool { return c.Name == statuses[i].Name }); at >= 0 {
+				sum.Add(containers[at].Resources.Limits[v1.ResourceMemory])
+			}
+		}
+	}
+	add(pod.Spec.Containers, pod.Status.ContainerStatuses)
+	if pod.Status.Phase == v1.PodPending { // an init container that has since got through is over
+		add(pod.Spec.InitContainers, pod.Status.InitContainerStatuses)
+	}
+	if sum.IsZero() {
+		return 0
+	}
+	return scaled(&sum, 0)
+}

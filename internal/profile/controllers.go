@@ -1,0 +1,83 @@
+package profile
+
+import (
+	"context"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/controller/seats"
+	"plimsoll.dev/plimsoll/internal/controller/standin"
+	"plimsoll.dev/plimsoll/internal/cycle"
+	"plimsoll.dev/plimsoll/internal/kubeclient"
+	"plimsoll.dev/plimsoll/internal/pending"
+)
+
+// seatTimeout bounds a write that a binding waits for.
+const seatTimeout = 5 * time.Second
+
+func (p *Profile) addControllers(ctx context.Context) error {
+	name, informers, recorder := p.Framework.ProfileName(), p.Framework.SharedInformerFactory(), p.Framework.EventRecorder()
+	client, err := kubeclient.New(p.Framework, seatTimeout)
+	if err != nil {
+		return err
+	}
+	p.Seats = seats.NewLedger(name, client, p.Listers)
+	go p.Seats.Run(ctx) // idle until this scheduler has placed a pod
+
+	if client, err = kubeclient.New(p.Framework, 0); err != nil {
+		return err
+	}
+	scaleUp := p.Args.ScaleUp.Autoscaler != args.None
+	if scaleUp {
+		p.StandIns = standin.New(standin.Config{ScaleUp: p.Args.ScaleUp, Profile: name, Settings: &p.Args.Settings}, client.CoreV1(), informers, recorder)
+	}
+	p.mover, err = move.New(move.Config{Profile: name, Interval: p.Args.Usage.Interval, ScaleUp: scaleUp}, client.CoreV1(), informers, recorder)
+	return err
+}
+
+func (p *Profile) startControllers(ctx context.Context) {
+	if p.StandIns != nil {
+		go p.StandIns.Run(ctx, p.needs, p.Pending.Changed())
+	}
+	if p.mover != nil && p.Loop != nil {
+		go p.mover.Run(ctx, p.dryRun)
+	}
+}
+
+// needs lists the pods that have no use for any existing node.
+func (p *Profile) needs() []standin.Need {
+	needs := p.mover.Needs()
+	for _, h := range p.Pending.All() {
+		if h.Reason() != 0 {
+			needs = append(needs, standin.Need{
+				Pod: h.Pod, Rules: h.Rules, Choice: h.Choice, Demand: h.Demand, Waits: h.WaitUntilMs > 0, Preferred: cycle.HeaviestTerms(h.Pod),
+				Allowed: func() []*v1.Node { return p.refusedNodes(h) }, Since: h.Since, Tried: h.Tried,
+			})
+		}
+	}
+	return needs
+}
+
+func (p *Profile) refusedNodes(h *pending.Held) (nodes []*v1.Node) {
+	for slot := range h.Refused.All() {
+		if node := p.Nodes.Node(h.Numbering, slot); node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+func (p *Profile) dryRun(ctx context.Context, r cycle.Replacement) (landing cycle.Landing, err error) {
+	err = p.Loop.BetweenCycles(ctx, p.Framework, func(nodes []fwk.NodeInfo) (err error) {
+		landing, err = p.DryRun(ctx, nodes, r)
+		return err
+	})
+	if landing.Node != nil && p.StandIns != nil {
+		p.StandIns.Release(ctx, r.Pod)
+	}
+	return landing, err
+}

@@ -1,0 +1,71 @@
+// Package upstream holds all that Plimsoll takes from kube-scheduler's internals, beyond the plugin
+// API. Each of the five has a test here that fails if a new Kubernetes changes it.
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+)
+
+// Framework is a plugin's handle, and what the framework behind it can do besides.
+type Framework struct {
+	fwk.Handle
+	whole framework.Framework
+	// Plugins lists the profile's plugins. It cannot be called until the profile has been built.
+	Plugins func() *config.Plugins
+}
+
+// FrameworkOf relies on the handle being the framework itself.
+func FrameworkOf(handle fwk.Handle) (*Framework, error) {
+	whole, ok := handle.(framework.Framework)
+	if !ok {
+		return nil, fmt.Errorf("the handle is a %T, and not kube-scheduler's own framework", handle)
+	}
+	return &Framework{Handle: handle, whole: whole, Plugins: sync.OnceValue(whole.ListPlugins)}, nil
+}
+
+// Enabled says whether a plugin runs at an extension point.
+func Enabled(at config.PluginSet, name string) bool {
+	return slices.ContainsFunc(at.Enabled, func(plugin config.Plugin) bool { return plugin.Name == name })
+}
+
+// RunPreFilters fills a new state, on which Filter may then be run. The real cycle's state cannot
+// serve during PreFilter: its set of filters to skip is written only after the last PreFilter.
+func (f *Framework) RunPreFilters(ctx context.Context, state fwk.CycleState, pod *v1.Pod) (*fwk.PreFilterResult, *fwk.Status) {
+	named, status, _ := f.whole.RunPreFilterPlugins(ctx, state, pod)
+	return named, status
+}
+
+// InPlacement says whether a pod group's cycle may use a node. The snapshot knows, but not its interface.
+func (f *Framework) InPlacement(node string) bool {
+	lister, ok := f.SnapshotSharedLister().(interface {
+		GetNodeInPlacement(name string) (fwk.NodeInfo, error)
+	})
+	if !ok {
+		return true
+	}
+	_, err := lister.GetNodeInPlacement(node)
+	return err == nil
+}
+
+// Generation rises, across all nodes, whenever a node or its pods change: in a clone too.
+// It reads the field and avoids a call, so that the CPU fetches many nodes at once.
+func Generation(info fwk.NodeInfo) int64 {
+	if concrete, ok := info.(*framework.NodeInfo); ok {
+		return concrete.Generation
+	}
+	return info.GetGeneration()
+}
+
+// SameNodes compares two of the snapshot's lists in no time. The snapshot makes a new list whenever
+// a node comes or goes, and otherwise changes each NodeInfo in place.
+func SameNodes(a, b []fwk.NodeInfo) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0])
+}

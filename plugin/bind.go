@@ -1,0 +1,80 @@
+package plugin
+
+import (
+	"context"
+
+	v1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"plimsoll.dev/plimsoll/internal/controller/seats"
+	"plimsoll.dev/plimsoll/internal/cycle"
+)
+
+const seatKey fwk.StateKey = Name + "/Seat"
+
+// seat is the claim of a pod that is on its way to a node.
+type seat struct{ *seats.Claim }
+
+func (s seat) Clone() fwk.StateData { return s }
+
+func claimOf(state fwk.CycleState) *seats.Claim {
+	data, _ := state.Read(seatKey)
+	s, _ := data.(seat)
+	return s.Claim
+}
+
+// Reserve gives the pod its seat, and works out what is to be said of the choice.
+func (p *plimsoll) Reserve(ctx context.Context, state fwk.CycleState, _ *v1.Pod, nodeName string) *fwk.Status {
+	c := cycle.Of(state)
+	if c == nil {
+		return nil
+	}
+	c.Chosen(ctx, nodeName)
+	if node := p.Nodes.Figures(nodeName).Object; node != nil && p.Seats != nil && seats.Wanted(c.Pod, c.Rules) {
+		state.Write(seatKey, seat{p.Seats.Take(c.Pod, c.Rules, node, func(yield func(seats.Sitter) bool) {
+			for replica := range p.Nodes.Replicas(c.Workload) {
+				if !yield(seats.Sitter(replica)) {
+					return
+				}
+			}
+		})})
+	}
+	if !state.IsPodGroupSchedulingCycle() { // which reserves its pods a second time
+		c.Release()
+	}
+	return nil
+}
+
+// Unreserve frees the seat.
+func (p *plimsoll) Unreserve(_ context.Context, state fwk.CycleState, _ *v1.Pod, _ string) {
+	if claim := claimOf(state); claim != nil {
+		p.Seats.Release(claim)
+		state.Delete(seatKey)
+	}
+}
+
+// PreBindPreFlight skips a pod with nothing to write, which spares it a write of nominatedNodeName too.
+func (p *plimsoll) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod *v1.Pod, _ string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
+	if claimOf(state) == nil && (p.StandIns == nil || !p.StandIns.Has(pod)) {
+		return nil, fwk.NewStatus(fwk.Skip)
+	}
+	return &fwk.PreBindPreFlightResult{AllowParallel: true}, nil
+}
+
+// PreBind deletes the pod's stand-in and writes its seat. It never fails the binding.
+func (p *plimsoll) PreBind(ctx context.Context, state fwk.CycleState, pod *v1.Pod, _ string) *fwk.Status {
+	if p.StandIns != nil {
+		p.StandIns.Release(ctx, pod)
+	}
+	if claim := claimOf(state); claim != nil {
+		p.Seats.Write(ctx, claim)
+	}
+	return nil
+}
+
+// PostBind sends the reports, now that they are true.
+func (*plimsoll) PostBind(_ context.Context, state fwk.CycleState, _ *v1.Pod, _ string) {
+	if c := cycle.Of(state); c != nil {
+		c.Bound()
+	}
+}
