@@ -11,8 +11,11 @@ imagePullSecrets: []
 mode: Enforce # Observe decides nothing, and reports what would have differed
 usage:
   source: MetricsServer # or Prometheus, None
+  # store: RELEASE-NAMESPACE/plimsoll-history # "" keeps the history in memory only
 headroom: {}
 capacityRatio: {} # basis and resources; the strategy belongs to a profile
+moves: {} # hotNodes or emptyNodes also grants eviction; emptyNodes goes to the profiles that pack
+defaults: {} # for example {split: "spot=70%", split-min: on-demand=1}
 scaleUp:
   autoscaler: None # ClusterAutoscaler or Karpenter also grants creating pods in the one namespace
   namespace: "" # default: the release's

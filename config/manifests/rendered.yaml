@@ -115,6 +115,18 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [plimsoll], verbs: [get, update]}
 ---
+# The leader makes its store by server-side apply, whose `create` can be granted by name. The chart
+# holds no such ConfigMap, so no upgrade or sync can wipe it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll:history
+  namespace: "plimsoll"
+  labels:
+    app.kubernetes.io/name: plimsoll
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: ["plimsoll-history"], verbs: [get, create, patch]}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -134,6 +146,17 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects:
+  - {kind: ServiceAccount, name: plimsoll, namespace: "plimsoll"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll:history
+  namespace: "plimsoll"
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll:history}
 subjects:
   - {kind: ServiceAccount, name: plimsoll, namespace: "plimsoll"}
 ---

@@ -26,6 +26,7 @@ profiles:
             namespace: plimsoll
           usage:
             source: MetricsServer
+            store: plimsoll/plimsoll-history
   - schedulerName: "plimsoll-pack"
     plugins:
       multiPoint:
@@ -46,3 +47,4 @@ profiles:
             namespace: plimsoll
           usage:
             source: MetricsServer
+            store: plimsoll/plimsoll-history

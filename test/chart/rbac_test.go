@@ -49,20 +49,43 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 		"update leases.coordination.k8s.io kube-system/kube-scheduler": false,
 		"create leases.coordination.k8s.io kube-system":                false,
 		"create leasecandidates.coordination.k8s.io kube-system":       false,
-		"patch nodes /a":            false,
-		"get secrets plimsoll":      false,
-		"create pods plimsoll":      false,
-		"create pods/eviction shop": false,
+		"patch nodes /a": false,
+		"patch configmaps plimsoll/plimsoll-history":  true,
+		"delete configmaps plimsoll/plimsoll-history": false,
+		"patch configmaps plimsoll/plimsoll":          false,
+		"create configmaps plimsoll":                  false,
+		"list configmaps plimsoll":                    false,
+		"get secrets plimsoll":                        false,
+		"create pods plimsoll":                        false,
+		"create pods/eviction shop":                   false,
 	})
 	upgrade(c, "{scaleUp: {autoscaler: Karpenter, namespace: stand-ins}, rebalance: {enabled: true}, usage: {source: None}}")
 	expect(map[string]bool{
-		"patch nodes /a":                true,
-		"create pods stand-ins":         true,
-		"create pods plimsoll":          false,
-		"create pods shop":              false,
-		"create pods/eviction shop":     true,
-		"list pods.metrics.k8s.io shop": false,
+		"patch nodes /a":                           true,
+		"create pods stand-ins":                    true,
+		"create pods plimsoll":                     false,
+		"create pods shop":                         false,
+		"create pods/eviction shop":                true,
+		"list pods.metrics.k8s.io shop":            false,
+		"get configmaps plimsoll/plimsoll-history": false,
 	})
+}
+
+func TestEvictionIsGrantedOnlyForMoves(t *testing.T) {
+	for values, want := range map[string]bool{
+		"moves: {hotNodes: false, after: 1m}":                false,
+		"defaults: {split: spot=1, rebalance: 'false'}":      false,
+		"moves: {hotNodes: true}":                            true,
+		"moves: {emptyNodes: true}":                          true,
+		"profiles: {batch: {moves: {hotNodes: true}}}":       true,
+		"defaults: {rebalance: true}":                        true,
+		"profiles: {batch: {defaults: {rebalance: 'true'}}}": true,
+	} {
+		rules := rendered[rbacv1.ClusterRole](t, values, "rbac-plugin.yaml").Rules
+		if got := slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool { return rule.Resources[0] == "pods/eviction" }); got != want {
+			t.Errorf("%s: eviction is granted: %t", values, got)
+		}
+	}
 }
 
 // stockRules are those of the built-in roles with every feature gate on. The gates are global, so

@@ -10,9 +10,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	schedulerconfig "k8s.io/kube-scheduler/config/v1"
 	"sigs.k8s.io/yaml"
 
+	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/test/cluster"
 )
 
@@ -78,7 +80,7 @@ profiles:
 mode: Enforce
 headroom: {memoryCeilingPercent: 0, maxHold: forever}
 capacityRatio: {basis: Requests, shape: [{utilization: 0, score: 10}]}
-usage: {source: MetricsServer, prometheus: {url: "http://127.0.0.1", queries: {podCPU: "a{b=\"{{ c }}\"}\n# d: e"}}}
+usage: {source: MetricsServer, store: plimsoll/plimsoll-history, prometheus: {url: "http://127.0.0.1", queries: {podCPU: "a{b=\"{{ c }}\"}\n# d: e"}}}
 scaleUp: {autoscaler: None, namespace: plimsoll}`)
 	if len(profiles) != 1 {
 		t.Fatalf("got %d profiles, want 1", len(profiles))
@@ -88,8 +90,36 @@ scaleUp: {autoscaler: None, namespace: plimsoll}`)
 	}
 }
 
+func TestMovesAndDefaultsReachTheProfiles(t *testing.T) {
+	profiles := renderedProfiles(t, `
+usage: {history: 24h}
+moves: {hotNodes: true, emptyNodes: true, after: 1m, maxAtOnce: 5}
+defaults: {split: "spot=70%", split-min: on-demand=1, rebalance: true}
+profiles:
+  plimsoll-pack: {moves: {hotNodes: false}, defaults: {split: spot=1}}`)
+	for i, own := range []string{
+		`{moves: {hotNodes: true, after: 1m, maxAtOnce: 5}, defaults: {split: "spot=70%", split-min: on-demand=1, rebalance: true}}`,
+		`{moves: {hotNodes: false, emptyNodes: true, after: 1m, maxAtOnce: 5}, defaults: {split: spot=1, rebalance: true}}`,
+	} {
+		type arguments struct{ Usage, Moves, Defaults map[string]any }
+		want := decode[arguments](t, own)
+		want.Usage = map[string]any{"source": "MetricsServer", "history": "24h", "store": "plimsoll/plimsoll-history"}
+		raw := profiles[i].PluginConfig[0].Args.Raw
+		if diff := cmp.Diff(want, decode[arguments](t, string(raw))); diff != "" {
+			t.Errorf("%s: %s", *profiles[i].SchedulerName, diff)
+		}
+		if _, err := args.Decode(&runtime.Unknown{Raw: raw}); err != nil {
+			t.Errorf("the plugin refuses the arguments of %s: %v", *profiles[i].SchedulerName, err)
+		}
+	}
+}
+
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for values, name := range map[string]string{
+		"usage: {store: history}":                                      "store",
+		"moves: {hotnodes: true}":                                      "hotnodes",
+		"profiles: {plimsoll: {moves: {emptyNodes: true}}}":            "profiles.plimsoll.moves.emptyNodes needs",
+		"{moves: {emptyNodes: true}, profiles: {plimsoll-pack: null}}": "moves.emptyNodes needs a profile",
 		"replica: 3":                            "replica",
 		"mode: observe":                         "mode",
 		"headroom: {memoryCeilingPercent: 101}": "memoryCeilingPercent",

@@ -54,3 +54,21 @@ admissionregistration.k8s.io/v1
 true
 {{- end }}
 {{- end }}
+
+{{/* usage.store, or nothing if there is to be none. */}}
+{{- define "plimsoll.store" -}}
+{{- if hasKey .Values.usage "store" -}}
+{{ .Values.usage.store }}
+{{- else if ne .Values.usage.source "None" -}}
+{{ .Release.Namespace }}/plimsoll-history
+{{- end }}
+{{- end }}
+
+{{/* Not empty if the values ask for any pod to be moved. */}}
+{{- define "plimsoll.evicts" -}}
+{{- if .Values.rebalance.enabled }}true{{ end }}
+{{- range (include "plimsoll.scheduler" . | fromYaml).profiles }}
+  {{- $args := (first .pluginConfig).args }}
+  {{- if or ($args.moves).hotNodes ($args.moves).emptyNodes (eq (toString ($args.defaults).rebalance | lower) "true") }}true{{ end }}
+{{- end }}
+{{- end }}

@@ -14,7 +14,11 @@
 {{- else if hasKey $profiles "default-scheduler" }}
   {{- fail "profiles.default-scheduler needs kubeadm.enabled: beside the stock scheduler, both would bind the same pods" }}
 {{- end }}
-{{- $shared := pick .Values "mode" "usage" "headroom" "capacityRatio" "preferences" "shortlist" "scaleUp" | deepCopy }}
+{{- $shared := pick .Values "mode" "usage" "headroom" "capacityRatio" "preferences" "shortlist" "scaleUp" "moves" "defaults" | deepCopy }}
+{{- with include "plimsoll.store" . }}
+  {{- $_ := set $shared.usage "store" . }}
+{{- end }}
+{{- $nobodyPacks := true }}
 {{- $_ := set $shared.scaleUp "namespace" (include "plimsoll.standInNamespace" .) -}}
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
@@ -26,9 +30,24 @@ leaderElection:
   {{- merge $election .Values.leaderElection | toYaml | nindent 2 }}
 profiles:
 {{- range $name, $own := $profiles }}
-  {{- $args := mergeOverwrite (deepCopy $shared) (deepCopy $own) }}
+  {{- $args := deepCopy $shared }}
+  {{- /* The parts of a split come from one place, as a pod's do. */}}
+  {{- if and $args.defaults (pick ($own.defaults | default dict) "split" "split-by" "split-min" "split-max") }}
+    {{- $_ := set $args "defaults" (omit $args.defaults "split" "split-by" "split-min" "split-max") }}
+  {{- end }}
+  {{- $args = mergeOverwrite $args (deepCopy $own) }}
   {{- if dig "capacityRatio" "shape" nil $args }}
     {{- $_ := unset $args.capacityRatio "strategy" }}
+  {{- end }}
+  {{- if eq (dig "capacityRatio" "strategy" "" $args) "Pack" }}
+    {{- $nobodyPacks = false }}
+  {{- else if ($own.moves).emptyNodes }}
+    {{- fail (printf "profiles.%s.moves.emptyNodes needs capacityRatio.strategy: Pack" $name) }}
+  {{- else if $args.moves }}
+    {{- $_ := unset $args.moves "emptyNodes" }}
+  {{- end }}
+  {{- range $key, $value := pick $args "moves" "defaults" }}
+    {{- if not $value }}{{ $_ := unset $args $key }}{{ end }}
   {{- end }}
   - schedulerName: {{ quote $name }}
     plugins:
@@ -44,5 +63,8 @@ profiles:
       - name: Plimsoll
         args:
           {{- toYaml $args | nindent 10 }}
+{{- end }}
+{{- if and (.Values.moves).emptyNodes $nobodyPacks }}
+  {{- fail "moves.emptyNodes needs a profile with capacityRatio.strategy: Pack" }}
 {{- end }}
 {{- end }}

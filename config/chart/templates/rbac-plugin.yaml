@@ -16,7 +16,7 @@ rules:
   # To label the nodes that a stand-in must not fit.
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   {{- end }}
-  {{- if .Values.rebalance.enabled }}
+  {{- if include "plimsoll.evicts" . }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
 ---
@@ -28,6 +28,31 @@ metadata:
     {{- include "plimsoll.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll:plugin}
 {{ include "plimsoll.subjects" . }}
+{{- with include "plimsoll.store" . }}
+{{- $store := split "/" . }}
+---
+# The leader makes its store by server-side apply, whose `create` can be granted by name. The chart
+# holds no such ConfigMap, so no upgrade or sync can wipe it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll:history
+  namespace: {{ quote $store._0 }}
+  labels:
+    {{- include "plimsoll.labels" $ | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ quote $store._1 }}], verbs: [get, create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll:history
+  namespace: {{ quote $store._0 }}
+  labels:
+    {{- include "plimsoll.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll:history}
+{{ include "plimsoll.subjects" $ }}
+{{- end }}
 {{- if ne .Values.scaleUp.autoscaler "None" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
