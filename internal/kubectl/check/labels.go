@@ -37,6 +37,10 @@ var standardKeys = []string{
 	"karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool",
 }
 
+var deprecatedKeys = map[string]string{
+	v1.LabelFailureDomainBetaZone: v1.LabelTopologyZone, v1.LabelFailureDomainBetaRegion: v1.LabelTopologyRegion,
+}
+
 // labelIndex knows the labels of the nodes, and those that the platforms would give a new one.
 type labelIndex struct {
 	nodes      []*v1.Node
@@ -155,9 +159,14 @@ func (s *subject) checkTopologyKey(place, key string, hard bool) bool {
 	}
 	problem := fmt.Sprintf("Its %s goes by the label %s, which no node that it may use has.", place, key)
 	fix := fmt.Sprintf("Label the nodes, or use a label that they have, such as %s.", v1.LabelHostname)
-	if hard {
+	successor, deprecated := deprecatedKeys[key]
+	if deprecated {
+		fix = fmt.Sprintf("That label is deprecated. Write %s.", successor)
+	}
+	// Charts spread over zones in case there are any, and in case there are to be several replicas.
+	if inCase := slices.Contains(s.labels.standard, key) || deprecated && s.replicas < 2; hard {
 		s.reportPending(TopologyKeyMissing, problem, fix)
-	} else if !slices.Contains(s.labels.standard, key) { // charts spread over zones, in case there are any
+	} else if !inCase {
 		s.report(Advice, TopologyKeyMissing, problem+" The rule does nothing.", fix)
 	}
 	return false
