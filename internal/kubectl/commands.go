@@ -47,14 +47,15 @@ func (o *options) nodesCommand() *cobra.Command {
 
 func (o *options) explainCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "explain POD | KIND/NAME",
-		Short: "Say why a pod is where it is, or what it waits for",
+		Use:   "explain POD | KIND/NAME | node/NAME",
+		Short: "Say why a pod is where it is or what it waits for, or what fills a node",
 		Example: "  kubectl plimsoll explain web-5d8f7c9b6-x2x4q\n" +
-			"  kubectl plimsoll explain deployment/web -n shop",
+			"  kubectl plimsoll explain deployment/web -n shop\n" +
+			"  kubectl plimsoll explain node/spot-a",
 		ValidArgsFunction: o.completeTargets,
 		Args: func(_ *cobra.Command, words []string) error {
 			if len(words) != 1 && len(words) != 2 {
-				return errors.New("name one pod, or one workload such as deployment/web")
+				return errors.New("name one pod, one workload such as deployment/web, or one node/NAME")
 			}
 			return nil
 		},

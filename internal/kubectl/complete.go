@@ -78,6 +78,9 @@ func (o *options) targets(ctx context.Context) (names []string) {
 		}
 		for _, pod := range w.Pods {
 			names = append(names, pod.Name)
+			if pod.Spec.NodeName != "" {
+				names = append(names, workload.Node+"/"+pod.Spec.NodeName)
+			}
 		}
 	}
 	return names

@@ -27,7 +27,7 @@ const (
 	statusFailure  = 2
 )
 
-var errFindings = errors.New("the check found errors")
+var errFindings = errors.New("the report has what the user asked to fail on")
 
 // The scheduler's log is not for the reader of a report.
 var silenceLog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })

@@ -85,8 +85,9 @@ func (s *subject) checkEffect() {
 	}
 }
 
-func (c *Checker) node(node *v1.Node) []Finding {
-	f := findings{id: workload.ID{Kind: "node", Name: node.Name}}
+// Node checks a node's annotations.
+func Node(node *v1.Node) []Finding {
+	f := findings{id: workload.ID{Kind: workload.Node, Name: node.Name}}
 	_, wrong := podinfo.NodeRules(node, nil)
 	f.reportWrong(wrong)
 	return f.list

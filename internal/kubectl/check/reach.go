@@ -51,7 +51,7 @@ func indexNodes(nodes []*v1.Node) *nodeIndex {
 	numbers := map[string]int{}
 	for _, original := range nodes {
 		node := &v1.Node{ObjectMeta: original.ObjectMeta, Status: original.Status}
-		node.Spec.Taints = slices.DeleteFunc(slices.Clone(original.Spec.Taints), passes)
+		node.Spec.Taints = slices.DeleteFunc(slices.Clone(original.Spec.Taints), workload.IsPassing)
 		size := identity(node.Status.Allocatable)
 		if _, seen := numbers[size]; !seen {
 			info := framework.NewNodeInfo()
@@ -61,12 +61,6 @@ func indexNodes(nodes []*v1.Node) *nodeIndex {
 		x.sizeOf[node], x.nodes = numbers[size], append(x.nodes, node)
 	}
 	return x
-}
-
-// passes is true for a taint that tells of a node's state and not of its purpose.
-func passes(taint v1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") && strings.HasSuffix(taint.Key, "-pressure") ||
-		!podinfo.InService(&v1.Node{Spec: v1.NodeSpec{Taints: []v1.Taint{taint}}})
 }
 
 // identity is equal for equal parts of objects.

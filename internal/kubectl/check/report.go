@@ -66,7 +66,7 @@ func namespacesAmong(objects []manifest.Object) sets.Set[string] {
 func (c *Checker) Cluster(namespace string) *Report {
 	r := &Report{Namespace: namespace, Nodes: len(c.cluster.Nodes), Findings: []Finding{}}
 	for _, node := range c.cluster.Nodes {
-		r.Findings = append(r.Findings, c.node(node)...)
+		r.Findings = append(r.Findings, Node(node)...)
 	}
 	if namespace == "" {
 		r.addNamespaces(c, namespacesAmong(c.cluster.Others))

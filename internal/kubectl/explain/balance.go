@@ -83,7 +83,7 @@ func (e *explainer) weighSplit(replica *v1.Pod, account *cycle.Explanation, next
 	case podinfo.ControllerKind(replica) == "ReplicaSet" && !slices.ContainsFunc(e.workload.Pods, hasSeat):
 		causes = append(causes, cause("SplitIgnored", "None of its pods has a seat, so it seems that Plimsoll did not place them."))
 	case next != "" && account.Pool(next) == account.Choice.First:
-		return append(causes, cause("RoomAgain", "There is room there now, so the next pod or rollout mends it. With %srebalance, Plimsoll moves pods back by itself.", podinfo.Prefix))
+		return append(causes, cause("RoomAgain", "There is room there now, so the next pod or rollout mends it.%s", e.aboutRebalancing(replica)))
 	default:
 		return append(causes, cause("NoRoom", "No node of pool %s can take a pod of it now.", poolName(account.Rules, account.Choice.First)))
 	}
@@ -91,6 +91,18 @@ func (e *explainer) weighSplit(replica *v1.Pod, account *cycle.Explanation, next
 		causes = append(causes, notShares(replica, ""))
 	}
 	return causes
+}
+
+// aboutRebalancing recommends it only to a workload that has not chosen, and whose pods could move.
+func (e *explainer) aboutRebalancing(replica *v1.Pod) string {
+	switch rules := e.World.Rules().Of(replica); {
+	case podinfo.ControllerKind(replica) == "Job":
+	case rules.Rebalance.On():
+		return " It has rebalance, so Plimsoll should move pods back. If it does not, see its events, and that the scheduler may evict."
+	case rules.Source(cshim.KeyRebalance) == cshim.FromNowhere:
+		return fmt.Sprintf(" With %srebalance, Plimsoll moves pods back by itself.", podinfo.Prefix)
+	}
+	return ""
 }
 
 func hasSeat(pod *v1.Pod) bool { return metav1.HasAnnotation(pod.ObjectMeta, podinfo.SeatAnnotation) }

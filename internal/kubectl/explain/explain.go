@@ -14,10 +14,10 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/check"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
-	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // explainer builds one report.
@@ -28,8 +28,11 @@ type explainer struct {
 	stock, plimsoll *trial.Scheduler
 }
 
-// Explain reports on a pod or a workload.
+// Explain reports on a pod, a workload or a node.
 func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Report, error) {
+	if target.Kind == workload.Node {
+		return explainNode(ctx, world, target.Name)
+	}
 	running := workload.Running(world.Snapshot)
 	id, pods, err := find(world, running, target)
 	if err != nil {
@@ -46,18 +49,24 @@ func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Repo
 	} else if err := e.ask(ctx, pods); err != nil {
 		return nil, err
 	}
+	e.addRules(pods[0])
 	e.addFindings()
 	return e.Report, nil
 }
 
-func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) (err error) {
+func (e *explainer) start(ctx context.Context, schedulerName string) (err error) {
 	// Filling the schedulers' caches is most of the work, and the stock one only reads the world.
 	var stockErr error
 	var started sync.WaitGroup
 	started.Go(func() { e.stock, stockErr = e.Stock(ctx, trial.EveryNode) })
-	e.plimsoll, err = e.Plimsoll(ctx, pods[0].Spec.SchedulerName, trial.EveryNode)
-	if started.Wait(); err != nil || stockErr != nil {
-		return errors.Join(err, stockErr)
+	e.plimsoll, err = e.Plimsoll(ctx, schedulerName, trial.EveryNode)
+	started.Wait()
+	return errors.Join(err, stockErr)
+}
+
+func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) error {
+	if err := e.start(ctx, pods[0].Spec.SchedulerName); err != nil {
+		return err
 	}
 	const alwaysAllScored = 100
 	if len(e.World.Nodes) > alwaysAllScored {
@@ -79,7 +88,7 @@ func (e *explainer) seatWaitingReplicas(ctx context.Context) error {
 		if pod.Spec.NodeName != "" {
 			return true
 		}
-		rules, _ := podinfo.Rules(pod, nil)
+		rules := e.World.Rules().Of(pod)
 		return rules.WaitMs == 0 || !rules.HasSeats.On()
 	})
 	for _, pod := range slices.Backward(waiting[max(len(waiting)-most, 0):]) {
@@ -103,6 +112,16 @@ func (e *explainer) withoutNodes(pod *v1.Pod) {
 	e.say("NoNodes", "The nodes could not be listed, so the choice cannot be made again here.")
 	if condition := refusedCondition(pod); condition != nil {
 		e.say("SchedulerSays", "Its scheduler says: %s", screen.Clip(condition.Message, 500))
+	}
+}
+
+// addRules says where the rules came from, unless they are all on the pod for anyone to see.
+func (e *explainer) addRules(pod *v1.Pod) {
+	if !e.Setup.Has(e.World.Rules().Scheduler(pod)) {
+		return
+	}
+	if e.Report.Rules = e.World.Rules().Written(pod); slices.ContainsFunc(e.Report.Rules, rules.Rule.Inherited) {
+		e.Causes = slices.Insert(e.Causes, 1, cause("Rules", "Its rules are %s.", rules.Describe(e.Report.Rules)))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
@@ -45,7 +44,7 @@ func (e *explainer) tellPending(h *hearing) error {
 	case !byPlimsoll && h.stock.Node != "":
 		e.tellUntried(pod, h.stock.Node)
 	case !byPlimsoll || h.account == nil:
-		e.tellNoFit()
+		e.tellNoFit(pod)
 	default:
 		return e.tellHold(h)
 	}
@@ -80,7 +79,7 @@ func (e *explainer) tellHold(h *hearing) error {
 	case cshim.AtSplitMax:
 		e.tellSplitMax()
 	default:
-		e.tellNoFit()
+		e.tellNoFit(h.pod)
 	}
 	return nil
 }
@@ -106,12 +105,16 @@ func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
 		state = fmt.Sprintf("None there now will do: %s.", tally(wanted))
 	}
 	e.say(wait, "Plimsoll holds it: it waits for %s, as its %swait asks. %s", h.awaited(), podinfo.Prefix, state)
+	end := "removing the annotation from the pod"
+	if own := e.World.Rules().Of(h.pod); own.Source(cshim.KeyWait) != cshim.FromPod {
+		end = "annotating the pod with " + podinfo.Prefix + "wait=0"
+	}
 	if hold.WaitUntilMs == cshim.Forever {
 		e.say(until, "Its wait is forever, so time alone will not free it.")
 	} else {
 		e.say(until, "It waits %s, and then takes the next best node.", e.deadline(hold.WaitUntilMs))
 	}
-	e.say(frees, "What would free it: removing the annotation from the pod, room there, or %s.", e.newNode())
+	e.say(frees, "What would free it: %s, room there, or %s.", end, e.newNode())
 }
 
 func (e *explainer) tellSplitMax() {
@@ -121,24 +124,12 @@ func (e *explainer) tellSplitMax() {
 	e.say(frees, "What would free it: room in another pool, a replica leaving a full pool, or a higher split-max.")
 }
 
-var remedies = map[string]string{
-	names.NodeResourcesFit:  "smaller requests",
-	names.NodeAffinity:      "a node with the labels that it requires",
-	names.TaintToleration:   "a toleration",
-	names.NodeUnschedulable: "uncordoning a node",
-	names.PodTopologySpread: "room in the emptiest domain of its spread rule",
-	names.InterPodAffinity:  "looser pod affinity",
-	names.NodePorts:         "another host port",
-	names.VolumeBinding:     "a volume that a node with room can reach",
-	names.VolumeZone:        "a node in its volume's zone",
-}
-
-func (e *explainer) tellNoFit() {
+func (e *explainer) tellNoFit(pod *v1.Pod) {
 	e.say("NoNodeFits", "No node passes the stock rules: %s.", tally(e.Nodes))
 	e.say(until, "It waits until the cluster changes.")
 	var ways []string
 	for _, node := range e.Nodes {
-		if way := remedies[node.Rule]; way != "" && !slices.Contains(ways, way) {
+		if way := remedy(pod, e.World.Node(node.Name), node.Rule); way != "" && !slices.Contains(ways, way) {
 			ways = append(ways, way)
 		}
 	}

@@ -100,11 +100,13 @@ func (e *explainer) tellBound(h *hearing) {
 	e.tellStock(h, own, best)
 }
 
+const ruledOut = "ruled out"
+
 func fate(rule string) string {
 	if slices.Contains(nearness[:slices.Index(nearness, memoryLine)], rule) {
 		return "outranked"
 	}
-	return "ruled out"
+	return ruledOut
 }
 
 func (e *explainer) tellAgreement(h *hearing, rule string) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/check"
+	"plimsoll.dev/plimsoll/internal/kubectl/nodes"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 )
@@ -18,8 +20,13 @@ type Report struct {
 	Subject  workload.ID     `json:"subject"`
 	Causes   []Cause         `json:"causes"`
 	Findings []check.Finding `json:"findings,omitempty"`
+	Rules    []rules.Rule    `json:"rules,omitempty"`
 	Split    []Pool          `json:"split,omitempty"`
 	Spread   []Spread        `json:"spread,omitempty"`
+
+	// These are of a node.
+	Memory *nodes.Node `json:"memory,omitempty"`
+	Pods   []BoundPod  `json:"pods,omitempty"` // the largest first
 
 	// The rest is of one pod: the subject, or the replica that best shows what is wrong.
 	Pod         string `json:"pod,omitempty"`
@@ -50,6 +57,9 @@ func (r *Report) Print(s *screen.Screen) {
 	}
 	if r.Subject.Kind != workload.Pod {
 		r.printBalance(s)
+	}
+	if len(r.Pods) > 0 {
+		r.printPods(s)
 	}
 	const smallestTable = 7
 	if len(r.Nodes) > 0 && (r.Subject.Kind == workload.Pod || s.Wide || s.Room() >= min(smallestTable, len(r.Nodes)+2)) {

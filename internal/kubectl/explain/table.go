@@ -41,7 +41,7 @@ func (h *hearing) row(node string) Node {
 }
 
 func (e *explainer) tabulate(h *hearing) {
-	poolLabel := workload.PoolLabel(h.pod)
+	poolLabel := workload.PoolLabel(h.pod, e.World.Rules().Of(h.pod).Rules, e.World.Nodes)
 	for _, node := range e.World.Nodes {
 		row := h.row(node.Name)
 		row.Pool = podinfo.PoolLabel(node, poolLabel)

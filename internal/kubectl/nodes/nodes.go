@@ -5,16 +5,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -43,7 +40,7 @@ type Node struct {
 // Survey reports on the nodes that match a selector.
 func Survey(ctx context.Context, world *trial.World, wanted labels.Selector, poolLabel string) (*Report, error) {
 	const mostExcesses = 3
-	if err := world.NeedNodes(); err != nil {
+	if err := cmp.Or(world.NeedNodes(), world.NeedPoolLabel(poolLabel)); err != nil {
 		return nil, err
 	}
 	scheduler, err := world.Plimsoll(ctx, "", trial.AsConfigured)
@@ -57,8 +54,7 @@ func Survey(ctx context.Context, world *trial.World, wanted labels.Selector, poo
 	report, excesses := &Report{}, world.Excesses(func(*v1.Pod) bool { return true })
 	for _, node := range world.Nodes {
 		if wanted.Matches(labels.Set(node.Labels)) {
-			row := describe(projections[node.Name], world.TakenAt.UnixMilli())
-			row.Name, row.Pool = node.Name, podinfo.PoolLabel(node, poolLabel)
+			row := Describe(node, projections[node.Name], poolLabel, world.TakenAt)
 			row.OverRequests = excesses[node.Name][:min(len(excesses[node.Name]), mostExcesses)]
 			report.Nodes = append(report.Nodes, row)
 		}
@@ -70,9 +66,12 @@ func Survey(ctx context.Context, world *trial.World, wanted labels.Selector, poo
 	return report, nil
 }
 
-func describe(p nodecache.NodeFigures, nowMs int64) Node {
+// Describe gives all but OverRequests.
+func Describe(node *v1.Node, p nodecache.NodeFigures, poolLabel string, now time.Time) Node {
 	const memory = cshim.Memory
+	nowMs := now.UnixMilli()
 	row := Node{
+		Name: node.Name, Pool: podinfo.PoolLabel(node, poolLabel),
 		AllocatableBytes: p.Allocatable[memory], RequestedBytes: p.Requested[memory], UsedBytes: p.Used[memory], ProjectedBytes: p.Projected[memory],
 		PeakBytes: p.Peak, LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.Fresh.On(),
 	}
@@ -86,72 +85,8 @@ func (n *Node) share(bytes int64) float64 {
 	return float64(bytes) / float64(max(n.AllocatableBytes, 1))
 }
 
-// Print draws a bar for each node.
-func (r *Report) Print(s *screen.Screen) {
-	var rows []screen.Row
-	for i := range r.Nodes {
-		rows = append(rows, r.Nodes[i].row(s.Wide))
-	}
-	s.Table([]string{"NODE", "POOL", "MEMORY", "SIZE", "REQUESTED", "USED", "PROJECTED", "PEAK", "SAMPLE", "MOST OVER REQUEST"}, rows)
-	s.Blank()
-	s.Say("# used and requested  ! used, not requested  - requested, not used  + to come  | the line")
-}
+// LineBytes is where the line lies.
+func (n *Node) LineBytes() int64 { return int64(float64(n.AllocatableBytes) * n.LinePercent / 100) }
 
-func (n *Node) row(wide bool) screen.Row {
-	amount := func(bytes int64) string {
-		if wide {
-			return screen.Bytes(bytes) + " " + screen.Percent(bytes, n.AllocatableBytes)
-		}
-		return screen.Percent(bytes, n.AllocatableBytes)
-	}
-	size, used, age, excesses := "", "-", "none", n.OverRequests
-	if n.SampleAgeSeconds != nil {
-		used, age = amount(n.UsedBytes), screen.Span(time.Duration(*n.SampleAgeSeconds)*time.Second)
-		if !n.Fresh {
-			age += ", stale"
-		}
-	}
-	var over []string
-	if wide {
-		size = screen.Bytes(n.AllocatableBytes)
-	} else {
-		excesses = excesses[:min(len(excesses), 2)]
-	}
-	for _, e := range excesses {
-		name := e.Name
-		if wide {
-			name = e.Namespace + "/" + name
-		}
-		over = append(over, fmt.Sprintf("%s +%s", name, screen.Bytes(e.Bytes())))
-	}
-	row := screen.Row{Cells: []string{
-		n.Name, cmp.Or(n.Pool, "<none>"), n.bar(), size, amount(n.RequestedBytes), used, amount(n.ProjectedBytes), amount(n.PeakBytes), age, strings.Join(over, ", "),
-	}}
-	if n.LinePercent > 0 && 100*n.share(n.ProjectedBytes) > n.LinePercent {
-		row.Colour = screen.Red
-	}
-	return row
-}
-
-func (n *Node) bar() string {
-	const cells = 20
-	reach := func(share float64) int { return int(math.Round(cells * min(share, 1))) }
-	requested, used, projected := reach(n.share(n.RequestedBytes)), reach(n.share(n.UsedBytes)), reach(n.share(n.ProjectedBytes))
-	bar := []byte(strings.Repeat(" ", cells))
-	for i := range bar {
-		switch {
-		case i < min(used, requested):
-			bar[i] = '#'
-		case i < used:
-			bar[i] = '!'
-		case i < projected:
-			bar[i] = '+'
-		case i < requested:
-			bar[i] = '-'
-		}
-	}
-	if n.LinePercent > 0 {
-		bar = slices.Insert(bar, reach(n.LinePercent/100), '|')
-	}
-	return "[" + string(bar) + "]"
-}
+// OverTheLine goes by the projected figure.
+func (n *Node) OverTheLine() bool { return n.LinePercent > 0 && n.ProjectedBytes > n.LineBytes() }

@@ -22,6 +22,8 @@ import (
 type Loss struct {
 	Pools []string `json:"pools"`
 	Nodes []string `json:"nodes"`
+	// Namespace is set if the report leaves out the pods of the others.
+	Namespace string `json:"namespace,omitempty"`
 	// Pods have no controller to replace them, as namespace/name.
 	Pods []string `json:"pods,omitempty"`
 
@@ -42,13 +44,15 @@ func lose(world *trial.World, q Question) (*Loss, error) {
 		}
 		gone = gone.Union(nodes)
 	}
-	loss := &Loss{Pools: q.Without, Nodes: sets.List(gone)}
+	loss := &Loss{Pools: q.Without, Nodes: sets.List(gone), Namespace: q.Only}
 	for _, w := range workload.Running(world.Snapshot) {
 		w.Pods = slices.DeleteFunc(w.Pods, func(pod *v1.Pod) bool { return !gone.Has(pod.Spec.NodeName) })
 		switch {
 		case len(w.Pods) == 0 || w.Kind == workload.DaemonSet:
 		case w.Kind == workload.Pod:
-			loss.Pods = append(loss.Pods, w.Namespace+"/"+w.Name)
+			if q.Only == "" || w.Namespace == q.Only {
+				loss.Pods = append(loss.Pods, w.Namespace+"/"+w.Name)
+			}
 		default:
 			loss.evicted = append(loss.evicted, w)
 		}

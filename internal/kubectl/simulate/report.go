@@ -2,17 +2,10 @@ package simulate
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -22,17 +15,44 @@ import (
 type Report struct {
 	Loss      *Loss      `json:"lost,omitempty"`
 	Workloads []Workload `json:"workloads"`
+	Total     Total      `json:"total"`
+}
+
+// Total adds up the workloads.
+type Total struct {
+	Pods            int `json:"pods"`
+	StockPending    int `json:"stockPending"`
+	PlimsollPending int `json:"plimsollPending"`
+	// Pending counts each workload under the scheduler that its pods go to.
+	Pending int `json:"pending"`
+}
+
+func (r *Report) addUp() {
+	for i := range r.Workloads {
+		w := &r.Workloads[i]
+		r.Total.Pods += w.Pods
+		r.Total.StockPending += w.Stock.Pending
+		r.Total.PlimsollPending += w.Plimsoll.Pending
+		if w.byPlimsoll {
+			r.Total.Pending += w.Plimsoll.Pending
+		} else {
+			r.Total.Pending += w.Stock.Pending
+		}
+	}
 }
 
 // Workload is where one workload's new pods would go.
 type Workload struct {
 	workload.ID
-	Pods      int     `json:"pods"`
-	Displaced bool    `json:"displaced,omitempty"` // they replace pods of a lost pool
-	Replaces  int     `json:"replaces,omitempty"`  // how many run under this name now
-	PoolLabel string  `json:"poolLabel,omitempty"`
-	Stock     Outcome `json:"stock"`
-	Plimsoll  Outcome `json:"plimsoll"`
+	Pods      int          `json:"pods"`
+	Displaced bool         `json:"displaced,omitempty"` // they replace pods of a lost pool
+	Replaces  int          `json:"replaces,omitempty"`  // how many run under this name now
+	PoolLabel string       `json:"poolLabel,omitempty"`
+	Rules     []rules.Rule `json:"rules,omitempty"`
+	Stock     Outcome      `json:"stock"`
+	Plimsoll  Outcome      `json:"plimsoll"`
+
+	byPlimsoll bool
 }
 
 // Outcome counts pods under one scheduler.
@@ -68,105 +88,4 @@ func (s *side) outcome(b *batch, poolLabel string, memory map[string]nodecache.N
 func (o *Outcome) percent(node string) float64 {
 	figures := o.memory[node]
 	return math.Round(1000*float64(figures.Projected[cshim.Memory])/float64(max(figures.Allocatable[cshim.Memory], 1))) / 10
-}
-
-// Print shows a few workloads node by node, and more than that as one line each.
-func (r *Report) Print(s *screen.Screen) {
-	const mostInFull = 4
-	if r.Loss != nil {
-		r.Loss.print(s, len(r.Workloads) > 0)
-	}
-	if len(r.Workloads) > mostInFull && !s.Wide {
-		r.printInBrief(s)
-		return
-	}
-	for i := range r.Workloads {
-		if i > 0 || r.Loss != nil {
-			s.Blank()
-		}
-		r.Workloads[i].print(s)
-	}
-}
-
-func (l *Loss) print(s *screen.Screen, anyToPlace bool) {
-	text := fmt.Sprintf("Without %s, the cluster loses %s.", screen.List(l.Pools, 4), screen.Count(len(l.Nodes), "node"))
-	if len(l.Pods) > 0 {
-		text += fmt.Sprintf(" Nothing would replace %s.", screen.List(l.Pods, 3))
-	}
-	if !anyToPlace {
-		text += " No pod has to move."
-	}
-	s.Say(text)
-}
-
-func (r *Report) printInBrief(s *screen.Screen) {
-	var rows []screen.Row
-	for i := range r.Workloads {
-		w := &r.Workloads[i]
-		row := screen.Row{Cells: []string{w.Namespace, w.String(), strconv.Itoa(w.Pods), w.Stock.summary(), w.Plimsoll.summary()}}
-		if w.Stock.Pending+w.Plimsoll.Pending > 0 {
-			row.Colour = screen.Red
-		}
-		rows = append(rows, row)
-	}
-	s.Table([]string{"NAMESPACE", "WORKLOAD", "PODS", "STOCK", "PLIMSOLL"}, rows)
-	s.Say("-o wide shows the nodes, and why a pod would be Pending.")
-}
-
-func (w *Workload) print(s *screen.Screen) {
-	const mostNodes = 12
-	title := fmt.Sprintf("%s in %s: %s", w.ID, w.Namespace, screen.Count(w.Pods, "new pod"))
-	if w.Displaced {
-		title += ", for those lost"
-	} else if w.Replaces > 0 {
-		title += fmt.Sprintf(", rolled out over the %d that it has", w.Replaces)
-	}
-	s.Hang(screen.Bold, "", title)
-	s.Hang(screen.Plain, "  Stock:    ", w.Stock.sentence())
-	s.Hang(screen.Plain, "  Plimsoll: ", w.Plimsoll.sentence())
-
-	nodes := sets.List(sets.KeySet(w.Stock.Nodes).Union(sets.KeySet(w.Plimsoll.Nodes)))
-	if len(nodes) > mostNodes && !s.Wide {
-		s.Say(fmt.Sprintf("-o wide lists the %d nodes.", len(nodes)))
-	} else if len(nodes) > 0 {
-		s.Blank()
-		s.Table([]string{"NODE", "POOL", "STOCK", "MEMORY", "PLIMSOLL", "MEMORY"}, w.rows(nodes))
-	}
-}
-
-func (w *Workload) rows(nodes []string) (rows []screen.Row) {
-	for _, node := range nodes {
-		cells := []string{node, cmp.Or(w.Stock.poolOf[node], w.Plimsoll.poolOf[node])}
-		for _, o := range []*Outcome{&w.Stock, &w.Plimsoll} {
-			cells = append(cells, strconv.Itoa(o.Nodes[node]), fmt.Sprintf("%.0f%%", o.percent(node)))
-		}
-		rows = append(rows, screen.Row{Cells: cells})
-	}
-	return rows
-}
-
-func (o *Outcome) summary() string {
-	pools := slices.SortedFunc(maps.Keys(o.Pools), func(a, b string) int { return cmp.Or(cmp.Compare(o.Pools[b], o.Pools[a]), cmp.Compare(a, b)) })
-	var parts []string
-	for _, pool := range pools[:min(len(pools), 6)] {
-		parts = append(parts, fmt.Sprintf("%d %s", o.Pools[pool], pool))
-	}
-	if more := len(pools) - len(parts); more > 0 {
-		parts = append(parts, screen.Count(more, "more pool"))
-	}
-	if o.Pending > 0 {
-		parts = append(parts, fmt.Sprintf("%d Pending", o.Pending))
-	}
-	return cmp.Or(strings.Join(parts, ", "), "none")
-}
-
-func (o *Outcome) sentence() string {
-	text := o.summary()
-	if o.Pending > 0 {
-		text += " (" + screen.Clip(o.Why, 300) + ")"
-	}
-	if len(o.Nodes) > 0 {
-		text += fmt.Sprintf("; fullest node %.0f%%", slices.Max(slices.Collect(maps.Values(o.MemoryPercent))))
-	}
-	return text
 }

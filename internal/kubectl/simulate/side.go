@@ -112,7 +112,7 @@ func (s *side) placeAll(ctx context.Context, pods []*v1.Pod) error {
 		if s.nodes[pod] != "" {
 			continue
 		}
-		if refused != nil && interchangeable(pod, refused) { // it would take a walk over every node to hear the same
+		if refused != nil && s.interchangeable(pod, refused) { // it would take a walk over every node to hear the same
 			s.refusals[pod] = s.refusals[refused]
 			continue
 		}
@@ -127,8 +127,8 @@ func (s *side) placeAll(ctx context.Context, pods []*v1.Pod) error {
 }
 
 // interchangeable is false for replicas with a node, a volume or a seat of their own.
-func interchangeable(a, b *v1.Pod) bool {
-	rules, _ := podinfo.Rules(a, nil)
+func (s *side) interchangeable(a, b *v1.Pod) bool {
+	rules := s.world.Rules().Of(a)
 	kind := podinfo.ControllerKind(a)
 	return workload.Controller(a) == workload.Controller(b) && kind != "StatefulSet" && kind != "DaemonSet" && len(a.Spec.Volumes) == 0 && rules.WaitMs == 0
 }

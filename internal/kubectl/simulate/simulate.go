@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
@@ -26,6 +26,7 @@ type Question struct {
 	Namespace string            // of those that name none
 	Replicas  *int
 	Without   []string
+	Only      string // if set, the one namespace whose displaced pods are reported
 	PoolLabel string
 }
 
@@ -65,9 +66,10 @@ type batch struct {
 
 // Run answers a valid question.
 func Run(ctx context.Context, world *trial.World, q Question) (*Report, error) {
-	if err := world.NeedNodes(); err != nil {
+	if err := cmp.Or(world.NeedNodes(), world.NeedPoolLabel(q.PoolLabel)); err != nil {
 		return nil, err
 	}
+	world.ApplyNamespaces(q.Objects)
 	loss, err := lose(world, q)
 	if err != nil {
 		return nil, err
@@ -76,8 +78,13 @@ func Run(ctx context.Context, world *trial.World, q Question) (*Report, error) {
 	report := &Report{Loss: loss, Workloads: []Workload{}}
 	for _, b := range batches {
 		w := Workload{ID: b.id, Pods: len(b.pods), Displaced: b.displaced, Replaces: len(b.replaces)}
+		for _, pod := range b.pods {
+			pod.Spec.SchedulerName = world.Rules().Scheduler(pod)
+		}
 		if len(b.pods) > 0 {
-			w.PoolLabel = cmp.Or(q.PoolLabel, workload.PoolLabel(b.pods[0]))
+			first := b.pods[0]
+			w.PoolLabel = cmp.Or(q.PoolLabel, workload.PoolLabel(first, world.Rules().Of(first).Rules, world.Nodes))
+			w.Rules, w.byPlimsoll = world.Rules().Written(first), world.Setup.Places(first.Spec.SchedulerName)
 		}
 		report.Workloads = append(report.Workloads, w)
 	}
@@ -86,6 +93,9 @@ func Run(ctx context.Context, world *trial.World, q Question) (*Report, error) {
 			return nil, err
 		}
 	}
+	// The other namespaces' pods were placed all the same, since they take room.
+	report.Workloads = slices.DeleteFunc(report.Workloads, func(w Workload) bool { return w.Displaced && q.Only != "" && w.Namespace != q.Only })
+	report.addUp()
 	return report, nil
 }
 
@@ -148,18 +158,11 @@ func (b *batch) turn() int {
 	return 1
 }
 
-// surroundings are the manifests' Services and Namespaces, which bear on spread and on affinity.
+// surroundings are the manifests' Services and Namespaces, which bear on spread, affinity and defaults.
 func surroundings(world *trial.World, q Question) (objects []manifest.Object) {
-	known := map[string]bool{}
-	for _, object := range slices.Concat(world.Others, q.Objects) {
-		if namespace, ok := object.(*v1.Namespace); ok {
-			known[namespace.Name] = true
-		}
-	}
+	namespaces := sets.New[string]()
 	for _, plan := range q.Plans {
-		if !known[plan.Namespace] {
-			objects = append(objects, trial.Namespace(plan.Namespace))
-		}
+		namespaces.Insert(plan.Namespace)
 	}
 	for _, object := range q.Objects {
 		switch o := object.(type) {
@@ -167,9 +170,11 @@ func surroundings(world *trial.World, q Question) (objects []manifest.Object) {
 			o.Namespace = cmp.Or(o.Namespace, q.Namespace)
 			objects = append(objects, o)
 		case *v1.Namespace:
-			metav1.SetMetaDataLabel(&o.ObjectMeta, v1.LabelMetadataName, o.Name)
-			objects = append(objects, o)
+			namespaces.Insert(o.Name)
 		}
+	}
+	for _, name := range sets.List(namespaces) {
+		objects = append(objects, cmp.Or(world.Rules().Namespace(name), trial.Namespace(name)))
 	}
 	return objects
 }

@@ -2,6 +2,7 @@
 package trial
 
 import (
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -10,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
 
+	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
@@ -20,6 +23,7 @@ type World struct {
 	*snapshot.Snapshot
 	Setup *setup.Setup
 
+	rules           *rules.Resolver
 	notes, profiles []string
 	claims          sets.Set[string]
 }
@@ -31,6 +35,19 @@ func (w *World) Note(notes ...string) {
 			w.notes = append(w.notes, note)
 		}
 	}
+}
+
+// Rules finds the rules of the world's pods.
+func (w *World) Rules() *rules.Resolver {
+	if w.rules == nil {
+		w.ApplyNamespaces(nil)
+	}
+	return w.rules
+}
+
+// ApplyNamespaces makes Rules go by the Namespaces among some manifests too.
+func (w *World) ApplyNamespaces(objects []manifest.Object) {
+	w.rules = rules.New(w.Setup, w.Others, objects)
 }
 
 // AllNotes includes those of the snapshot and of the configuration.
@@ -58,6 +75,14 @@ func (w *World) objects() (all []runtime.Object) {
 		all = append(all, object)
 	}
 	return all
+}
+
+// NeedPoolLabel is the error for a --pool-label that no node has.
+func (w *World) NeedPoolLabel(label string) error {
+	if !workload.AnyHasPool(w.Nodes, label) {
+		return fmt.Errorf("--pool-label: no node has the label %s", label)
+	}
+	return nil
 }
 
 // Namespace makes one as the API server would.

@@ -3,12 +3,9 @@ package workload
 import (
 	"time"
 
-	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
-	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
 )
 
 // Pods makes all the replicas. A DaemonSet has one for each node that it is meant for.
@@ -29,10 +26,4 @@ func (p *Plan) Pods(nodes []*v1.Node, now time.Time) (pods []*v1.Pod) {
 		}
 	}
 	return pods
-}
-
-// BarringTaint returns the key of a taint that keeps a pod off a node, or "".
-func BarringTaint(pod *v1.Pod, node *v1.Node) string {
-	taint, _ := corehelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, helper.DoNotScheduleTaintsFilterFunc(), true)
-	return taint.Key
 }

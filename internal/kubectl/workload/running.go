@@ -21,6 +21,7 @@ import (
 // The kinds that need special treatment, in lower case as in an ID.
 const (
 	Pod         = "pod"
+	Node        = "node"
 	Deployment  = "deployment"
 	StatefulSet = "statefulset"
 	DaemonSet   = "daemonset"
@@ -101,7 +102,7 @@ func topOwner(pod *v1.Pod, above map[ID]*metav1.OwnerReference) ID {
 // Kind turns what people type, such as "deploy" or "Deployments.apps", into the kind of an ID.
 func Kind(typed string) string {
 	kind, _, _ := strings.Cut(strings.ToLower(typed), ".")
-	short := map[string]string{"po": Pod, "deploy": Deployment, "sts": StatefulSet, "ds": DaemonSet, "rs": "replicaset", "rc": "replicationcontroller"}
+	short := map[string]string{"po": Pod, "no": Node, "deploy": Deployment, "sts": StatefulSet, "ds": DaemonSet, "rs": "replicaset", "rc": "replicationcontroller"}
 	return cmp.Or(short[kind], strings.TrimSuffix(kind, "s"))
 }
 

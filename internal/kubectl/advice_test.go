@@ -1,0 +1,71 @@
+package kubectl
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestExplainOffersATolerationOnlyWhereOneIsRight(t *testing.T) {
+	const cluster = `
+{apiVersion: v1, kind: Node, metadata: {name: a}, spec: {taints: [{effect: NoSchedule, %s}]}, status: {capacity: {pods: 9, example.com/fpga: 1}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {%s containers: [{name: c, resources: {requests: {%s}}}]}}`
+	for _, row := range []struct{ taint, spec, requests, want string }{
+		{"key: team", "", "", "a toleration, or "},
+		{"key: team", "nodeSelector: {pool: b},", "", "a node with the labels that it requires, or "},
+		{"key: node.kubernetes.io/unreachable", "", "", "a node coming into service, or "},
+		{"key: node.kubernetes.io/memory-pressure", "", "", "a node coming into service, or "},
+		{"key: node-role.kubernetes.io/control-plane", "", "", ""},
+		{"key: sku, value: gpu", "", "", ""},
+		{"key: example.com/fpga", "", "", ""},
+		{"key: example.com/fpga", "", "example.com/fpga: 1", "a toleration, or "},
+	} {
+		output, _ := run(t, fmt.Sprintf(cluster, row.taint, row.spec, row.requests), "explain", "p", "--from", "-")
+		says(t, output, "What would free it: "+row.want+"a new node that suits it.")
+	}
+}
+
+func TestExplainRecommendsRebalancingOnlyToAWorkloadThatHasNotChosen(t *testing.T) {
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: web-%d, annotations: {plimsoll.dev/split: spot=1, %s},
+  ownerReferences: [{kind: StatefulSet, name: web, uid: w, controller: true}]}, spec: {schedulerName: plimsoll, nodeName: n2, containers: [{name: c}]}}`
+	for _, row := range []struct{ own, namespace, want string }{
+		{"", "", "mends it. With plimsoll.dev/rebalance"},
+		{"plimsoll.dev/rebalance: 'true'", "", "mends it. It has rebalance"},
+		{"", "plimsoll.dev/rebalance: 'true'", "mends it. It has rebalance"},
+		{"plimsoll.dev/rebalance: 'false'", "", "mends it. Take"},
+	} {
+		more := fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: default, annotations: {%s}}}\n---\n", row.namespace) +
+			fmt.Sprintf(pod, 0, row.own) + "\n---\n" + fmt.Sprintf(pod, 1, row.own)
+		output, _ := run(t, "", "explain", "sts/web", "--from", checkedCluster(t, more))
+		says(t, output, row.want)
+	}
+}
+
+func TestSimulateCountsByALabelThatNodesHave(t *testing.T) {
+	cluster := checkedCluster(t, "")
+	output, _ := run(t, app{spec: prefers("nobody-has-this", "x")}.String(), "simulate", "-f", "-", "--from", cluster)
+	if says(t, output, "Plimsoll: 1 spot"); strings.Contains(output, "<none>") {
+		t.Error(output)
+	}
+	output, _ = run(t, app{}.String(), "simulate", "-f", "-", "--from", cluster, "--pool-label", "rack")
+	says(t, output, "no node has the label rack")
+}
+
+func TestSimulateFailsOnPodsThatTheirOwnSchedulerLeavesPending(t *testing.T) {
+	cluster := checkedCluster(t, "")
+	for _, row := range []struct {
+		scheduler, flag string
+		want            int
+	}{{"plimsoll", "--fail-on-pending", statusFindings}, {"plimsoll", "--fail-on-pending=false", 0}, {"default-scheduler", "--fail-on-pending", 0}} {
+		capped := app{replicas: 3, annotations: "@split-max: 'spot=1,on-demand=1'", spec: "schedulerName: " + row.scheduler}
+		if output, status := run(t, capped.String(), "simulate", "-f", "-", "--from", cluster, row.flag); status != row.want {
+			t.Errorf("%+v: exit status %d:\n%s", row, status, output)
+		}
+	}
+}
+
+func TestThePackProfileNeedsNoInstallation(t *testing.T) {
+	output, _ := run(t, app{replicas: 2}.String(), "simulate", "-f", "-", "--from", checkedCluster(t, ""), "--profile", "plimsoll-pack")
+	says(t, output, "Configuration: the defaults, profile plimsoll-pack.")
+}
