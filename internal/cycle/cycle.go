@@ -104,8 +104,9 @@ func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes 
 
 // begin gives C all that is known of the pod.
 func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter) *Cycle {
-	rules, wrong := podinfo.Rules(pod, nil)
-	reporter.Complain(pod, pod.UID, wrong)
+	resolved := e.Listers.Resolve(pod, nil)
+	rules := resolved.Rules
+	reporter.Complain(pod, pod.UID, resolved.Wrong)
 	c := &Cycle{Pod: pod, Rules: rules, Workload: podinfo.WorkloadOf(pod, rules), env: e, reporter: reporter, nodes: nodes, samples: e.Pending.Samples()}
 	if c.scratch, _ = e.scratch.Get().(*scratch); c.scratch == nil {
 		c.scratch = &scratch{}
@@ -117,7 +118,7 @@ func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter
 	zones, _ := e.Nodes.Domains(v1.LabelTopologyZone)
 	copy(c.Column(cshim.ColumnZone), zones)
 	if len(rules.Pools()) > 0 {
-		c.choosePool()
+		c.choosePool(resolved.InheritsSplit())
 	}
 	c.addTerms()
 	return c

@@ -10,7 +10,7 @@ import (
 )
 
 // choosePool counts the workload's replicas in each pool of its split, for C to order the pools.
-func (c *Cycle) choosePool() {
+func (c *Cycle) choosePool(inherited bool) {
 	pools, choice := c.env.Nodes.Pools(c.Rules), &c.Choice
 	copy(c.Column(cshim.ColumnPool), pools)
 	if c.Rules.HasRest() {
@@ -25,7 +25,7 @@ func (c *Cycle) choosePool() {
 	choice.Waiting = c.env.Pending.Waiting(c.Pod.UID, c.Workload, c.Rules)
 	c.Rules.ChoosePool(choice)
 
-	if !c.Workload.Exists() && c.due(report.SplitWithoutWorkload, "") {
+	if !c.Workload.Exists() && !inherited && c.due(report.SplitWithoutWorkload, "") {
 		c.reporter.Warn(c.Pod, report.SplitWithoutWorkload, "The pod has no controller and no "+podinfo.Prefix+
 			"group, so it has no replicas to split. It counts as a workload of one.")
 	}

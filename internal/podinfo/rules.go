@@ -43,6 +43,9 @@ func NodeRules(node *v1.Node, spare *cshim.Rules) (rules *cshim.Rules, wrong []c
 	return rules, wrongOnes(notes)
 }
 
+// SameRules says whether two sets of annotations agree in those that are Plimsoll's.
+func SameRules(a, b map[string]string) bool { return slices.Equal(notesOf(a), notesOf(b)) }
+
 func notesOf(annotations map[string]string) (notes []cshim.Note) {
 	for name, value := range annotations {
 		if len(name) >= len(Prefix) && strings.EqualFold(name[:len(Prefix)], Prefix) {

@@ -19,6 +19,7 @@ import (
 
 // Listers reads the facts about a pod that lie in other objects. The stock scheduler watches them all.
 type Listers struct {
+	*Resolver
 	Nodes        corelisters.NodeLister
 	Pods         corelisters.PodLister
 	Namespaces   corelisters.NamespaceLister
@@ -31,10 +32,19 @@ type Listers struct {
 func NewListers(informers informers.SharedInformerFactory) *Listers {
 	core := informers.Core().V1()
 	return &Listers{
-		Nodes: core.Nodes().Lister(), Pods: core.Pods().Lister(), Namespaces: core.Namespaces().Lister(),
+		Resolver: NewResolver(core.Namespaces().Lister(), nil),
+		Nodes:    core.Nodes().Lister(), Pods: core.Pods().Lister(), Namespaces: core.Namespaces().Lister(),
 		claims: core.PersistentVolumeClaims().Lister(), volumes: core.PersistentVolumes().Lister(),
 		statefulSets: informers.Apps().V1().StatefulSets().Lister(),
 	}
+}
+
+// NewProfileListers is NewListers for a profile with this argument `defaults`.
+func NewProfileListers(informers informers.SharedInformerFactory, defaults map[string]string) (*Listers, error) {
+	listers := NewListers(informers)
+	parsed, err := ProfileDefaults(defaults)
+	listers.Resolver = NewResolver(listers.Namespaces, parsed)
+	return listers, err
 }
 
 // Current returns the latest copy of a pod, or nil if it is gone.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 
 	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/controller/defaults"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/metrics"
 	"plimsoll.dev/plimsoll/internal/pending"
@@ -30,6 +31,7 @@ func leadOnce(ctx context.Context, p *Profile) func() {
 			OnTick: func() { p.Reporter.PublishHeld(p.Pending.All()) },
 		}
 		go waker.Run(ctx)
+		go defaults.Run(ctx, p.Framework, p.Listers.Resolver)
 		p.startControllers(ctx)
 		go func() {
 			_ = wait.PollUntilContextCancel(ctx, max(p.Args.Usage.Interval, time.Second), false, func(ctx context.Context) (bool, error) {

@@ -60,7 +60,10 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (*Profil
 	if err != nil {
 		return nil, err
 	}
-	listers := podinfo.NewListers(handle.SharedInformerFactory())
+	listers, err := podinfo.NewProfileListers(handle.SharedInformerFactory(), a.Defaults)
+	if err != nil {
+		return nil, err
+	}
 	var from *source
 	var past *history.History
 	if a.Usage.Source != args.None {
@@ -89,7 +92,10 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (*Profil
 
 // NewOffline returns a profile for a dry run. It starts nothing, and knows only the samples that it is given.
 func NewOffline(ctx context.Context, a *args.Args, handle fwk.Handle, now func() time.Time) (*Profile, error) {
-	listers := podinfo.NewListers(handle.SharedInformerFactory())
+	listers, err := podinfo.NewProfileListers(handle.SharedInformerFactory(), a.Defaults)
+	if err != nil {
+		return nil, err
+	}
 	var past *history.History
 	if a.Usage.Source != args.None {
 		past = history.New(a, listers, now)

@@ -92,13 +92,17 @@ func (s *Setup) add(profile config.KubeSchedulerProfile) error {
 	if err != nil {
 		return err
 	}
+	defaults, err := podinfo.ProfileDefaults(decoded.Defaults)
+	if err != nil {
+		return err
+	}
 	if len(foreign) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("Profile %s runs here without %s, which this program lacks.", profile.SchedulerName, screen.List(foreign, 3)))
 	}
 	if decoded.Observe {
 		s.Notes = append(s.Notes, fmt.Sprintf("Profile %s only observes. This is what it would do if it enforced.", profile.SchedulerName))
 	}
-	s.Profiles = append(s.Profiles, &Profile{KubeSchedulerProfile: profile, Args: decoded})
+	s.Profiles = append(s.Profiles, &Profile{profile, decoded, defaults})
 	return nil
 }
 
