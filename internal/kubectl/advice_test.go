@@ -2,6 +2,8 @@ package kubectl
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -63,6 +65,30 @@ func TestSimulateFailsOnPodsThatTheirOwnSchedulerLeavesPending(t *testing.T) {
 			t.Errorf("%+v: exit status %d:\n%s", row, status, output)
 		}
 	}
+}
+
+func TestEachCommandSaysWhereARuleCameFrom(t *testing.T) {
+	const running = `{apiVersion: v1, kind: Namespace, metadata: {name: default, annotations: {plimsoll.dev/wait: 1m}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {plimsoll.dev/group: g}}, spec: {schedulerName: plimsoll, containers: [{name: c}]}}`
+	config := filepath.Join(t.TempDir(), "config.yaml")
+	configure := func(defaults string) {
+		text := strings.Replace(read(t, "../../config/scheduler.yaml"), "shortlist:", "defaults: "+defaults+"\n          shortlist:", 1)
+		must(t, os.WriteFile(config, []byte(strings.Replace(text, "defaults: {}", "", 1)), 0o600))
+	}
+	configure("{split: on-demand=1, wait: 9m}")
+	flags := []string{"--from", checkedCluster(t, running), "--config", config}
+	const inherited = "split on-demand=1, from profile/plimsoll; wait 1m, from namespace/default"
+	output, _ := run(t, "", append(flags, "explain", "p")...)
+	says(t, output, "Its rules are group g, from the pod; "+inherited)
+	output, _ = run(t, "", append(flags, "check")...)
+	says(t, output, "Inherited by pod/p: "+inherited)
+	output, _ = run(t, app{replicas: 4}.String(), append(flags, "simulate", "-f", "-")...)
+	says(t, output, "Rules: "+inherited, "Plimsoll: 4 on-demand")
+
+	configure("{split: most}")
+	output, _ = run(t, "", append(flags, "check")...)
+	says(t, output, `defaults.split: "most" cannot be read`)
 }
 
 func TestThePackProfileNeedsNoInstallation(t *testing.T) {

@@ -66,7 +66,7 @@ func TestAHeldPodIsFreedByWhatExplainSays(t *testing.T) {
 
 	u := user{t, c.Kubeconfig}
 	// 52Gi and 6Gi, against 85% of 64Gi, which is 54.4Gi.
-	u.says(u.run("explain", "report"), "node-a would be at 90.6% of its memory, over its line of 85%", "when maxHold ends", "3.7Gi less in use on node-a")
+	u.says(u.run("explain", "report"), "node-a would be at 90.6% of its memory, over its line of 85%", "when maxHold ends", "3687Mi less in use on node-a")
 	c.Metrics.SetAppMemory("leaky", "48.5Gi")
 	scheduler.AwaitSample()
 	u.says(u.run("explain", "report"), "103Mi less in use on node-a")

@@ -102,6 +102,7 @@ func (s *subject) checkRules() {
 	}
 	if !s.checkLabels() {
 		s.checkFit()
+		s.checkPreferredNodes()
 	}
 	s.checkPodAffinity()
 	s.checkHostPorts()
@@ -111,6 +112,7 @@ func (s *subject) checkRules() {
 	s.checkAnnotations()
 	s.checkSplit()
 	s.checkEffect()
+	s.checkExpectedMemory()
 	s.checkScheduler()
 }
 

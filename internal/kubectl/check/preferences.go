@@ -3,8 +3,10 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"plimsoll.dev/plimsoll/cshim"
@@ -36,6 +38,22 @@ func (s *subject) checkPreferences(rule *v1.TopologySpreadConstraint) {
 		s.report(Advice, PreferenceVoidsSpread,
 			fmt.Sprintf("Its node preference comes before its spread rule over %s. The nodes that it prefers most cover %d of %s, and while they have room its %d replicas stay there.",
 				rule.TopologyKey, preferred, screen.Count(all, "domain"), s.replicas), fix)
+	}
+}
+
+// checkPreferredNodes finds a preference for a value that the nodes lack under a label that they have.
+// Charts also prefer nodes with labels that a cluster may well not use at all.
+func (s *subject) checkPreferredNodes() {
+	if s.reach == nil || s.autoscaler != "" {
+		return
+	}
+	for _, term := range workload.NodePreferences(s.pod) {
+		for _, rule := range term.Preference.MatchExpressions {
+			if values := s.labels.nodeValues[rule.Key]; rule.Operator == v1.NodeSelectorOpIn && values != nil && !values.HasAny(rule.Values...) {
+				s.report(Advice, RuleHasNoEffect, fmt.Sprintf("It prefers nodes whose %s is %s, and there are none.", rule.Key, screen.Clip(strings.Join(rule.Values, " or "), 100)),
+					fmt.Sprintf("The nodes have %s. Correct it, or add such a node.", screen.List(sets.List(values), 6)))
+			}
+		}
 	}
 }
 

@@ -35,6 +35,7 @@ func (s *subject) checkSplit() {
 		return
 	}
 	s.checkLoneWeight()
+	s.checkMinimums()
 	possible := s.possiblePools()
 	allowed := s.allowedPools(possible)
 	existing, usable := allowed, allowed
@@ -54,7 +55,7 @@ func (s *subject) checkSplit() {
 			s.report(Error, PoolOutOfReach, fmt.Sprintf("%s wants pods in %s, which its node selector or required affinity rules out.", s.splitName(), poolName(&pool)),
 				"Remove the selector, or take the pool out of the split.")
 		case len(s.cluster.Nodes) > 0 && !existing[i] && pool.Name() != "*":
-			s.reportEmptyPool(pool.Name())
+			s.reportEmptyPool(pool.Name(), wanted)
 		case wanted && s.hasNodes() && existing[i] && !usable[i]:
 			s.report(errorIf(!inherited && s.autoscaler == ""), PoolOutOfReach,
 				fmt.Sprintf("%s wants pods in %s, but no node there meets its selector, is large enough and has only taints that it tolerates.", s.splitName(), poolName(&pool)),
@@ -143,13 +144,29 @@ func (s *subject) allowedPools(possible poolSet) (allowed poolSet) {
 	return allowed
 }
 
-func (s *subject) reportEmptyPool(name string) {
+func (s *subject) reportEmptyPool(name string, wanted bool) {
 	values := slices.DeleteFunc(slices.Clone(s.labels.pools(s.rules.SplitBy())), func(value string) bool { return value == "" })
 	fix := fmt.Sprintf("The nodes are in %s. Correct the name, unless the pool scales from zero.", screen.List(values, 6))
 	if len(values) == 0 {
 		fix = fmt.Sprintf("No node has the label %s. Correct %ssplit-by.", s.rules.SplitBy(), podinfo.Prefix)
 	}
-	s.report(Advice, PoolHasNoNodes, fmt.Sprintf("No node is in pool %s of %s.", name, strings.ToLower(s.splitName())), fix)
+	problem, waits := fmt.Sprintf("No node is in pool %s of %s.", name, strings.ToLower(s.splitName())), wanted && s.rules.WaitMs == cshim.Forever
+	if waits {
+		problem += " Its share of the pods waits for one forever."
+	}
+	s.report(errorIf(s.autoscaler == "" && (waits || len(values) == 0 && !s.rules.InheritsSplit())), PoolHasNoNodes, problem, fix)
+}
+
+// checkMinimums leaves out an inherited split-min, which is meant for workloads of every size.
+func (s *subject) checkMinimums() {
+	floor := 0
+	for _, pool := range s.rules.Pools() {
+		floor += int(pool.Min)
+	}
+	if s.replicas > 1 && floor > s.replicas && !s.rules.InheritsSplit() && s.rules.Group() == "" {
+		s.report(Advice, RuleHasNoEffect, fmt.Sprintf("Its split-min adds up to %d, and it has %d replicas, so its weights never apply.", floor, s.replicas),
+			"Lower split-min, unless it will scale up.")
+	}
 }
 
 func (s *subject) checkMaximums(allowed, usable poolSet) {

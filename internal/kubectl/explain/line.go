@@ -9,25 +9,25 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 )
 
-func (e *explainer) tellLine(h *hearing, hold *cshim.Hold, coolest string) error {
-	rule, _ := h.verdict(coolest)
+func (e *explainer) tellLine(c *comparison, hold *cshim.Hold, coolest string) error {
+	rule, _ := c.verdict(coolest)
 	r := resourceOf(rule)
-	e.say(rule, "Plimsoll holds it: each node that could take it would be over the line. At best, %s.", h.overLine(coolest, r))
+	e.say(rule, "Plimsoll holds it: each node that could take it would be over the line. At best, %s.", c.overLine(coolest, r))
 	e.tellExcess(coolest)
-	e.say("Estimate", "It requests %s and counts as %s, which is %s.", amounts[r](h.account.Demand.Request[r]), amounts[r](h.account.Demand.Estimate[r]), h.account.EstimateSource(r))
-	e.tellMaxHold(h, hold)
-	return e.tellRelief(h, coolest, r)
+	e.say("Estimate", "It requests %s and counts as %s, which is %s.", amounts[r](c.details.Demand.Request[r]), amounts[r](c.details.Demand.Estimate[r]), c.details.EstimateSource(r))
+	e.tellMaxHold(c, hold)
+	return e.tellRelief(c, coolest, r)
 }
 
-func (e *explainer) tellMaxHold(h *hearing, hold *cshim.Hold) {
+func (e *explainer) tellMaxHold(c *comparison, hold *cshim.Hold) {
 	switch maxHoldMs := e.plimsoll.Profile.Args.Settings.MaxHoldMs; {
-	case h.account.Demand.Overdue.On():
+	case c.details.Demand.Overdue.On():
 		e.say(until, "Its maxHold has passed, so time alone will not free it.")
 	case maxHoldMs == cshim.Forever:
 		e.say(until, "maxHold is forever, so time alone will not free it.")
 	default:
 		end := screen.Moment(time.UnixMilli(hold.LineSinceMs+maxHoldMs), e.TakenAt)
-		if h.account.FreedWhenOverdue() {
+		if c.details.FreedWhenOverdue() {
 			e.say(until, "It is held until %s, when maxHold ends and it may go past the line.", end)
 		} else {
 			e.say(until, "maxHold ends at %s, but even the looser line that follows would not let it in.", end)
@@ -35,8 +35,8 @@ func (e *explainer) tellMaxHold(h *hearing, hold *cshim.Hold) {
 	}
 }
 
-func (e *explainer) tellRelief(h *hearing, coolest string, r cshim.Resource) error {
-	relief, err := h.account.Relief(coolest, r)
+func (e *explainer) tellRelief(c *comparison, coolest string, r cshim.Resource) error {
+	relief, err := c.details.Relief(coolest, r)
 	switch {
 	case relief == cshim.NeedsEmptyNode:
 		e.say(frees, "What would free it: a node as large as %s that runs only DaemonSet pods, or a larger one.", coolest)
@@ -61,7 +61,7 @@ func (e *explainer) newNode() string {
 // roundUp keeps an amount from being shown as less than it is.
 func roundUp(amount int64, r cshim.Resource) int64 {
 	const tenthGi = 1 << 30 / 10.0
-	if r == cshim.Memory && amount > 1<<30 {
+	if r == cshim.Memory && amount > screen.FineBelow {
 		return int64(math.Ceil(float64(amount)/tenthGi) * tenthGi)
 	}
 	return amount

@@ -124,12 +124,12 @@ func (e *explainer) tellOfPending(ctx context.Context, node string, pending []*v
 			continue
 		}
 		told[workload.Controller(pod)] = true
-		h, err := e.hear(ctx, pod)
+		c, err := e.compare(ctx, pod)
 		if err != nil {
 			return err
 		}
-		row := h.row(node)
-		if row.StockRefuses || e.Setup.Places(pod.Spec.SchedulerName) && fate(row.Rule) == ruledOut {
+		row := c.row(node)
+		if row.StockRefuses || e.Setup.Places(pod.Spec.SchedulerName) && outcomeOf(row.Rule) == ruledOut {
 			e.say("RefusesPod", "It refuses the Pending pod %s/%s: %s.", pod.Namespace, pod.Name, row.Verdict)
 		} else {
 			e.say("TakesPod", "It could take the Pending pod %s/%s.", pod.Namespace, pod.Name)

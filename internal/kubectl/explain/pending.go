@@ -28,8 +28,8 @@ func refusedCondition(pod *v1.Pod) *v1.PodCondition {
 	return nil
 }
 
-func (e *explainer) tellPending(h *hearing) error {
-	pod, byPlimsoll := h.pod, e.Setup.Places(h.pod.Spec.SchedulerName)
+func (e *explainer) tellPending(c *comparison) error {
+	pod, byPlimsoll := c.pod, e.Setup.Places(c.pod.Spec.SchedulerName)
 	switch {
 	case len(pod.Spec.SchedulingGates) > 0:
 		var gates []string
@@ -39,14 +39,14 @@ func (e *explainer) tellPending(h *hearing) error {
 		e.say("Gated", "It has the scheduling gates %s. No scheduler tries it until whoever set them removes them.", screen.List(gates, 3))
 	case pod.Status.NominatedNodeName != "":
 		e.say("Nominated", "Its scheduler has nominated %s. It waits there for preempted pods to end, or for its volumes.", pod.Status.NominatedNodeName)
-	case byPlimsoll && h.plimsoll.Node != "":
-		e.tellUntried(pod, h.plimsoll.Node)
-	case !byPlimsoll && h.stock.Node != "":
-		e.tellUntried(pod, h.stock.Node)
-	case !byPlimsoll || h.account == nil:
+	case byPlimsoll && c.plimsoll.Node != "":
+		e.tellUntried(pod, c.plimsoll.Node)
+	case !byPlimsoll && c.stock.Node != "":
+		e.tellUntried(pod, c.stock.Node)
+	case !byPlimsoll || c.details == nil:
 		e.tellNoFit(pod)
 	default:
-		return e.tellHold(h)
+		return e.tellHold(c)
 	}
 	return nil
 }
@@ -61,25 +61,25 @@ func (e *explainer) tellUntried(pod *v1.Pod, node string) {
 	e.say("SchedulerSays", "Its scheduler last said: %s", screen.Clip(condition.Message, 400))
 }
 
-func (e *explainer) tellHold(h *hearing) error {
-	hold, coolest, err := h.account.Hold(h.plimsoll.Refusal.Diagnosis.NodeToStatus)
+func (e *explainer) tellHold(c *comparison) error {
+	hold, coolest, err := c.details.Hold(c.plimsoll.Refusal.Diagnosis.NodeToStatus)
 	if err != nil {
 		return err
 	}
 	switch hold.Reason() {
 	case cshim.OverMemory, cshim.OverCPU:
-		if err := e.tellLine(h, &hold, coolest); err != nil {
+		if err := e.tellLine(c, &hold, coolest); err != nil {
 			return err
 		}
 		if hold.WaitUntilMs > 0 {
-			e.say(wait, "It passes over other nodes %s, to wait for %s.", e.deadline(hold.WaitUntilMs), h.awaited())
+			e.say(wait, "It passes over other nodes %s, to wait for %s.", e.deadline(hold.WaitUntilMs), c.awaited())
 		}
 	case cshim.NotFirstChoice:
-		e.tellWait(h, &hold)
+		e.tellWait(c, &hold)
 	case cshim.AtSplitMax:
 		e.tellSplitMax()
 	default:
-		e.tellNoFit(h.pod)
+		e.tellNoFit(c.pod)
 	}
 	return nil
 }
@@ -91,22 +91,22 @@ func (e *explainer) deadline(ms int64) string {
 	return "until " + screen.Moment(time.UnixMilli(ms), e.TakenAt)
 }
 
-func (h *hearing) awaited() string {
-	if terms := h.account.AwaitedTerms; len(terms) > 0 {
+func (c *comparison) awaited() string {
+	if terms := c.details.AwaitedTerms; len(terms) > 0 {
 		return "a node with " + describeNodes(&terms[0])
 	}
-	return "room in pool " + h.poolName(h.account.Choice.First)
+	return "room in pool " + c.poolName(c.details.Choice.First)
 }
 
-func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
-	wanted := slices.DeleteFunc(slices.Clone(e.Nodes), func(n Node) bool { return !h.account.IsFirstChoice(n.Name) })
+func (e *explainer) tellWait(c *comparison, hold *cshim.Hold) {
+	wanted := slices.DeleteFunc(slices.Clone(e.Nodes), func(n Node) bool { return !c.details.IsFirstChoice(n.Name) })
 	state := "There is no such node now."
 	if len(wanted) > 0 {
-		state = fmt.Sprintf("None there now will do: %s.", tally(wanted))
+		state = fmt.Sprintf("None there now will do: %s.", countReasons(wanted))
 	}
-	e.say(wait, "Plimsoll holds it: it waits for %s, as its %swait asks. %s", h.awaited(), podinfo.Prefix, state)
+	e.say(wait, "Plimsoll holds it: it waits for %s, as its %swait asks. %s", c.awaited(), podinfo.Prefix, state)
 	end := "removing the annotation from the pod"
-	if own := e.World.Rules().Of(h.pod); own.Source(cshim.KeyWait) != cshim.FromPod {
+	if own := e.World.Rules().Of(c.pod); own.Source(cshim.KeyWait) != cshim.FromPod {
 		end = "annotating the pod with " + podinfo.Prefix + "wait=0"
 	}
 	if hold.WaitUntilMs == cshim.Forever {
@@ -119,13 +119,13 @@ func (e *explainer) tellWait(h *hearing, hold *cshim.Hold) {
 
 func (e *explainer) tellSplitMax() {
 	full := slices.DeleteFunc(slices.Clone(e.Nodes), func(n Node) bool { return n.Rule != splitMax })
-	e.say(splitMax, "Plimsoll holds it: no pool that has room may have more, since %s.", tally(full))
+	e.say(splitMax, "Plimsoll holds it: no pool that has room may have more, since %s.", countReasons(full))
 	e.say(until, "split-max has no time limit.")
 	e.say(frees, "What would free it: room in another pool, a replica leaving a full pool, or a higher split-max.")
 }
 
 func (e *explainer) tellNoFit(pod *v1.Pod) {
-	e.say("NoNodeFits", "No node passes the stock rules: %s.", tally(e.Nodes))
+	e.say("NoNodeFits", "No node passes the stock rules: %s.", countReasons(e.Nodes))
 	e.say(until, "It waits until the cluster changes.")
 	var ways []string
 	for _, node := range e.Nodes {

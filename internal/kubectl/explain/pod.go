@@ -14,16 +14,16 @@ import (
 )
 
 func (e *explainer) explainPod(ctx context.Context, pod *v1.Pod) error {
-	imbalances, err := e.weigh(ctx, pod)
+	imbalances, err := e.imbalances(ctx, pod)
 	if err != nil {
 		return err
 	}
-	h, err := e.hear(ctx, pod)
+	c, err := e.compare(ctx, pod)
 	if err != nil {
 		return err
 	}
 	e.introduce(pod)
-	if err := e.tell(h); err != nil {
+	if err := e.tell(c); err != nil {
 		return err
 	}
 	if pod.Spec.NodeName != "" {
@@ -47,32 +47,32 @@ func (e *explainer) introduce(pod *v1.Pod) {
 	}
 }
 
-// tell adds the sentences and the table for a hearing.
-func (e *explainer) tell(h *hearing) error {
-	e.Pod, e.Node, e.Choice, e.StockChoice = h.pod.Name, h.pod.Spec.NodeName, h.plimsoll.Node, h.stock.Node
-	e.tabulate(h)
-	if h.pod.Spec.NodeName == "" {
-		return e.tellPending(h)
+// tell adds the sentences and the table for a comparison.
+func (e *explainer) tell(c *comparison) error {
+	e.Pod, e.Node, e.Choice, e.StockChoice = c.pod.Name, c.pod.Spec.NodeName, c.plimsoll.Node, c.stock.Node
+	e.addNodes(c)
+	if c.pod.Spec.NodeName == "" {
+		return e.tellPending(c)
 	}
-	e.tellBound(h)
-	if h.account != nil && h.account.Demand.Estimate[cshim.Memory] > h.account.Demand.Request[cshim.Memory] {
-		e.say("Estimate", "Its estimate of %s is %s.", screen.Bytes(h.account.Demand.Estimate[cshim.Memory]), h.account.EstimateSource(cshim.Memory))
+	e.tellBound(c)
+	if c.details != nil && c.details.Demand.Estimate[cshim.Memory] > c.details.Demand.Request[cshim.Memory] {
+		e.say("Estimate", "Its estimate of %s is %s.", screen.Bytes(c.details.Demand.Estimate[cshim.Memory]), c.details.EstimateSource(cshim.Memory))
 	}
-	if used := e.Usage.Pod(h.pod).MemoryBytes; h.account != nil && cshim.FarOver(h.account.Demand.Estimate[cshim.Memory], used) {
-		e.say("Estimate", "It counts here as %s, as a new pod would, and not as the %s that it uses.", screen.Bytes(h.account.Demand.Estimate[cshim.Memory]), screen.Bytes(used))
+	if used := e.Usage.Pod(c.pod).MemoryBytes; c.details != nil && cshim.FarOver(c.details.Demand.Estimate[cshim.Memory], used) {
+		e.say("Estimate", "It counts here as %s, as a new pod would, and not as the %s that it uses.", screen.Bytes(c.details.Demand.Estimate[cshim.Memory]), screen.Bytes(used))
 	}
 	return nil
 }
 
-func (e *explainer) tellBound(h *hearing) {
-	own, best := h.pod.Spec.NodeName, h.plimsoll.Node
+func (e *explainer) tellBound(c *comparison) {
+	own, best := c.pod.Spec.NodeName, c.plimsoll.Node
 	if e.World.Node(own) == nil {
 		e.say("NodeGone", "That node is no longer in the cluster.")
 		return
 	}
-	rule, words := h.verdict(own)
+	rule, words := c.verdict(own)
 	if rule == wait && best != "" { // it had no need to wait, so say what makes the other node its first choice
-		if by, how, loses := h.outranking(own, best); loses {
+		if by, how, loses := c.outranking(own, best); loses {
 			rule, words = by, how
 		}
 	}
@@ -82,60 +82,60 @@ func (e *explainer) tellBound(h *hearing) {
 	}
 	switch rule {
 	case chosen, tied:
-		e.tellAgreement(h, rule)
+		e.tellAgreement(c, rule)
 		return
 	case memoryLine, cpuLine:
-		e.say(rule, "%s: with the pod, %s.", instead, h.overLine(own, resourceOf(rule)))
+		e.say(rule, "%s: with the pod, %s.", instead, c.overLine(own, resourceOf(rule)))
 	case preferences:
-		e.say(rule, "%s, which better meets the pod's preferences: %s.", instead, h.preferenceGap(own, best))
+		e.say(rule, "%s, which better meets the pod's preferences: %s.", instead, c.preferenceGap(own, best))
 	case score, shortlist:
 		e.say(rule, "%s. No rule sets the two apart, so the score decides%s. With the pod, %s is at %s of its memory and %s at %s.",
-			instead, h.plimsoll.mainGap(best, own), own, h.projectedPercent(own, cshim.Memory), best, h.projectedPercent(best, cshim.Memory))
+			instead, c.plimsoll.mainGap(best, own), own, c.projectedPercent(own, cshim.Memory), best, c.projectedPercent(best, cshim.Memory))
 	default:
-		e.say(rule, "%s. %s is %s (%s).", instead, own, fate(rule), words)
+		e.say(rule, "%s. %s is %s (%s).", instead, own, outcomeOf(rule), words)
 	}
 	if rule == memoryLine || rule == score || rule == shortlist {
 		e.tellExcess(own)
 	}
-	e.tellStock(h, own, best)
+	e.tellStock(c, own, best)
 }
 
 const ruledOut = "ruled out"
 
-func fate(rule string) string {
-	if slices.Contains(nearness[:slices.Index(nearness, memoryLine)], rule) {
+func outcomeOf(rule string) string {
+	if slices.Contains(rulesByRank[:slices.Index(rulesByRank, memoryLine)], rule) {
 		return "outranked"
 	}
 	return ruledOut
 }
 
-func (e *explainer) tellAgreement(h *hearing, rule string) {
-	own, lead := h.pod.Spec.NodeName, "Plimsoll would choose it again"
+func (e *explainer) tellAgreement(c *comparison, rule string) {
+	own, lead := c.pod.Spec.NodeName, "Plimsoll would choose it again"
 	if rule == tied {
 		lead = "To Plimsoll, no node is better"
 	}
 	if i := slices.IndexFunc(e.Nodes, func(n Node) bool { return n.Rule != chosen && n.Rule != tied }); i >= 0 {
 		next := e.Nodes[i]
-		lead += fmt.Sprintf(". The next, %s, is %s (%s)", next.Name, fate(next.Rule), next.Verdict)
+		lead += fmt.Sprintf(". The next, %s, is %s (%s)", next.Name, outcomeOf(next.Rule), next.Verdict)
 	}
 	e.say(rule, "%s.", lead)
-	e.tellMissedChoice(h)
-	if other := h.stock.Node; other != "" && !h.stock.favours(own) && h.row(other).Rule != chosen && h.row(other).Rule != tied {
-		e.tellStock(h, other, own)
+	e.tellMissedChoice(c)
+	if other := c.stock.Node; other != "" && !c.stock.favours(own) && c.row(other).Rule != chosen && c.row(other).Rule != tied {
+		e.tellStock(c, other, own)
 	}
 }
 
 // tellMissedChoice speaks of the nodes that the pod would rather have, and cannot.
-func (e *explainer) tellMissedChoice(h *hearing) {
-	own := h.pod.Spec.NodeName
+func (e *explainer) tellMissedChoice(c *comparison) {
+	own := c.pod.Spec.NodeName
 	var better []Node
 	for _, node := range e.Nodes {
-		if rule, _, loses := h.outranking(own, node.Name); loses && (rule == split || rule == preferences) {
+		if rule, _, loses := c.outranking(own, node.Name); loses && (rule == split || rule == preferences) {
 			better = append(better, node)
 		}
 	}
 	if len(better) > 0 {
-		e.say("PreferenceNotMet", "The nodes that it would rather have are ruled out: %s.", tally(better))
+		e.say("PreferenceNotMet", "The nodes that it would rather have are ruled out: %s.", countReasons(better))
 	}
 }
 
@@ -151,16 +151,16 @@ var (
 	amounts       = [cshim.Measured]func(int64) string{cshim.Memory: screen.Bytes, cshim.CPU: screen.Cores}
 )
 
-func (h *hearing) overLine(node string, r cshim.Resource) string {
-	f, amount := h.figures[node], amounts[r]
+func (c *comparison) overLine(node string, r cshim.Resource) string {
+	f, amount := c.figures[node], amounts[r]
 	line := "its line of " + screen.Line(f.CeilingBp[r])
-	if h.account.Demand.Overdue.On() {
+	if c.details.Demand.Overdue.On() {
 		line = "even the looser line that follows maxHold"
 	}
-	_, projected, allocatable := h.withPod(node, r)
+	_, projected, allocatable := c.withPod(node, r)
 	percent := 100 * float64(projected) / float64(max(allocatable, 1))
 	return fmt.Sprintf("%s would be at %.1f%% of its %s, over %s (%s projected, %s for this pod, of %s)", node, percent,
-		resourceNames[r], line, amount(f.Projected[r]), amount(h.account.Demand.Estimate[r]), amount(f.Allocatable[r]))
+		resourceNames[r], line, amount(f.Projected[r]), amount(c.details.Demand.Estimate[r]), amount(f.Allocatable[r]))
 }
 
 // worstExcess returns the pod that most makes a node fuller than it looks, if one is far over its requests.

@@ -71,21 +71,21 @@ func (a *answer) prefers(node, rival string) bool {
 }
 
 // tellStock says what the stock scheduler sees in a node that Plimsoll ranks below another, or refuses.
-func (e *explainer) tellStock(h *hearing, node, better string) {
+func (e *explainer) tellStock(c *comparison, node, better string) {
 	switch {
-	case h.stock.refused[node] != nil:
+	case c.stock.refused[node] != nil:
 	case better == "":
-		e.say("StockAllows", "The stock scheduler allows %s, where requests would come to %s of memory.", node, h.requestedPercent(node))
-	case !h.stock.prefers(node, better):
+		e.say("StockAllows", "The stock scheduler allows %s, where requests would come to %s of memory.", node, c.requestedPercent(node))
+	case !c.stock.prefers(node, better):
 		e.say("StockAgrees", "The stock scheduler too would now put %s above %s.", better, node)
 	default:
-		e.tellVotes(h, node, better)
+		e.tellVotes(c, node, better)
 	}
 }
 
-func (e *explainer) tellVotes(h *hearing, node, better string) {
+func (e *explainer) tellVotes(c *comparison, node, better string) {
 	var won, lost []string
-	leads := h.stock.leads(node, better)
+	leads := c.stock.leads(node, better)
 	for _, l := range leads {
 		if l.points > 0 {
 			won = append(won, fmt.Sprintf("%d for %s", l.points, l.vote))
@@ -93,15 +93,15 @@ func (e *explainer) tellVotes(h *hearing, node, better string) {
 			lost = slices.Insert(lost, 0, fmt.Sprintf("%d for %s", -l.points, l.vote))
 		}
 	}
-	opening := fmt.Sprintf("The stock scheduler scores %s %d and %s %d", node, *h.stock.total(node), better, *h.stock.total(better))
+	opening := fmt.Sprintf("The stock scheduler scores %s %d and %s %d", node, *c.stock.total(node), better, *c.stock.total(better))
 	switch {
 	case len(won) == 0:
 		e.say("StockIndifferent", "The stock scheduler sees no difference between %s and %s.", node, better)
 	case len(lost) > 0:
 		e.say("StockOutvotes", "%s. It only adds up points: %s, against %s.", opening, screen.List(won, 2), screen.List(lost, 2))
-	case leads[0].vote == roomByRequests && h.requestedShare(node) < h.requestedShare(better):
+	case leads[0].vote == roomByRequests && c.requestedShare(node) < c.requestedShare(better):
 		e.say("StockSeesRequests", "%s. It goes by requests, which come to %s of memory on %s and %s on %s.",
-			opening, h.requestedPercent(node), node, h.requestedPercent(better), better)
+			opening, c.requestedPercent(node), node, c.requestedPercent(better), better)
 	default:
 		e.say("StockScores", "%s, mostly on %s.", opening, leads[0].vote)
 	}

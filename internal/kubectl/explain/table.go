@@ -32,18 +32,18 @@ type Node struct {
 	reason string // the verdict, without the figures that set like nodes apart
 }
 
-func (h *hearing) row(node string) Node {
-	row := Node{Name: node, StockRefuses: h.stock.refused[node] != nil, Score: h.plimsoll.total(node), StockScore: h.stock.total(node)}
-	row.Rule, row.reason = h.verdict(node)
-	row.Verdict = cmp.Or(h.shortfall(node), row.reason)
-	row.RequestedBytes, row.ProjectedBytes, row.AllocatableBytes = h.withPod(node, cshim.Memory)
+func (c *comparison) row(node string) Node {
+	row := Node{Name: node, StockRefuses: c.stock.refused[node] != nil, Score: c.plimsoll.total(node), StockScore: c.stock.total(node)}
+	row.Rule, row.reason = c.verdict(node)
+	row.Verdict = cmp.Or(c.shortfall(node), row.reason)
+	row.RequestedBytes, row.ProjectedBytes, row.AllocatableBytes = c.withPod(node, cshim.Memory)
 	return row
 }
 
-func (e *explainer) tabulate(h *hearing) {
-	poolLabel := workload.PoolLabel(h.pod, e.World.Rules().Of(h.pod).Rules, e.World.Nodes)
+func (e *explainer) addNodes(c *comparison) {
+	poolLabel := workload.PoolLabel(c.pod, e.World.Rules().Of(c.pod).Rules, e.World.Nodes)
 	for _, node := range e.World.Nodes {
-		row := h.row(node.Name)
+		row := c.row(node.Name)
 		row.Pool = podinfo.PoolLabel(node, poolLabel)
 		e.Nodes = append(e.Nodes, row)
 	}
@@ -52,14 +52,14 @@ func (e *explainer) tabulate(h *hearing) {
 
 // compareNodes puts first the nodes that came nearest.
 func compareNodes(a, b Node) int {
-	distance := func(n Node) uint { return uint(slices.Index(nearness, n.Rule)) } // a stock filter's -1 is the furthest
+	distance := func(n Node) uint { return uint(slices.Index(rulesByRank, n.Rule)) } // a stock filter's -1 is the furthest
 	heat := func(n Node) float64 { return float64(n.ProjectedBytes) / float64(max(n.AllocatableBytes, 1)) }
 	return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Rule, b.Rule),
 		cmp.Compare(ptr.Deref(b.Score, 0), ptr.Deref(a.Score, 0)), cmp.Compare(heat(a), heat(b)))
 }
 
-// tally counts nodes by why they lost, the commonest reason first.
-func tally(nodes []Node) string {
+// countReasons counts nodes by why they lost, the commonest reason first.
+func countReasons(nodes []Node) string {
 	return countBy(nodes, func(n Node) string { return screen.Clip(n.reason, 80) }, func(reason string, count int) string {
 		return fmt.Sprintf("%s (%s)", reason, screen.Count(count, "node"))
 	})

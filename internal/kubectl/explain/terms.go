@@ -24,27 +24,27 @@ func termsOf(terms []cshim.Term, kinds ...cshim.TermKind) (numbers []int32) {
 }
 
 // preferenceGap words the terms on which a better node beats another.
-func (h *hearing) preferenceGap(node, better string) string {
+func (c *comparison) preferenceGap(node, better string) string {
 	var gaps []string
 	each := func(kind cshim.TermKind, word func(nth int, own, other int32) string) {
-		for nth, term := range termsOf(h.account.Terms, kind) {
-			own, _ := h.account.Matches(term, node)
-			other, _ := h.account.Matches(term, better)
+		for nth, term := range termsOf(c.details.Terms, kind) {
+			own, _ := c.details.Matches(term, node)
+			other, _ := c.details.Matches(term, better)
 			if gap := word(nth, own, other); gap != "" {
-				gaps = append(gaps, fmt.Sprintf("%s (weight %d)", gap, h.account.Terms[term].Weight))
+				gaps = append(gaps, fmt.Sprintf("%s (weight %d)", gap, c.details.Terms[term].Weight))
 			}
 		}
 	}
 	each(cshim.NodeAffinity, func(nth int, own, other int32) string {
-		term := describeNodes(&workload.NodePreferences(h.pod)[nth].Preference)
+		term := describeNodes(&workload.NodePreferences(c.pod)[nth].Preference)
 		return when(other > own, better+" has "+term) + when(own > other, node+" has "+term)
 	})
 	each(cshim.PodAffinity, func(nth int, own, other int32) string {
-		pods := describePods(h.pod.Spec.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution[nth])
+		pods := describePods(c.pod.Spec.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution[nth])
 		return when(other > 0 && own == 0, better+" is beside "+pods)
 	})
 	each(cshim.PodAntiAffinity, func(nth int, own, other int32) string {
-		pods := describePods(h.pod.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution[nth])
+		pods := describePods(c.pod.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution[nth])
 		return when(own > other, fmt.Sprintf("of the %s that it avoids, %s is beside %d and %s beside %d", pods, node, own, better, other))
 	})
 	return screen.List(gaps, 3)

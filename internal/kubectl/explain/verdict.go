@@ -31,35 +31,35 @@ const (
 	splitMax    = "SplitMax"
 )
 
-// nearness lists them from the winner outwards. The stock filters come after.
-var nearness = []string{chosen, tied, score, shortlist, warmth, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
+// rulesByRank lists them from the winner outwards. The stock filters come after.
+var rulesByRank = []string{chosen, tied, score, shortlist, warmth, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
 
-// verdict returns the rule that settled a node's fate under Plimsoll, and its figures in a few words.
-func (h *hearing) verdict(node string) (rule, words string) {
-	if status := h.plimsoll.refused[node]; status != nil {
+// verdict returns the rule that settled a node's outcome under Plimsoll, and its figures in a few words.
+func (c *comparison) verdict(node string) (rule, words string) {
+	if status := c.plimsoll.refused[node]; status != nil {
 		if status.Plugin() == args.PluginName {
-			return h.refusal(node)
+			return c.refusal(node)
 		}
 		if status.Plugin() == names.TaintToleration { // whose own message keeps the key to itself
-			return status.Plugin(), "has the taint " + workload.BarringTaint(h.pod, h.cluster.Node(node))
+			return status.Plugin(), "has the taint " + workload.BarringTaint(c.pod, c.cluster.Node(node))
 		}
 		return status.Plugin(), stockWords.Replace(strings.Join(slices.Sorted(slices.Values(status.Reasons())), ", "))
 	}
-	best := h.plimsoll.Node
-	own, top := h.plimsoll.scores[node], h.plimsoll.scores[best]
+	best := c.plimsoll.Node
+	own, top := c.plimsoll.scores[node], c.plimsoll.scores[best]
 	if node == best && top != nil {
 		return chosen, fmt.Sprintf("chosen: score %d", top.TotalScore)
 	}
 	if node == best {
 		return chosen, "chosen"
 	}
-	if rule, words, loses := h.outranking(node, best); loses {
+	if rule, words, loses := c.outranking(node, best); loses {
 		return rule, words
 	}
 	switch {
-	case best == h.pod.Status.NominatedNodeName:
+	case best == c.pod.Status.NominatedNodeName:
 		return shortlist, "not the nominated node"
-	case h.account != nil && h.account.Demand.Overdue.On():
+	case c.details != nil && c.details.Demand.Overdue.On():
 		return shortlist, "not the coolest"
 	case own == nil || top == nil:
 		return shortlist, "off the shortlist of the best scores"
@@ -70,9 +70,9 @@ func (h *hearing) verdict(node string) (rule, words string) {
 }
 
 // shortfall gives the figures for a node that lacks only unrequested memory or CPU.
-func (h *hearing) shortfall(node string) string {
-	status := h.plimsoll.refused[node]
-	if status == nil || h.account == nil {
+func (c *comparison) shortfall(node string) string {
+	status := c.plimsoll.refused[node]
+	if status == nil || c.details == nil {
 		return ""
 	}
 	var parts []string
@@ -81,8 +81,8 @@ func (h *hearing) shortfall(node string) string {
 		if !measured {
 			return ""
 		}
-		f := h.figures[node]
-		parts = append(parts, fmt.Sprintf("%s unrequested, needs %s", amounts[r](max(f.Allocatable[r]-f.Requested[r], 0)), amounts[r](h.account.Demand.Request[r])))
+		f := c.figures[node]
+		parts = append(parts, fmt.Sprintf("%s unrequested, needs %s", amounts[r](max(f.Allocatable[r]-f.Requested[r], 0)), amounts[r](c.details.Demand.Request[r])))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -91,41 +91,41 @@ func (h *hearing) shortfall(node string) string {
 var stockWords = strings.NewReplacer("node(s) were ", "is ", "node(s) had ", "has ", "node(s) didn't ", "doesn't ", "node(s) ", "",
 	"Insufficient ", "too little unrequested ", "Too many pods", "has too many pods", "Pod's", "the pod's")
 
-func (h *hearing) refusal(node string) (rule, words string) {
-	switch verdict := h.account.Refusal(node); {
+func (c *comparison) refusal(node string) (rule, words string) {
+	switch verdict := c.details.Refusal(node); {
 	case verdict&cshim.AtSplitMax != 0:
-		pool := h.account.Pool(node)
-		return splitMax, fmt.Sprintf("%s is at its split-max of %d", h.poolName(pool), h.account.Rules.Pools()[pool].Max)
+		pool := c.details.Pool(node)
+		return splitMax, fmt.Sprintf("%s is at its split-max of %d", c.poolName(pool), c.details.Rules.Pools()[pool].Max)
 	case verdict&cshim.NotFirstChoice != 0:
 		return wait, "passed over while it waits"
 	case verdict&cshim.OverMemory != 0:
-		return memoryLine, "over the memory line of " + screen.Line(h.figures[node].CeilingBp[cshim.Memory])
+		return memoryLine, "over the memory line of " + screen.Line(c.figures[node].CeilingBp[cshim.Memory])
 	}
-	return cpuLine, fmt.Sprintf("CPU at %s, over the line of %s", h.projectedPercent(node, cshim.CPU), screen.Line(h.figures[node].CeilingBp[cshim.CPU]))
+	return cpuLine, fmt.Sprintf("CPU at %s, over the line of %s", c.projectedPercent(node, cshim.CPU), screen.Line(c.figures[node].CeilingBp[cshim.CPU]))
 }
 
-func (h *hearing) outranking(node, rival string) (rule, words string, loses bool) {
-	if h.account == nil {
+func (c *comparison) outranking(node, rival string) (rule, words string, loses bool) {
+	if c.details == nil {
 		return "", "", false
 	}
-	by, loses := h.account.Outranked(node, rival)
+	by, loses := c.details.Outranked(node, rival)
 	if !loses {
 		return "", "", false
 	}
-	own, other := h.account.Value(by.Column, node), h.account.Value(by.Column, rival)
+	own, other := c.details.Value(by.Column, node), c.details.Value(by.Column, rival)
 	switch by.Rule {
 	case cshim.RuleSplit:
-		return split, "split: the next seat is in " + h.poolName(h.account.Pool(rival)), true
+		return split, "split: the next seat is in " + c.poolName(c.details.Pool(rival)), true
 	case cshim.RulePreferences:
 		return preferences, fmt.Sprintf("preferences: %d against %d", -own, -other), true
 	case cshim.RuleTaints:
 		return taints, fmt.Sprintf("PreferNoSchedule taints: %d against %d", own, other), true
 	case cshim.RuleWarmth:
-		f := h.figures[node]
+		f := c.figures[node]
 		return warmth, fmt.Sprintf("warm: its peak is %s, near the line of %s", screen.Percent(f.Peak, f.Allocatable[cshim.Memory]), screen.Line(f.CeilingBp[cshim.Memory])), true
 	case cshim.RuleSpread:
-		if own, counts := h.account.Matches(by.Term, node); counts {
-			other, _ := h.account.Matches(by.Term, rival)
+		if own, counts := c.details.Matches(by.Term, node); counts {
+			other, _ := c.details.Matches(by.Term, rival)
 			return spread, fmt.Sprintf("spread: %s in its domain against %d", screen.Count(int(own), "pod"), other), true
 		}
 		return spread, "spread: in no domain of the rule", true
@@ -133,7 +133,7 @@ func (h *hearing) outranking(node, rival string) (rule, words string, loses bool
 	return poolSpread, fmt.Sprintf("spread within its pool: %s against %d", screen.Count(int(own), "pod"), other), true
 }
 
-func (h *hearing) poolName(pool int32) string { return poolName(h.account.Rules, pool) }
+func (c *comparison) poolName(pool int32) string { return poolName(c.details.Rules, pool) }
 
 func poolName(rules *cshim.Rules, pool int32) string {
 	if pools := rules.Pools(); int(pool) < len(pools) {

@@ -10,13 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
+// FineBelow is the amount under which a tenth of a Gi is too coarse to check a sum by, and Bytes writes Mi.
+const FineBelow = 10 << 30
+
 // Bytes writes an amount of memory as a quantity that a manifest would accept.
 func Bytes(bytes int64) string {
 	const mi, gi = 1 << 20, 1 << 30
 	switch {
 	case bytes == 0:
 		return "0"
-	case bytes >= gi:
+	case bytes >= FineBelow || bytes%gi == 0:
 		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(bytes)/gi), ".0") + "Gi"
 	default:
 		return fmt.Sprintf("%.0fMi", math.Ceil(float64(bytes)/mi))

@@ -89,12 +89,12 @@ func (s *side) play(ctx context.Context, batches []*batch) error {
 
 // roll brings the new pods in as a rollout does: old ones go only to keep within the surge.
 func (s *side) roll(ctx context.Context, b *batch) error {
-	old := newRetirement(b.replaces)
+	old := newScaleDown(b.replaces)
 	for made := 0; len(old.pods) > 0; {
 		var err error
 		if made < len(b.pods) && made+len(old.pods) < b.overlap {
 			if err = s.place(ctx, b.pods[made]); s.nodes[b.pods[made]] != "" {
-				old.crowd[s.nodes[b.pods[made]]]++
+				old.perNode[s.nodes[b.pods[made]]]++
 				made++
 				continue
 			}

@@ -89,7 +89,7 @@ func Run(ctx context.Context, world *trial.World, q Question) (*Report, error) {
 		report.Workloads = append(report.Workloads, w)
 	}
 	for _, stock := range []bool{true, false} {
-		if err := report.play(ctx, world, stock, batches, surroundings(world, q)); err != nil {
+		if err := report.play(ctx, world, stock, batches, servicesAndNamespaces(world, q)); err != nil {
 			return nil, err
 		}
 	}
@@ -158,8 +158,8 @@ func (b *batch) turn() int {
 	return 1
 }
 
-// surroundings are the manifests' Services and Namespaces, which bear on spread, affinity and defaults.
-func surroundings(world *trial.World, q Question) (objects []manifest.Object) {
+// servicesAndNamespaces are the manifests' Services and Namespaces, which bear on spread, affinity and defaults.
+func servicesAndNamespaces(world *trial.World, q Question) (objects []manifest.Object) {
 	namespaces := sets.New[string]()
 	for _, plan := range q.Plans {
 		namespaces.Insert(plan.Namespace)

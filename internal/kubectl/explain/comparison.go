@@ -40,63 +40,63 @@ func askAbout(ctx context.Context, scheduler *trial.Scheduler, pod *v1.Pod) (*an
 	return a, survey, nil
 }
 
-// hearing is both schedulers' answers about one pod. Its account lasts until the next hearing.
-type hearing struct {
+// comparison is both schedulers' answers about one pod. Its details last until the next comparison.
+type comparison struct {
 	cluster         *snapshot.Snapshot
 	pod             *v1.Pod // as it is in the cluster
 	stock, plimsoll *answer
-	account         *cycle.Explanation // nil if a stock PreFilter refused the pod outright
+	details         *cycle.Explanation // nil if a stock PreFilter refused the pod outright
 	figures         map[string]nodecache.NodeFigures
 }
 
-// hear takes a bound pod off its node to ask, and leaves it off: call restore before the next.
-func (e *explainer) hear(ctx context.Context, pod *v1.Pod) (h *hearing, err error) {
-	h = &hearing{cluster: e.Snapshot, pod: pod}
+// compare takes a bound pod off its node to ask, and leaves it off: call restore before the next.
+func (e *explainer) compare(ctx context.Context, pod *v1.Pod) (c *comparison, err error) {
+	c = &comparison{cluster: e.Snapshot, pod: pod}
 	if pod.Spec.NodeName != "" {
 		if err := errors.Join(e.stock.Remove(pod), e.plimsoll.Remove(pod)); err != nil {
 			return nil, err
 		}
 	}
-	if h.figures, err = e.plimsoll.Projections(ctx); err != nil {
+	if c.figures, err = e.plimsoll.Projections(ctx); err != nil {
 		return nil, err
 	}
 	candidate := e.Candidate(pod)
-	if h.stock, _, err = askAbout(ctx, e.stock, candidate); err != nil {
+	if c.stock, _, err = askAbout(ctx, e.stock, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}
 	var survey *dryrun.Survey
-	if h.plimsoll, survey, err = askAbout(ctx, e.plimsoll, candidate); err != nil {
+	if c.plimsoll, survey, err = askAbout(ctx, e.plimsoll, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}
-	h.account = cycle.Explain(survey.State)
-	return h, nil
+	c.details = cycle.Explain(survey.State)
+	return c, nil
 }
 
-func (e *explainer) restore(h *hearing) error {
-	return errors.Join(e.stock.Add(h.pod), e.plimsoll.Add(h.pod))
+func (e *explainer) restore(c *comparison) error {
+	return errors.Join(e.stock.Add(c.pod), e.plimsoll.Add(c.pod))
 }
 
 // withPod returns a node's requested and projected amounts once the pod is on it, and its size.
-func (h *hearing) withPod(node string, r cshim.Resource) (requested, projected, allocatable int64) {
-	f := h.figures[node]
+func (c *comparison) withPod(node string, r cshim.Resource) (requested, projected, allocatable int64) {
+	f := c.figures[node]
 	requested, projected = f.Requested[r], f.Projected[r]
-	if h.account != nil {
-		requested, projected = requested+h.account.Demand.Request[r], projected+h.account.Demand.Estimate[r]
+	if c.details != nil {
+		requested, projected = requested+c.details.Demand.Request[r], projected+c.details.Demand.Estimate[r]
 	}
 	return requested, projected, f.Allocatable[r]
 }
 
-func (h *hearing) requestedShare(node string) float64 {
-	requested, _, allocatable := h.withPod(node, cshim.Memory)
+func (c *comparison) requestedShare(node string) float64 {
+	requested, _, allocatable := c.withPod(node, cshim.Memory)
 	return float64(requested) / float64(max(allocatable, 1))
 }
 
-func (h *hearing) requestedPercent(node string) string {
-	requested, _, allocatable := h.withPod(node, cshim.Memory)
+func (c *comparison) requestedPercent(node string) string {
+	requested, _, allocatable := c.withPod(node, cshim.Memory)
 	return screen.Percent(requested, allocatable)
 }
 
-func (h *hearing) projectedPercent(node string, r cshim.Resource) string {
-	_, projected, allocatable := h.withPod(node, r)
+func (c *comparison) projectedPercent(node string, r cshim.Resource) string {
+	_, projected, allocatable := c.withPod(node, r)
 	return screen.Percent(projected, allocatable)
 }
