@@ -62,7 +62,8 @@ enum pl_status {
     PL_TOO_MANY_POOLS = -7,
     PL_ALL_ZERO = -8,
     PL_NAMED_TWICE = -9,
-    PL_MIN_ABOVE_MAX = -10
+    PL_MIN_ABOVE_MAX = -10,
+    PL_AMBIGUOUS = -11 /* it can be read in two ways, one of them costly */
 };
 
 /* The measured resources index the arrays of PL_MEASURED entries. The others are only scored. */

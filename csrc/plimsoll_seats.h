@@ -8,9 +8,6 @@
 extern "C" {
 #endif
 
-/* The status of a note that can be read in two ways, one of them costly. */
-#define PL_AMBIGUOUS ((enum pl_status)(PL_MIN_ABOVE_MAX - 1))
-
 /* ---- The rest of a split ---- */
 
 /*

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "plimsoll_seats.h"
+#include "plimsoll.h"
 
 enum { MILLIONTHS = 1000000 };
 

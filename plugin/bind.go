@@ -31,13 +31,7 @@ func (p *plimsoll) Reserve(ctx context.Context, state fwk.CycleState, _ *v1.Pod,
 	}
 	c.Chosen(ctx, nodeName)
 	if node := p.Nodes.Figures(nodeName).Object; node != nil && p.Seats != nil && seats.Wanted(c.Pod, c.Rules) {
-		state.Write(seatKey, seat{p.Seats.Take(c.Pod, c.Rules, node, func(yield func(seats.Sitter) bool) {
-			for replica := range p.Nodes.Replicas(c.Workload) {
-				if !yield(seats.Sitter(replica)) {
-					return
-				}
-			}
-		})})
+		state.Write(seatKey, seat{p.Seats.Take(c.Pod, c.Rules, node)})
 	}
 	if !state.IsPodGroupSchedulingCycle() { // which reserves its pods a second time
 		c.Release()
@@ -55,10 +49,12 @@ func (p *plimsoll) Unreserve(_ context.Context, state fwk.CycleState, _ *v1.Pod,
 
 // PreBindPreFlight skips a pod with nothing to write, which spares it a write of nominatedNodeName too.
 func (p *plimsoll) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod *v1.Pod, _ string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	if claimOf(state) == nil && (p.StandIns == nil || !p.StandIns.Has(pod)) {
-		return nil, fwk.NewStatus(fwk.Skip)
+	// Even a plugin that skips keeps its neighbours from running together, unless it allows that.
+	parallel, claim := &fwk.PreBindPreFlightResult{AllowParallel: true}, claimOf(state)
+	if claim != nil && p.Seats.NeedsWrite(claim, pod) || p.StandIns != nil && p.StandIns.Has(pod) {
+		return parallel, nil
 	}
-	return &fwk.PreBindPreFlightResult{AllowParallel: true}, nil
+	return parallel, fwk.NewStatus(fwk.Skip)
 }
 
 // PreBind deletes the pod's stand-in and writes its seat. It never fails the binding.

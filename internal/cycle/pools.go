@@ -21,7 +21,7 @@ func (c *Cycle) choosePool(inherited bool) {
 			choice.Placed[pools[slot]]++
 		}
 	}
-	choice.OwnSeat = c.env.Listers.OwnSeat(c.Pod, c.Workload)
+	c.takeOrdinalSeat()
 	choice.Waiting = c.env.Pending.Waiting(c.Pod.UID, c.Workload, c.Rules)
 	c.Rules.ChoosePool(choice)
 
@@ -32,6 +32,22 @@ func (c *Cycle) choosePool(inherited bool) {
 	if c.due(report.PoolHasNoNodes, "") {
 		c.warnOfEmptyPools(c.nodesPerPool(pools))
 	}
+}
+
+// takeOrdinalSeat is for a StatefulSet's pod. When the set's range of ordinals moves, it makes the new pods
+// before it deletes the old, and those must not count.
+func (c *Cycle) takeOrdinalSeat() {
+	ordinals := c.env.Listers.OrdinalsOf(c.Workload)
+	c.Choice.OwnSeat = ordinals.Seat(c.Pod)
+	if c.Choice.OwnSeat == 0 || ordinals.Replicas == 0 {
+		return
+	}
+	for replica := range c.env.Nodes.Replicas(c.Workload) {
+		if seat := ordinals.Seat(replica.Pod); seat == 0 || seat > max(ordinals.Replicas, c.Choice.OwnSeat) {
+			c.Choice.Placed[podinfo.PoolOf(replica.Node, c.Rules)]--
+		}
+	}
+	c.Choice.OwnSeat = c.Rules.OwnSeat(&c.Choice.Placed, c.Choice.OwnSeat, ordinals.Replicas)
 }
 
 func (c *Cycle) nodesPerPool(pools []int32) *cshim.PerPool {

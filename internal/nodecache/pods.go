@@ -21,7 +21,6 @@ type boundPod struct {
 	row      *row
 	workload *workload // nil for a pod that stands alone
 	figures  cshim.PodInfo
-	seat     int32
 	member   int32 // its index in workload.members
 	seen     bool  // still on its node, while that node is being read
 	departed bool  // PodGone has dealt with it, and only the snapshot is behind
@@ -36,7 +35,7 @@ func (c *Cache) putPod(r *row, info fwk.PodInfo) *boundPod {
 		return p
 	}
 	rules, _ := podinfo.Rules(pod, &c.spareRules)
-	key, figures, seat := podinfo.WorkloadOf(pod, rules), podinfo.Pod(info, rules), rules.Seat
+	key, figures := podinfo.WorkloadOf(pod, rules), podinfo.Pod(info, rules)
 	figures.Usage = podinfo.Usage(c.sample.Pod(pod))
 	if c.overdue.Has(pod.UID) {
 		figures.Flags |= cshim.PodWasOverdue
@@ -48,7 +47,7 @@ func (c *Cache) putPod(r *row, info fwk.PodInfo) *boundPod {
 		c.join(p, key)
 		c.counters.change(p, 1, len(c.pods))
 	}
-	p.info, p.pod, p.figures, p.seat, p.seen = info, pod, figures, seat, true
+	p.info, p.pod, p.figures, p.seen = info, pod, figures, true
 	return p
 }
 

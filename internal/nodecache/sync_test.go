@@ -87,7 +87,7 @@ func (c *churn) describe(t *Cache, withFigures bool) (lines []string) {
 		replicas := map[int32][]string{}
 		for replica := range t.Replicas(key) {
 			slot, _ := view.SlotOf(replica.Node.Name)
-			replicas[slot] = append(replicas[slot], fmt.Sprint(replica.Pod.UID, "@", replica.Seat))
+			replicas[slot] = append(replicas[slot], fmt.Sprint(replica.Pod.UID, "@", replica.Pod.Annotations))
 		}
 		note("replicas of "+key.Name, func(slot int32) any { return slices.Sorted(slices.Values(replicas[slot])) })
 	}

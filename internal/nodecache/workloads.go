@@ -62,7 +62,6 @@ func (c *Cache) ReplicaSlots(key podinfo.Workload) []int32 {
 type Replica struct {
 	Pod  *v1.Pod
 	Node *v1.Node
-	Seat int32
 }
 
 // Replicas yields a workload's live pods. The loop's body runs under the lock.
@@ -75,7 +74,7 @@ func (c *Cache) Replicas(key podinfo.Workload) iter.Seq[Replica] {
 			return
 		}
 		for i, p := range w.members {
-			if w.slots[i] != terminating && !yield(Replica{p.pod, p.row.node, p.seat}) {
+			if w.slots[i] != terminating && !yield(Replica{p.pod, p.row.node}) {
 				return
 			}
 		}

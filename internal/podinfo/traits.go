@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,6 +14,7 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
+	"k8s.io/utils/ptr"
 
 	"plimsoll.dev/plimsoll/cshim"
 )
@@ -124,18 +126,38 @@ func isLocal(volume *v1.PersistentVolume) bool {
 	})
 }
 
-// OwnSeat is a StatefulSet pod's place in its set, from 1. It is 0 for other pods, and in a group,
-// where the ordinals of several sets would collide.
-func (l *Listers) OwnSeat(pod *v1.Pod, workload Workload) int32 {
+// Ordinals is the range of pods that a StatefulSet wants. Its zero value is for any other workload, and for
+// a group, where the ordinals of several sets would collide.
+type Ordinals struct {
+	prefix          string
+	start, Replicas int32
+}
+
+// OrdinalsOf starts from 0, with no replicas, for a set that the informer does not have yet.
+func (l *Listers) OrdinalsOf(workload Workload) Ordinals {
 	if workload.Kind != "StatefulSet" {
+		return Ordinals{}
+	}
+	ordinals := Ordinals{prefix: workload.Name + "-"}
+	if set, err := l.statefulSets.StatefulSets(workload.Namespace).Get(workload.Name); err == nil {
+		ordinals.start, ordinals.Replicas = ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start, ptr.Deref(set.Spec.Replicas, 1)
+	}
+	return ordinals
+}
+
+// Seat is a pod's place in the range, from 1. It is 0 for a pod that has no ordinal, or one before the range.
+func (o Ordinals) Seat(pod *v1.Pod) int32 {
+	if o.prefix == "" {
 		return 0
 	}
-	ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, workload.Name+"-"), 10, 31)
+	ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, o.prefix), 10, 31)
 	if err != nil {
 		return 0
 	}
-	if set, err := l.statefulSets.StatefulSets(pod.Namespace).Get(workload.Name); err == nil && set.Spec.Ordinals != nil {
-		ordinal -= int64(set.Spec.Ordinals.Start)
-	}
-	return int32(ordinal) + 1
+	return max(int32(ordinal)-o.start+1, 0)
+}
+
+// OwnSeat is the seat of a StatefulSet pod's ordinal, or 0.
+func (l *Listers) OwnSeat(pod *v1.Pod, workload Workload) int32 {
+	return l.OrdinalsOf(workload).Seat(pod)
 }

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"context"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -16,16 +15,16 @@ import (
 	"plimsoll.dev/plimsoll/internal/pending"
 )
 
-// seatTimeout bounds a write that a binding waits for.
-const seatTimeout = 5 * time.Second
-
 func (p *Profile) addControllers(ctx context.Context) error {
 	name, informers, recorder := p.Framework.ProfileName(), p.Framework.SharedInformerFactory(), p.Framework.EventRecorder()
-	client, err := kubeclient.New(p.Framework, seatTimeout)
+	client, err := kubeclient.New(p.Framework, seats.RequestTimeout)
 	if err != nil {
 		return err
 	}
-	p.Seats = seats.NewLedger(name, client, p.Listers)
+	p.Seats = seats.NewLedger(name, client.CoreV1(), p.Listers, recorder)
+	if _, err := informers.Core().V1().Pods().Informer().AddEventHandler(p.Seats); err != nil {
+		return err
+	}
 	go p.Seats.Run(ctx) // idle until this scheduler has placed a pod
 
 	if client, err = kubeclient.New(p.Framework, 0); err != nil {

@@ -10,6 +10,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 
+	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/controller/defaults"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
@@ -60,11 +61,11 @@ func (p *Profile) Refresh(ctx context.Context) error {
 func (p *Profile) Upkeep() {
 	name := p.Framework.ProfileName()
 	p.Pending.ReleaseSettled(p.Listers)
-	census := seats.TakeCensus(p.Listers, name)
+	replicas := seats.List(p.Listers, name, p.Args.Settings.Strategy == cshim.Pack)
 	if p.Seats != nil {
-		p.Seats.Repair(census)
+		p.Seats.Sync(replicas)
 	}
-	metrics.PodsOffSplit.WithLabelValues(name).Set(float64(census.OffSplit()))
+	metrics.PodsOffSplit.WithLabelValues(name).Set(float64(replicas.OffSplit()))
 	if p.Args.Usage.Source != args.None {
 		metrics.UnmeasuredNodes.WithLabelValues(name).Set(float64(p.Nodes.Unmeasured()))
 	}

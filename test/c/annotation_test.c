@@ -1,5 +1,4 @@
 /* Reading the annotations other than those of a split. */
-#include "plimsoll_seats.h"
 #include "support/fleet.h"
 #include "support/properties.h"
 

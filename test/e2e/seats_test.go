@@ -49,7 +49,8 @@ func TestSeatIsOneWriteBeforeTheBinding(t *testing.T) {
 	b.start("")
 	b.expectOn("spot", "last", pinnedTo("spot"))
 	b.scheduler.AwaitSample()
-	all, seated, bound := b.Writes(), []string{"patch pods", "create pods/binding"}, []string{"create pods/binding"}
+	// The scheduler itself writes nominatedNodeName for any pod that has work to do in PreBind.
+	all, seated, bound := b.Writes(), []string{"patch pods/status", "patch pods", "create pods/binding"}, []string{"create pods/binding"}
 	for app, want := range map[string][]string{"split": seated, "spread": seated, "plain": bound, "stateful": bound, "job": bound} {
 		for _, pod := range b.Pods(app) {
 			if got := writesTo(pod, all); !slices.Equal(got, want) {
@@ -126,9 +127,10 @@ func TestFailedSeatWriteIsRetriedAndFailsNoBinding(t *testing.T) {
 			allow := b.deny("UPDATE", "pods")
 			defer allow()
 			b.deploy(8, "web", threeToOne).Expect(t, Counts{"spot": 6, "on-demand": 2})
-			if failures := b.scheduler.Metric("plimsoll_seat_write_failures_total"); failures < 8 {
-				t.Errorf("%v failed writes were counted, want 8 or more", failures)
+			if failures := b.scheduler.Metric("plimsoll_seat_write_failures_total"); failures == 0 {
+				t.Error("no failed write was counted")
 			}
+			b.expectWarning("SeatWriteFailed", "web", "ValidatingAdmissionPolicy 'deny'")
 			if failures := b.scheduler.Metric("scheduler_schedule_attempts_total", "result=error"); failures > 0 {
 				t.Errorf("%v bindings failed", failures)
 			}

@@ -58,11 +58,12 @@ func WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, argu
 		if s.Plimsoll, err = profile.NewOffline(ctx, a, handle, func() time.Time { return s.Now }); err != nil {
 			return nil, err
 		}
-		s.Plimsoll.Seats = seats.NewLedger(handle.ProfileName(), handle.ClientSet(), s.Plimsoll.Listers)
+		s.Plimsoll.Seats = seats.NewLedger(handle.ProfileName(), handle.ClientSet().CoreV1(), s.Plimsoll.Listers, handle.EventRecorder())
 		go s.Plimsoll.Seats.Run(ctx)
-		gone := cache.ResourceEventHandlerFuncs{DeleteFunc: s.Plimsoll.PodGone}
-		if _, err := handle.SharedInformerFactory().Core().V1().Pods().Informer().AddEventHandler(gone); err != nil {
-			return nil, err
+		for _, handler := range []cache.ResourceEventHandler{s.Plimsoll.Seats, cache.ResourceEventHandlerFuncs{DeleteFunc: s.Plimsoll.PodGone}} {
+			if _, err := handle.SharedInformerFactory().Core().V1().Pods().Informer().AddEventHandler(handler); err != nil {
+				return nil, err
+			}
 		}
 		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}

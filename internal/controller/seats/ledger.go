@@ -1,135 +1,185 @@
 // Package seats numbers a ReplicaSet's pods, so that scale-down keeps their split and their spread.
+//
+// A pod takes the lowest free seat as it is placed. Once its workload is at rest, the leader renumbers
+// the few seats that are out of order. The pods' annotations are the only lasting record.
 package seats
 
 import (
-	"iter"
 	"sync"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// Sitter is a live pod on a node. Its seat is the one that it shows, or 0.
-type Sitter struct {
-	Pod  *v1.Pod
-	Node *v1.Node
-	Seat int32
-}
-
-// Claim is a seat that has been given to a pod, and that the pod may not show yet.
+// Claim is one pod's hold on a seat. The ledger's mutex guards it.
 type Claim struct {
-	Sitter
-	workload podinfo.Workload
-	round    uint64 // the last Take that met the pod among the sitters
-	shown    bool   // a repair has seen the seat on the pod
+	name     cache.ObjectName
+	uid      types.UID
+	workload *workload
+	sequence *sequence
+	seat     int32
+	progress progress
 }
 
-// Ledger holds the claims of one profile. Losing it loses nothing: Repair seats the pods that have none.
+// progress is how far a claim's seat has got on its way to the pod.
+type progress int8
+
+const (
+	unwritten progress = iota
+	written            // the informer may not show it yet
+	seen               // from here on, the annotation is believed over the claim
+)
+
+// workload is what the ledger knows of one workload. It lasts while it has a claim.
+type workload struct {
+	key       podinfo.Workload
+	claims    int
+	sequences map[sequenceKey]*sequence
+
+	queued  map[*Claim]struct{} // to be written in the background
+	failing bool                // so only the queue tries, with its backoff
+	warned  time.Time
+
+	// Digests of its split, and of where its replicas run: at the last Sync, and when it was last renumbered.
+	split, layout, numberedLayout uint64
+	numbered, inOrder             time.Time // when it was last renumbered, and last had no need to be
+}
+
+// Ledger holds the seats of one profile. Losing it loses nothing: Sync reads them from the pods.
 type Ledger struct {
-	profile string
-	client  kubernetes.Interface
-	listers *podinfo.Listers
-	retries workqueue.TypedRateLimitingInterface[*Claim]
-	turns   chan struct{} // has a value for each write under way
+	profile  string
+	client   coreclient.PodsGetter
+	listers  *podinfo.Listers
+	recorder events.EventRecorder
+	queue    workqueue.TypedRateLimitingInterface[*workload]
+	turns    chan struct{} // has a value for each write that a binding waits for
 
-	mutex  sync.Mutex
-	claims map[podinfo.Workload]map[types.UID]*Claim
-	round  uint64
-	taken  []int32
+	mutex     sync.Mutex
+	claims    map[types.UID]*Claim
+	workloads map[podinfo.Workload]*workload
 }
 
-// NewLedger returns an empty ledger. Run must be called, and retries failed writes.
-func NewLedger(profile string, client kubernetes.Interface, listers *podinfo.Listers) *Ledger {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[*Claim](firstRetry, slowestRetry)
+// NewLedger returns an empty ledger. Give it the pod informer's events, and call Run.
+func NewLedger(profile string, client coreclient.PodsGetter, listers *podinfo.Listers, recorder events.EventRecorder) *Ledger {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[*workload](firstRetry, slowestRetry)
 	return &Ledger{
-		profile: profile, client: client, listers: listers,
-		retries: workqueue.NewTypedRateLimitingQueue(backoff),
-		turns:   make(chan struct{}, usualWriters),
-		claims:  map[podinfo.Workload]map[types.UID]*Claim{},
+		profile: profile, client: client, listers: listers, recorder: recorder,
+		queue:  workqueue.NewTypedRateLimitingQueue(backoff),
+		turns:  make(chan struct{}, bindingWriters),
+		claims: map[types.UID]*Claim{}, workloads: map[podinfo.Workload]*workload{},
 	}
 }
 
-// Wanted says whether a pod has a split or a spread to keep, and a controller that reads deletion costs.
-func Wanted(pod *v1.Pod, rules *cshim.Rules) bool {
-	if !rules.HasSeats.On() && len(pod.Spec.TopologySpreadConstraints) == 0 {
-		return false
-	}
-	kind := podinfo.ControllerKind(pod)
-	return kind == "ReplicaSet" || kind == "ReplicationController"
-}
-
-// Take claims the lowest free seat for a pod on a node, among the other pods of its workload.
-func (l *Ledger) Take(pod *v1.Pod, rules *cshim.Rules, node *v1.Node, sitters iter.Seq[Sitter]) *Claim {
+// Take claims the lowest free seat for a pod that is to be bound to a node.
+func (l *Ledger) Take(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) *Claim {
+	key := sequenceOf(node, rules, topologyKeys(pod))
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	claim := &Claim{Sitter: Sitter{Pod: pod, Node: node}, workload: podinfo.WorkloadOf(pod, rules)}
-	claims := l.claims[claim.workload]
-	if claims == nil {
-		claims = map[types.UID]*Claim{}
-		l.claims[claim.workload] = claims
-	}
-	delete(claims, pod.UID)
-
-	l.round, l.taken = l.round+1, l.taken[:0]
-	competes := competition(pod, rules, node)
-	count := func(other Sitter) {
-		if competes(other.Node) {
-			l.taken = append(l.taken, other.Seat)
-		}
-	}
-	for sitter := range sitters {
-		if other := claims[sitter.Pod.UID]; other != nil {
-			other.round, sitter.Seat = l.round, other.Seat
-		}
-		count(sitter)
-	}
-	for uid, other := range claims {
-		if other.round == l.round {
-			continue
-		}
-		if l.live(other) != nil {
-			count(other.Sitter)
-		} else {
-			delete(claims, uid)
-		}
-	}
-	claim.Seat = rules.TakeSeat(podinfo.PoolOf(node, rules), l.taken)
-	claims[pod.UID] = claim
+	claim := l.newClaim(pod, podinfo.WorkloadOf(pod, rules))
+	claim.move(key, claim.workload.sequence(key).lowestFree(rules))
 	return claim
-}
-
-// competition picks the nodes that share one sequence: all under a split, else one domain of the first spread rule.
-func competition(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) func(*v1.Node) bool {
-	if rules.HasSeats.On() {
-		return func(*v1.Node) bool { return true }
-	}
-	label := pod.Spec.TopologySpreadConstraints[0].TopologyKey
-	domain := node.Labels[label]
-	return func(other *v1.Node) bool { return other.Labels[label] == domain }
 }
 
 // Release gives up a claim whose pod was not bound.
 func (l *Ledger) Release(claim *Claim) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if claims := l.claims[claim.workload]; claims[claim.Pod.UID] == claim {
-		delete(claims, claim.Pod.UID)
+	if l.claims[claim.uid] == claim {
+		l.drop(claim.uid)
 	}
 }
 
-func (l *Ledger) claimOf(workload podinfo.Workload, pod *v1.Pod) *Claim {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.claims[workload][pod.UID]
+// OnAdd implements cache.ResourceEventHandler.
+func (*Ledger) OnAdd(any, bool) {}
+
+// OnUpdate frees the seat of a pod that has begun to terminate, or that another of its name has replaced.
+func (l *Ledger) OnUpdate(before, after any) {
+	old, _ := before.(*v1.Pod)
+	if pod, ok := after.(*v1.Pod); ok && old != nil && (pod.UID != old.UID || !podinfo.IsLive(pod)) {
+		l.OnDelete(old)
+	}
 }
 
-func (l *Ledger) live(claim *Claim) *v1.Pod {
-	if pod := l.listers.Current(claim.Pod); pod != nil && podinfo.IsLive(pod) {
+// OnDelete frees a pod's seat.
+func (l *Ledger) OnDelete(object any) {
+	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+		object = tombstone.Obj
+	}
+	if pod, ok := object.(*v1.Pod); ok {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		l.drop(pod.UID)
+	}
+}
+
+// newClaim replaces any claim that the pod has with one that has no seat yet.
+func (l *Ledger) newClaim(pod *v1.Pod, key podinfo.Workload) *Claim {
+	l.drop(pod.UID)
+	w := l.workloads[key]
+	if w == nil {
+		w = &workload{key: key, sequences: map[sequenceKey]*sequence{}, queued: map[*Claim]struct{}{}, inOrder: time.Now()}
+		l.workloads[key] = w
+	}
+	w.claims++
+	claim := &Claim{name: cache.MetaObjectToName(pod), uid: pod.UID, workload: w}
+	l.claims[pod.UID] = claim
+	return claim
+}
+
+func (l *Ledger) drop(uid types.UID) {
+	claim := l.claims[uid]
+	if claim == nil {
+		return
+	}
+	w := claim.workload
+	claim.leave()
+	delete(l.claims, uid)
+	delete(w.queued, claim)
+	if w.claims--; w.claims == 0 {
+		delete(l.workloads, w.key)
+	}
+}
+
+func (w *workload) sequence(key sequenceKey) *sequence {
+	if w.sequences[key] == nil {
+		w.sequences[key] = &sequence{key: key, holders: map[int32]int32{}}
+	}
+	return w.sequences[key]
+}
+
+func (c *Claim) move(key sequenceKey, seat int32) {
+	if c.sequence != nil && c.sequence.key == key && c.seat == seat {
+		return
+	}
+	c.leave()
+	if c.seat != seat {
+		c.seat, c.progress = seat, unwritten
+	}
+	c.sequence = c.workload.sequence(key)
+	c.sequence.holders[seat]++
+}
+
+func (c *Claim) leave() {
+	if c.sequence == nil {
+		return
+	}
+	if c.sequence.release(c.seat); len(c.sequence.holders) == 0 {
+		delete(c.workload.sequences, c.sequence.key)
+	}
+	c.sequence = nil
+}
+
+// livePod returns the informer's copy of a pod, or nil if that is gone or going.
+func (l *Ledger) livePod(name cache.ObjectName, uid types.UID) *v1.Pod {
+	if pod, err := l.listers.Pods.Pods(name.Namespace).Get(name.Name); err == nil && pod.UID == uid && podinfo.IsLive(pod) {
 		return pod
 	}
 	return nil

@@ -3,110 +3,236 @@ package seats
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
 	"plimsoll.dev/plimsoll/internal/metrics"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
+// RequestTimeout is for the ledger's client. Unlike a context's timeout, it leaves out the wait for the
+// client's rate limit, which in a large scale-up is the longer.
+const RequestTimeout = 5 * time.Second
+
 const (
-	requestTimeout = 5 * time.Second
-	usualWriters   = 16 // more at once only queue in the API server, on ever more connections
-	firstRetry     = 250 * time.Millisecond
-	slowestRetry   = time.Minute
+	bindingWriters    = 16 // more at once only queue in the API server, on ever more connections
+	backgroundWriters = 4  // few, so that a binding's write is never far back in the rate limit
+	writesPerTurn     = 32 // of one workload, before the others have theirs
+
+	firstRetry, slowestRetry = 250 * time.Millisecond, time.Minute
+	warningInterval          = 30 * time.Minute // an event lasts an hour
+	longestNote              = 1000             // the API server refuses an event with more than 1,024 bytes
 )
 
-// NewClient has a rate limit of its own, so that seats do not halve the rate of bindings. Its timeout,
-// unlike a context's, leaves out the wait for that limit, which in a large scale-up is the longer.
-func NewClient(server *rest.Config) (kubernetes.Interface, error) {
-	server = rest.CopyConfig(server)
-	server.RateLimiter, server.Timeout = nil, requestTimeout
-	return kubernetes.NewForConfig(server)
+// NeedsWrite says whether the binding of a pod should wait for Write. It makes no request.
+// While a workload's writes fail, its pods are bound at once and get their seats later.
+func (l *Ledger) NeedsWrite(claim *Claim, pod *v1.Pod) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return !claim.workload.failing && len(changesFor(pod.Annotations, claim.seat)) > 0
 }
 
-// Write puts a claim on its pod. If that fails, it is tried again in the background.
+// Write puts a seat on a pod that is about to be bound. If that fails, it is tried again in the background.
 func (l *Ledger) Write(ctx context.Context, claim *Claim) {
 	select {
 	case l.turns <- struct{}{}:
 		defer func() { <-l.turns }()
-	case <-time.After(requestTimeout): // one namespace's slow webhook must not hold up the others
-	}
-	pod := l.live(claim)
-	if pod == nil {
-		l.retries.Forget(claim)
+	case <-time.After(RequestTimeout): // one namespace's slow webhook must not hold up the others
+	case <-ctx.Done():
 		return
 	}
-	err := l.patch(ctx, pod, claim.Seat)
-	if apierrors.IsConflict(err) { // the informer was behind
-		if pod, err = l.client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{}); err == nil && pod.UID == claim.Pod.UID {
-			err = l.patch(ctx, pod, claim.Seat)
+	w := claim.workload
+	l.mutex.Lock()
+	failing := w.failing
+	l.mutex.Unlock()
+	if !failing && l.write(ctx, claim) {
+		return
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.claims[claim.uid] != claim || ctx.Err() != nil {
+		return
+	}
+	w.queued[claim] = struct{}{}
+	if !w.failing {
+		w.failing = true
+		l.queue.AddRateLimited(w)
+	}
+}
+
+// enqueue has a bound pod's seat written, if it has one and has not been.
+func (l *Ledger) enqueue(claim *Claim) {
+	if claim == nil || claim.seat == 0 || claim.progress != unwritten {
+		return
+	}
+	claim.workload.queued[claim] = struct{}{}
+	if !claim.workload.failing {
+		l.queue.Add(claim.workload)
+	}
+}
+
+// Run writes the seats that no binding waits for, until the context ends.
+func (l *Ledger) Run(ctx context.Context) {
+	for range backgroundWriters {
+		go func() {
+			for w, stopped := l.queue.Get(); !stopped; w, stopped = l.queue.Get() {
+				l.writeQueued(ctx, w)
+				l.queue.Done(w)
+			}
+		}()
+	}
+	<-ctx.Done()
+	l.queue.ShutDown()
+}
+
+// writeQueued stops at the first failure: what admission refuses for one replica, it refuses for the next.
+func (l *Ledger) writeQueued(ctx context.Context, w *workload) {
+	for range writesPerTurn {
+		claim := l.nextQueued(w)
+		if claim == nil || ctx.Err() != nil {
+			l.queue.Forget(w)
+			return
+		}
+		ok := l.write(ctx, claim)
+		l.mutex.Lock()
+		w.failing = !ok
+		l.mutex.Unlock()
+		if !ok {
+			l.queue.AddRateLimited(w)
+			return
+		}
+		l.queue.Forget(w)
+	}
+	l.queue.Add(w)
+}
+
+func (l *Ledger) nextQueued(w *workload) *Claim {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for claim := range w.queued {
+		return claim
+	}
+	w.failing = false
+	return nil
+}
+
+// write returns false if it should be tried again.
+func (l *Ledger) write(ctx context.Context, claim *Claim) bool {
+	l.mutex.Lock()
+	seat := claim.seat
+	l.mutex.Unlock()
+	if pod := l.livePod(claim.name, claim.uid); pod != nil {
+		if err := l.patchLatest(ctx, pod, seat); err != nil && !apierrors.IsNotFound(err) {
+			l.report(ctx, claim.workload, pod, err)
+			return false
 		}
 	}
-	if err == nil || apierrors.IsNotFound(err) {
-		l.retries.Forget(claim)
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if claim.seat == seat {
+		claim.progress = written
+		delete(claim.workload.queued, claim)
+	}
+	return true
+}
+
+func (l *Ledger) report(ctx context.Context, w *workload, pod *v1.Pod, err error) {
+	if errors.Is(ctx.Err(), context.Canceled) { // the pod was preempted, or the scheduler is stopping
 		return
 	}
 	metrics.SeatWriteFailures.WithLabelValues(l.profile).Inc()
-	if l.retries.NumRequeues(claim) == 0 {
-		klog.FromContext(ctx).Error(err, "Cannot write a pod's seat; will retry", "pod", klog.KObj(claim.Pod))
+	l.mutex.Lock()
+	due := time.Since(w.warned) >= warningInterval
+	if due {
+		w.warned = time.Now()
 	}
-	l.retries.AddRateLimited(claim)
+	l.mutex.Unlock()
+	if !due {
+		return
+	}
+	klog.FromContext(ctx).Error(err, "Cannot write a pod's seat; will retry", "pod", klog.KObj(pod))
+	note := fmt.Sprintf("Plimsoll cannot annotate this workload's pods with their seats, so a scale-down may not keep "+
+		"their split or spread. It will try again. The API server said: %v", err)
+	l.recorder.Eventf(pod, nil, v1.EventTypeWarning, "SeatWriteFailed", "Scheduling", "%s",
+		strings.ToValidUTF8(note[:min(len(note), longestNote)], ""))
 }
 
+// patchLatest allows for an informer that is behind. A patch whose test fails is Invalid, as is one that a policy refuses.
+func (l *Ledger) patchLatest(ctx context.Context, pod *v1.Pod, seat int32) error {
+	err := l.patch(ctx, pod, seat)
+	if !apierrors.IsInvalid(err) {
+		return err
+	}
+	latest, getErr := l.client.Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(getErr) || getErr == nil && latest.UID != pod.UID:
+		return nil
+	case getErr != nil || maps.Equal(latest.Annotations, pod.Annotations):
+		return err
+	}
+	return l.patch(ctx, latest, seat)
+}
+
+// operation is a step of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// patch tests that nobody has set a cost since the pod was read. A resourceVersion would do that too, but
+// the scheduler changes it just before, when it writes nominatedNodeName. A null tests for no value.
 func (l *Ledger) patch(ctx context.Context, pod *v1.Pod, seat int32) error {
 	changes := changesFor(pod.Annotations, seat)
 	if len(changes) == 0 {
 		return nil
 	}
-	// The version makes sure that nobody has set a cost since it was looked at.
-	type metadata struct {
-		ResourceVersion string            `json:"resourceVersion,omitempty"`
-		Annotations     map[string]string `json:"annotations"`
+	const annotations = "/metadata/annotations"
+	pathOf := func(key string) string { return annotations + "/" + strings.ReplaceAll(key, "/", "~1") }
+	steps := []operation{{"test", "/metadata/uid", pod.UID}}
+	if cost, set := pod.Annotations[v1.PodDeletionCost]; set {
+		steps = append(steps, operation{"test", pathOf(v1.PodDeletionCost), cost})
+	} else if len(pod.Annotations) > 0 {
+		steps = append(steps, operation{"test", pathOf(v1.PodDeletionCost), nil})
+	} else {
+		steps = append(steps, operation{"test", annotations, nil}, operation{"add", annotations, struct{}{}})
 	}
-	body, err := json.Marshal(map[string]metadata{"metadata": {pod.ResourceVersion, changes}})
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		steps = append(steps, operation{"add", pathOf(key), changes[key]})
+	}
+	body, err := json.Marshal(steps)
 	if err != nil {
 		return err
 	}
-	_, err = l.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, body, metav1.PatchOptions{})
+	_, err = l.client.Pods(pod.Namespace).Patch(ctx, pod.Name, types.JSONPatchType, body, metav1.PatchOptions{})
 	return err
 }
 
-// changesFor leaves alone a cost that is not the negative of the seat beside it, since someone else set that.
+// ownsCost is false for a cost that is not the negative of the seat beside it, since someone else set that.
+func ownsCost(annotations map[string]string) bool {
+	cost, set := annotations[v1.PodDeletionCost]
+	return !set || cost == "-"+annotations[podinfo.SeatAnnotation]
+}
+
 func changesFor(annotations map[string]string, seat int32) map[string]string {
 	changes := map[string]string{}
 	text := strconv.Itoa(int(seat))
 	if annotations[podinfo.SeatAnnotation] != text {
 		changes[podinfo.SeatAnnotation] = text
 	}
-	cost, set := annotations[v1.PodDeletionCost]
-	if ours := !set || cost == "-"+annotations[podinfo.SeatAnnotation]; ours && cost != "-"+text {
+	if ownsCost(annotations) && annotations[v1.PodDeletionCost] != "-"+text {
 		changes[v1.PodDeletionCost] = "-" + text
 	}
 	return changes
-}
-
-// Run retries failed writes until the context ends.
-func (l *Ledger) Run(ctx context.Context) {
-	context.AfterFunc(ctx, l.retries.ShutDown)
-	for {
-		claim, stopped := l.retries.Get()
-		if stopped || ctx.Err() != nil {
-			return
-		}
-		if l.claimOf(claim.workload, claim.Pod) == claim {
-			l.Write(ctx, claim)
-		} else {
-			l.retries.Forget(claim)
-		}
-		l.retries.Done(claim)
-	}
 }

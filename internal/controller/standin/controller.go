@@ -59,9 +59,6 @@ type Controller struct {
 	excluded   sets.Set[types.UID]     // nodes
 }
 
-// Keeper is the earlier name of Controller.
-type Keeper = Controller
-
 // New must be called before the informers start. It writes nothing.
 func New(config Config, client coreclient.CoreV1Interface, informers informers.SharedInformerFactory, recorder events.EventRecorder) *Controller {
 	return &Controller{
