@@ -51,6 +51,7 @@ const (
 	PodProtected         PodFacts = C.PL_POD_PROTECTED
 	PodOptedOut          PodFacts = C.PL_POD_OPTED_OUT
 	PodUnknownController PodFacts = C.PL_POD_UNKNOWN_CONTROLLER
+	PodArriving          PodFacts = C.PL_POD_ARRIVING
 	PodAsksItself        PodFacts = C.PL_POD_ASKS_ITSELF
 )
 
@@ -62,6 +63,7 @@ const (
 	BlockerNone              Blocker = C.PL_BLOCKER_NONE
 	BlockerOfNode            Blocker = C.PL_BLOCKER_OF_NODE
 	BlockerLeaving           Blocker = C.PL_BLOCKER_LEAVING
+	BlockerArriving          Blocker = C.PL_BLOCKER_ARRIVING
 	BlockerOtherProfile      Blocker = C.PL_BLOCKER_OTHER_PROFILE
 	BlockerNoController      Blocker = C.PL_BLOCKER_NO_CONTROLLER
 	BlockerJob               Blocker = C.PL_BLOCKER_JOB
@@ -103,7 +105,7 @@ const (
 type NodeHistory struct {
 	HotSinceMs, SpareSinceMs, EmptyingMs, EvictingMs, LookedMs, PauseUntilMs int64
 	Setbacks                                                                 int32
-	Hot, Stuck, Evicting, Relieving                                          Flag
+	Emptied, Hot, Stuck, Evicting, Relieving                                 Flag
 	RelievedBp                                                               int32
 }
 
@@ -265,6 +267,13 @@ func (p *MovePlanner) workloads() *cMoveWorkload { return first[cMoveWorkload](p
 
 // head cuts a list to the count that a call returned.
 func head(list []int64, count C.int32_t) ([]int64, error) { return list[:max(count, 0)], check(count) }
+
+// Strict returns a copy of the rules in which soft rules are ordered, whatever the pod or the profile says.
+func (r *Rules) Strict() *Rules {
+	strict := *r
+	strict.Preferences = C.PL_PREFERENCES_STRICT
+	return &strict
+}
 
 // MoveRules mirrors pl_move_rules.
 type MoveRules struct {

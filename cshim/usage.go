@@ -197,8 +197,8 @@ func (c *NodeClock) Depart(pod *PodInfo, nowMs int64) {
 
 // NodeInfo mirrors pl_node_info.
 type NodeInfo struct {
-	size     uint32
-	reserved int32 //nolint:unused // it keeps the layout
+	size    uint32
+	Emptied Flag
 	Node
 	HugePages int64
 }

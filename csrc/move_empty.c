@@ -7,9 +7,9 @@
 #include "move.h"
 
 enum {
-    RELIEF_REMEMBERED_MS = 24 * 3600 * 1000, /* by a new leader */
-    MAX_WATCHED = 64,                /* nodes whose pods are fitted by the figures in one pass */
-    STALLED_MS = 2 * MOVE_TIMEOUT_MS /* with no eviction, after which an emptying is given up */
+    REMEMBERED_MS = 24 * 3600 * 1000, /* how old a move a new leader heeds */
+    MAX_WATCHED = 64,                 /* nodes whose pods are fitted by the figures in one pass */
+    STALLED_MS = 2 * MOVE_TIMEOUT_MS  /* with no eviction, after which an emptying is given up */
 };
 
 static bool may_be_emptied(const struct pl_move_pass *pass, const struct pl_move_node *node)
@@ -178,6 +178,8 @@ int32_t pli_next_pod_to_empty(const struct cluster *c)
 void pli_judge_emptying(const struct pl_move_pass *pass, struct pl_move_node *node)
 {
     struct pl_node_history *history = &node->history;
+    history->emptied =
+        pass->empty_nodes && node->tenants == 0 && (history->emptied || history->emptying_ms > 0);
     if (history->emptying_ms <= 0)
         return;
     const bool done = node->tenants == 0 && !history->evicting;
@@ -194,9 +196,11 @@ int32_t pl_resume_move(struct pl_move_node *source, int32_t cause, int64_t moved
     if (source == NULL || source->size != sizeof *source)
         return PL_BAD_CALL;
     const int64_t age_ms = amount(now_ms) - amount(moved_ms);
-    if (cause == PL_CAUSE_HOT_NODE && age_ms >= 0 && age_ms < RELIEF_REMEMBERED_MS)
-        source->history.relieving = 1;
-    if (cause == PL_CAUSE_EMPTY_NODE && age_ms >= 0 && age_ms < STALLED_MS)
+    if (age_ms < 0 || age_ms >= REMEMBERED_MS)
+        return PL_OK;
+    source->history.relieving |= cause == PL_CAUSE_HOT_NODE;
+    source->history.emptied |= cause == PL_CAUSE_EMPTY_NODE;
+    if (cause == PL_CAUSE_EMPTY_NODE && age_ms < STALLED_MS)
         source->history.emptying_ms = most(source->history.emptying_ms, moved_ms);
     return PL_OK;
 }

@@ -91,6 +91,7 @@ enum pl_blocker pli_lasting_blocker(const struct pl_move_pod *pod)
     } NEVER[] = {
         {PL_POD_OF_NODE, PL_BLOCKER_OF_NODE},
         {PL_POD_LEAVING, PL_BLOCKER_LEAVING},
+        {PL_POD_ARRIVING, PL_BLOCKER_ARRIVING},
         {PL_POD_OTHER_PROFILE, PL_BLOCKER_OTHER_PROFILE},
         {PL_POD_OPTED_OUT, PL_BLOCKER_OPTED_OUT},
         {PL_POD_NO_CONTROLLER, PL_BLOCKER_NO_CONTROLLER},
@@ -210,7 +211,10 @@ int32_t pl_record_move(struct pl_move_pass *pass, struct pl_move_node *nodes,
     struct pl_move_workload *w = &workloads[pods[move.pod].workload];
     switch (answer) {
     case PL_EVICTED:
+        if (!valid_index(move.target, pass->node_count))
+            return PL_BAD_CALL;
         start_move(pass, &nodes[pods[move.pod].node], w, move.cause);
+        nodes[move.target].history.spare_since_ms = 0; /* or the pod might move again at once */
         return PL_OK;
     case PL_OVER_BUDGET:
         w->history.pause_until_ms = plus(pass->now_ms, BUDGET_PAUSE_MS);

@@ -51,7 +51,8 @@ enum pl_pod_fact {
     PL_POD_PROTECTED = 1 << 7,          /* by an autoscaler's annotation */
     PL_POD_OPTED_OUT = 1 << 8,          /* rebalance: "false" */
     PL_POD_UNKNOWN_CONTROLLER = 1 << 9, /* which may not replace it */
-    PL_POD_ASKS_ITSELF = 1 << 10        /* rebalance: "true" is on the pod, and is no default */
+    PL_POD_ARRIVING = 1 << 10,   /* a replacement that is not ready, or the room kept for one */
+    PL_POD_ASKS_ITSELF = 1 << 11 /* rebalance: "true" is on the pod, and is no default */
 };
 
 /* What keeps a pod where it is. */
@@ -59,6 +60,7 @@ enum pl_blocker {
     PL_BLOCKER_NONE,
     PL_BLOCKER_OF_NODE,
     PL_BLOCKER_LEAVING,
+    PL_BLOCKER_ARRIVING,
     PL_BLOCKER_OTHER_PROFILE,
     PL_BLOCKER_NO_CONTROLLER,
     PL_BLOCKER_JOB,
@@ -105,6 +107,7 @@ struct pl_node_history {
     int64_t looked_ms;      /* when the planner last examined it */
     int64_t pause_until_ms; /* after an emptying that could not be finished */
     int32_t setbacks;
+    int32_t emptied;     /* by moves, and no pod has come since */
     int32_t hot;         /* a bit for each resource, from after_ms until it is under the line */
     int32_t stuck;       /* hot, and the last look found no way to relieve it */
     int32_t evicting;    /* as of the last pass */

@@ -182,7 +182,7 @@ enum { PL_TABLE_COLUMNS = PL_BOARD_COLUMNS + 12 };
 
 struct pl_node_info {
     uint32_t size;
-    int32_t reserved;
+    int32_t emptied; /* by moves, or it is being: under Pack it comes last */
     struct pl_node node;
     int64_t huge_pages; /* bytes */
 };

@@ -186,7 +186,7 @@ void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
         !p->has_tenants && projected < share_of(amount(node->allocatable[PL_MEMORY]), EMPTY_BP);
     out->hides_memory = p->may_hide > 0;
     row[TABLE_PEAK_TO_LINE] = row[BOARD_TO_LINE + PL_MEMORY] - p->to_peak;
-    row[TABLE_WARMTH] = pli_warmth(row);
+    row[TABLE_WARMTH] = pli_warmth(p->settings, p->node, row);
     row[TABLE_EMPTY] = out->empty;
     row[TABLE_CREATED_MS] = node->created_ms;
     row[TABLE_SYSTEM_MEMORY] = outside_pods(p);

@@ -74,8 +74,8 @@ static void weigh(const struct attempt *a, enum basis basis)
         plan->criterion_count > 0 || plan->wait_until_ms > 0 || plan->demand.overdue;
     progress->warmth_unsettled =
         basis == BY_ESTIMATE && !plan->demand.overdue &&
-        is_strict(a->settings, a->workload.rules) &&
-        pli_order_by_warmth(a->settings, &a->table, &placement->sizes[PL_MEMORY], plan, a->sheet);
+        pli_order_by_warmth(a->settings, &a->table, &placement->sizes[PL_MEMORY],
+                            is_strict(a->settings, a->workload.rules), plan, a->sheet);
 }
 
 /* Carries the outcomes over to new verdicts. Those of the line were for another size or line. */

@@ -12,8 +12,11 @@
 
 enum { COOL_BP = 1500, NEAR_BP = 500, MAX_WARMTH = 100 * WHOLE_BP };
 
-int64_t pli_warmth(const int64_t row[TABLE_END])
+int64_t pli_warmth(const struct pl_settings *settings, const struct pl_node_info *node,
+                   const int64_t row[TABLE_END])
 {
+    if (settings->strategy == PL_PACK)
+        return node->emptied ? MAX_WARMTH : 0;
     int64_t warmth = 0;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         const int64_t size = row[BOARD_ALLOCATABLE + r];
@@ -26,9 +29,11 @@ int64_t pli_warmth(const int64_t row[TABLE_END])
 }
 
 bool pli_order_by_warmth(const struct pl_settings *settings, const struct table *table,
-                         const struct pl_size *memory, struct pl_plan *plan, int32_t *sheet)
+                         const struct pl_size *memory, bool strict, struct pl_plan *plan,
+                         int32_t *sheet)
 {
-    if (settings->by_requests || settings->strategy == PL_SHAPE)
+    const bool by_peak = strict && !settings->by_requests;
+    if (settings->strategy == PL_SHAPE || (settings->strategy == PL_SPREAD && !by_peak))
         return false;
     const int32_t slots = table->slots;
     const int64_t *of_node = board_column(table->cells, slots, TABLE_WARMTH);
@@ -37,9 +42,11 @@ bool pli_order_by_warmth(const struct pl_settings *settings, const struct table 
     int32_t *warmth = sheet_column(plan, sheet, SHEET_WARMTH);
     int32_t warm = 0;
     if (settings->strategy == PL_PACK) {
-        /* Pack wants full nodes, so only those whose peak would pass the line come last. */
+        /* Pack wants full nodes, so only those whose peak would pass the line come last. After
+         * them come the nodes that moves have emptied, or the autoscaler could never remove one. */
         for (int32_t i = 0; i < slots; i++) {
-            warmth[i] = memory->peak > to_line[i] && room[i] != ROOM_NO_NODE ? MAX_WARMTH : 0;
+            const bool passes = by_peak && memory->peak > to_line[i] && room[i] != ROOM_NO_NODE;
+            warmth[i] = (int32_t)most(of_node[i], passes ? MAX_WARMTH / 2 : 0);
             warm |= warmth[i];
         }
     } else {

@@ -6,11 +6,13 @@
 #include "sheet.h"
 
 /* A node's TABLE_WARMTH, from its other cells. */
-int64_t pli_warmth(const int64_t row[TABLE_END]);
+int64_t pli_warmth(const struct pl_settings *settings, const struct pl_node_info *node,
+                   const int64_t row[TABLE_END]);
 
 /* Adds a criterion that puts the coolest nodes first, and says whether any node is warm. */
 bool pli_order_by_warmth(const struct pl_settings *settings, const struct table *table,
-                         const struct pl_size *memory, struct pl_plan *plan, int32_t *sheet);
+                         const struct pl_size *memory, bool strict, struct pl_plan *plan,
+                         int32_t *sheet);
 
 /*
  * Leaves that criterion with two values: 0 for the nodes that have a part in the vote, and 1.

@@ -59,8 +59,9 @@ func Attach(sched *scheduler.Scheduler) {
 			p.Lead()
 		}
 	})
+	rooms := upstream.JoinRooms(sched)
 	for _, p := range plugins {
-		p.Loop = loop
+		p.Loop, p.Rooms = loop, rooms
 	}
 }
 

@@ -59,6 +59,7 @@ type Cycle struct {
 	reporter       *report.Reporter // nil in a dry run
 	like, fallback podinfo.Like
 	nodes          nodecache.View
+	moves          []Move // in a dry run
 	samples        uint64
 	filters        *filters // nil unless C asked for them
 	*scratch                // nil once released
@@ -103,11 +104,11 @@ func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes 
 }
 
 // begin gives C all that is known of the pod.
-func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter) *Cycle {
+func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter, moves ...Move) *Cycle {
 	resolved := e.Listers.Resolve(pod, nil)
 	rules := resolved.Rules
 	reporter.Complain(pod, pod.UID, resolved.Wrong)
-	c := &Cycle{Pod: pod, Rules: rules, Workload: podinfo.WorkloadOf(pod, rules), env: e, reporter: reporter, nodes: nodes, samples: e.Pending.Samples()}
+	c := &Cycle{Pod: pod, Rules: rules, Workload: podinfo.WorkloadOf(pod, rules), env: e, reporter: reporter, nodes: nodes, moves: moves, samples: e.Pending.Samples()}
 	if c.scratch, _ = e.scratch.Get().(*scratch); c.scratch == nil {
 		c.scratch = &scratch{}
 	}

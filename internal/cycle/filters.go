@@ -85,13 +85,17 @@ func (f *filters) ruleOutUnreachable() {
 		}
 		return
 	}
-	enabled := f.env.Framework.Plugins().Filter
-	r := reach{byAffinity: upstream.Enabled(enabled, names.NodeAffinity), byTaints: upstream.Enabled(enabled, names.TaintToleration)}
-	for slot, within := range f.nodesWithin(r) {
+	for slot, within := range f.nodesWithin(f.enforcedReach()) {
 		if within == 0 {
 			f.Outcomes[slot] = cshim.Infeasible
 		}
 	}
+}
+
+// enforcedReach is the pod's rules about labels and taints, as far as the profile has their filters.
+func (c *Cycle) enforcedReach() reach {
+	enabled := c.env.Framework.Plugins().Filter
+	return reach{byAffinity: upstream.Enabled(enabled, names.NodeAffinity), byTaints: upstream.Enabled(enabled, names.TaintToleration)}
 }
 
 func (f *filters) mayUse(name string) bool {
@@ -101,7 +105,10 @@ func (f *filters) mayUse(name string) bool {
 var unnamedStatus = fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) were not among those that the pod is tied to")
 
 func (f *filters) run(ctx context.Context, slot int32) *fwk.Status {
-	info := f.nodes.Info(slot)
+	return f.runOn(ctx, f.nodes.Info(slot))
+}
+
+func (f *filters) runOn(ctx context.Context, info fwk.NodeInfo) *fwk.Status {
 	if !f.mayUse(info.Node().Name) {
 		return unnamedStatus
 	}

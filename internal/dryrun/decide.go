@@ -82,6 +82,15 @@ func (s *Scheduler) Nodes(ctx context.Context) ([]fwk.NodeInfo, error) {
 	return s.snapshot.NodeInfos().List()
 }
 
+// BetweenCycles calls run on an up-to-date snapshot, as the real scheduler's loop does for a plugin.
+func (s *Scheduler) BetweenCycles(ctx context.Context, run func([]fwk.NodeInfo) error) error {
+	nodes, err := s.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	return run(nodes)
+}
+
 func (s *Scheduler) beginCycle(ctx context.Context) (fwk.CycleState, error) {
 	state := framework.NewCycleState()
 	state.Write(framework.PodsToActivateKey, framework.NewPodsToActivate())

@@ -94,7 +94,7 @@ func (o *options) rootCommand() *cobra.Command {
 	flags.BoolVar(&o.ignoreInstalled, "ignore-installed", false, "Use --config or the defaults even if Plimsoll is installed")
 	flags.StringVar(&o.profile, "profile", "", "The Plimsoll profile to use; by default the one that a pod names, else the first")
 
-	root.AddCommand(o.nodesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.snapshotCommand())
+	root.AddCommand(o.nodesCommand(), o.movesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.snapshotCommand())
 	o.completeFlags(root)
 	return root
 }

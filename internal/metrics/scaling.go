@@ -1,7 +1,9 @@
 package metrics
 
-// The metrics of stand-ins and rebalancing.
+// The metrics of stand-ins and moves.
 var (
 	StandIns           = gauge("stand_ins", "Stand-ins that ask an autoscaler for nodes.", "profile")
 	RebalanceEvictions = counter("rebalance_evictions_total", "Pods evicted to bring a split back.", "profile")
+	Moves              = counter("moves_total", "Pods evicted so that their replacements land on better nodes.", "profile", "cause")
+	NodesOverTheLine   = gauge("nodes_over_the_line", "Nodes whose use is over their line, and over what their pods request.", "profile")
 )

@@ -42,6 +42,7 @@ type Cache struct {
 	cluster  cshim.Cluster
 	clocks   map[string]*clock       // by node name
 	departed map[string]departedPods // by node name
+	emptied  sets.Set[string]        // by moves
 	overdue  sets.Set[types.UID]     // the pods that were placed after maxHold
 
 	spareRules     cshim.Rules

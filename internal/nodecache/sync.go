@@ -134,7 +134,7 @@ func (c *Cache) readNode(r *row, node *v1.Node) {
 		c.complain(node, wrong)
 	}
 	r.node = node
-	r.in.MemoryCeilingBp = rules.MemoryCeilingBp
+	r.in.MemoryCeilingBp, r.in.Emptied = rules.MemoryCeilingBp, cshim.FlagOf(c.emptied.Has(node.Name))
 	r.in.Capacity, r.in.HugePages = podinfo.Listed(node.Status.Capacity), podinfo.HugePages(node)
 	r.in.CreatedMs = podinfo.Millis(node.CreationTimestamp)
 	r.in.Usage, _ = c.usageOf(node)

@@ -11,3 +11,9 @@ func (l *Listers) BoundVolumes(pod *v1.Pod) (bound []*v1.PersistentVolume) {
 	}
 	return bound
 }
+
+// IsOnNodeDisk says whether a pod's volume is a claim whose data lies on one node.
+func (l *Listers) IsOnNodeDisk(pod *v1.Pod, volume *v1.Volume) bool {
+	bound := l.boundVolume(pod, volume)
+	return bound != nil && (bound.Spec.Local != nil || bound.Spec.HostPath != nil || isLocal(bound))
+}

@@ -30,20 +30,18 @@ func (p *Profile) addControllers(ctx context.Context) error {
 	if client, err = kubeclient.New(p.Framework, 0); err != nil {
 		return err
 	}
-	scaleUp := p.Args.ScaleUp.Autoscaler != args.None
-	if scaleUp {
+	if p.Args.ScaleUp.Autoscaler != args.None {
 		p.StandIns = standin.New(standin.Config{ScaleUp: p.Args.ScaleUp, Profile: name, Settings: &p.Args.Settings}, client.CoreV1(), informers, recorder)
 	}
-	p.mover, err = move.New(move.Config{Profile: name, Interval: p.Args.Usage.Interval, ScaleUp: scaleUp}, client.CoreV1(), informers, recorder)
-	return err
+	return p.addMover()
 }
 
 func (p *Profile) startControllers(ctx context.Context) {
 	if p.StandIns != nil {
 		go p.StandIns.Run(ctx, p.needs, p.Pending.Changed())
 	}
-	if p.mover != nil && p.Loop != nil {
-		go p.mover.Run(ctx, p.dryRun)
+	if p.Loop != nil {
+		go p.mover.Run(ctx, p.betweenCycles, p.Rooms)
 	}
 }
 
@@ -70,13 +68,16 @@ func (p *Profile) refusedNodes(h *pending.Held) (nodes []*v1.Node) {
 	return nodes
 }
 
-func (p *Profile) dryRun(ctx context.Context, r cycle.Replacement) (landing cycle.Landing, err error) {
-	err = p.Loop.BetweenCycles(ctx, p.Framework, func(nodes []fwk.NodeInfo) (err error) {
-		landing, err = p.DryRun(ctx, nodes, r)
+// addMover is for Observe mode too, where it only reports the nodes that are over their line.
+func (p *Profile) addMover() error {
+	client, err := kubeclient.New(p.Framework, 0)
+	if err != nil {
 		return err
-	})
-	if landing.Node != nil && p.StandIns != nil {
-		p.StandIns.Release(ctx, r.Pod)
 	}
-	return landing, err
+	p.mover = move.New(&p.Env, client.CoreV1(), p.StandIns)
+	return nil
+}
+
+func (p *Profile) betweenCycles(ctx context.Context, cycle func([]fwk.NodeInfo) error) error {
+	return p.Loop.BetweenCycles(ctx, p.Framework, cycle)
 }

@@ -32,15 +32,16 @@ type Profile struct {
 	cycle.Env
 	StockScores *report.StockScores // in Observe mode
 
-	// None of the controllers is needed to place a pod, and Observe mode has none.
+	// None of the controllers is needed to place a pod, and in Observe mode none writes.
 	Seats    *seats.Ledger
 	StandIns *standin.Controller // nil without scaleUp
-	mover    *move.Rebalancer
+	mover    *move.Controller
 
 	// Lead starts the work that a standby must not do. Only its first call does anything.
 	Lead func()
-	// Loop is nil in a scheduler that did not call plugin.Attach.
-	Loop *upstream.Loop
+	// These are nil in a scheduler that did not call plugin.Attach.
+	Loop  *upstream.Loop
+	Rooms *upstream.Rooms
 
 	source *source // nil without one
 }
@@ -85,7 +86,7 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (*Profil
 		return nil, err
 	}
 	if a.Observe {
-		return p, nil
+		return p, p.addMover()
 	}
 	return p, p.addControllers(ctx)
 }

@@ -2,6 +2,7 @@ package autoscalers
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -86,6 +87,8 @@ func TestProtectedPodsStay(t *testing.T) {
 	}
 	b.Create(Pod("bare", Rule("split", "spot=1"), Rule("rebalance", "true"), Rule("group", "bare")))
 	b.Settle("bare", 1)
+	b.Create(Job(2, 2, rebalanced("job", "spot=1")))
+	b.Settle("job", 2)
 	b.stallRollout("rolling")
 	b.overflow(1, "disposable", scratch, Annotation("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes", "data"))
 	b.Create(spot("spot"))
@@ -154,12 +157,13 @@ func TestADisruptionBudgetPutsOffTheMove(t *testing.T) {
 	b.budget("web", 0)
 	b.Create(spot("spot"))
 	b.Eventually("a refusal", func() bool { return b.writes("create", "pods/eviction", http.StatusTooManyRequests) > 0 })
+	b.expectWords(b.AwaitEvent("CannotMove", "web").Message, "disruption budget")
 	b.expectEvictions(0)
 	b.budget("web", 1)
 	b.awaitSplit("web", Counts{"spot": 2})
 }
 
-func TestAMoveThatDidNotHelpIsNotRepeated(t *testing.T) {
+func TestAMoveThatDidNotHelpIsNotRepeatedEvenByANewLeader(t *testing.T) {
 	b := newBed(t, onDemand("od"))
 	b.grantEviction()
 	b.start("")
@@ -170,6 +174,13 @@ func TestAMoveThatDidNotHelpIsNotRepeated(t *testing.T) {
 	b.Patch("replicaset", replicaSet, "spec: {template: {spec: {nodeSelector: {"+CapacityType+": on-demand}}}}")
 	b.Create(spot("spot"))
 	b.expectWords(b.AwaitEvent("RebalanceFailed", "web").Message, "pauses for 1m0s", "no nearer")
+	b.Eventually("the pause to be written down", func() bool {
+		return Count(b.Pods("web"), func(pod *v1.Pod) bool {
+			return strings.Contains(pod.Annotations["moves.plimsoll.dev/last-move"], "pausedUntil")
+		}) == 1
+	})
+	b.scheduler.Kill()
+	b.start("")
 	b.expectEvictions(1)
 }
 

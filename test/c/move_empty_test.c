@@ -24,6 +24,12 @@ TEST(the_emptiest_node_goes_to_the_fullest_that_has_room)
     assert_same(site_used(site, 0), 80 * GI);
     assert_same(site_used(site, 1), 0);
     assert_same(site->nodes[1].history.emptying_ms, 0);
+    for (int32_t days = 0; days < 2; days++, site->pass.now_ms += DAY) {
+        site_fail_over(site);
+        assert_same(site_pass(site), 0);
+        for (int32_t n = 0; n < site->pass.node_count; n++)
+            assert_same(site->nodes[n].history.emptied, n == 1 && days == 0);
+    }
     site_free(site);
 }
 

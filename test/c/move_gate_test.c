@@ -53,6 +53,7 @@ TEST(pods_that_never_move)
         {PL_POD_ASKS_ITSELF | PL_POD_OF_GANG, 2, PL_BLOCKER_GANG},
         {PL_POD_ASKS_ITSELF | PL_POD_LOCAL_VOLUME, 2, PL_BLOCKER_LOCAL_VOLUME},
         {PL_POD_ASKS_ITSELF | PL_POD_PROTECTED, 2, PL_BLOCKER_PROTECTED},
+        {PL_POD_ARRIVING, 2, PL_BLOCKER_ARRIVING},
         {PL_POD_OPTED_OUT, 2, PL_BLOCKER_OPTED_OUT},
     };
     struct site *site = asking_site(1);
@@ -228,7 +229,7 @@ TEST(a_plan_has_a_limit)
 TEST(bad_calls)
 {
     struct site *site = asking_site(1);
-    const struct pl_move move = {.pod = 0};
+    const struct pl_move move = {.pod = 0, .target = PL_NONE};
     int32_t *const FIELDS[] = {&site->pass.size,          &site->pass.pod_count,
                                &site->nodes[1].size,      &site->nodes[1].first_pod,
                                &site->nodes[0].pod_count, &site->listed[1].size,
@@ -247,6 +248,7 @@ TEST(bad_calls)
     assert_same(pl_may_look(&site->pass, site->workloads, 1), PL_BAD_CALL);
     assert_same(pl_due_workloads(&site->pass, site->workloads, NULL), PL_BAD_CALL);
     assert_same(pl_record_move(ARRAYS(site), move, -1), PL_BAD_CALL);
+    assert_same(pl_record_move(ARRAYS(site), move, PL_EVICTED), PL_BAD_CALL);
     assert_same(pl_record_move(NULL, NULL, NULL, NULL, move, PL_EVICTED), PL_BAD_CALL);
     assert_same(pl_resume_move(NULL, PL_CAUSE_HOT_NODE, NOW, NOW), PL_BAD_CALL);
     assert_same(pl_resume_pause(NULL, NOW, 1, NOW), PL_BAD_CALL);

@@ -19,7 +19,7 @@ static void add_random_pod(struct site *site, struct dice *dice, int32_t workloa
     pod->request[PL_MEMORY] = one_in(dice, 3) ? used : roll64(dice, 0, used / 2);
     pod->peak[PL_MEMORY] = one_in(dice, 4) ? used + roll64(dice, 0, 8 * GI) : used;
     pod->priority = roll(dice, 0, 1);
-    pod->facts = one_in(dice, 25) ? 1 << roll(dice, 0, 10) : 0;
+    pod->facts = one_in(dice, 25) ? 1 << roll(dice, 0, 11) : 0;
 }
 
 static struct site *random_site(struct dice *dice)

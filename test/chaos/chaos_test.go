@@ -56,5 +56,6 @@ func TestChaos(t *testing.T) {
 	if len(w.checked) == 0 || w.heldSeen == 0 {
 		t.Error("the run never tested the line")
 	}
+	w.checkMovesStop()
 	w.checkNothingIsLeft(before)
 }

@@ -50,6 +50,9 @@ func (w *world) checkSafety() {
 			w.t.Fatalf("%s was bound to %s, which now uses %dGi\n%s", pod.Name, node, sum.usedGi[node], w.Describe())
 		}
 	}
+	if wrong := w.evicted.wrong(); wrong != "" {
+		w.t.Fatalf("%s\n%s", wrong, w.Describe())
+	}
 	for revision, count := range sum.onDemand {
 		if count > cappedMax {
 			w.t.Fatalf("revision %q of capped has %d pods on on-demand\n%s", revision, count, w.Describe())
@@ -76,7 +79,7 @@ func (w *world) awaitCalm() {
 		}
 	}()
 	w.await("calm", func() bool {
-		amiss = cmp.Or(w.crowdAmiss(), w.splitsAmiss())
+		amiss = cmp.Or(w.crowdAmiss(), w.splitsAmiss(), w.spreadAmiss())
 		if state := w.state(); amiss != "" || state != lastState {
 			lastState, since = state, time.Now()
 		}
@@ -154,7 +157,7 @@ func (w *world) footprint() footprint {
 // checkNothingIsLeft removes the workloads, and looks for what the scheduler has kept of them.
 func (w *world) checkNothingIsLeft(before footprint) {
 	const spareGoroutines, spareBytes = 10, 64 << 20
-	w.Delete("deployment", append(crowd, "web")...)
+	w.Delete("deployment", append(crowd, "web", "even")...)
 	w.Delete("statefulset", "db")
 	w.await("the scheduler to forget the pods", func() bool {
 		return w.scheduler.Metric("plimsoll_held_pods")+w.scheduler.Metric("plimsoll_pods_off_split")+w.scheduler.Metric("scheduler_pending_pods") == 0

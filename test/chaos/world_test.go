@@ -14,7 +14,8 @@ import (
 )
 
 // The cluster has two halves. The crowd wants more memory than the tight nodes have, which tests
-// the line. The roomy nodes never fill, so the splits there must be exact.
+// the line, and moves off those that grow hot. The roomy nodes never fill, so the splits there must
+// be exact, and a workload that asks to be rebalanced must end up even.
 const (
 	half      = "half"
 	tight     = "tight"
@@ -52,18 +53,20 @@ type world struct {
 
 	checked  map[types.UID]bool
 	heldSeen int
+	evicted  *evictions
 }
 
 func newWorld(t *testing.T, c *Cluster, random *rand.Rand) *world {
 	w := &world{
 		Cluster: c, t: t, random: random,
-		replicas: map[string]int{"plain": 12, "picky": 12, "capped": 12, "web": 10, "db": 5},
+		replicas: map[string]int{"plain": 12, "picky": 12, "capped": 12, "web": 10, "db": 5, "even": 8},
 		revision: map[string]string{}, hogGi: map[string]int{}, unknown: map[string]bool{}, checked: map[types.UID]bool{},
 	}
 	for _, pool := range []string{"spot", "spot", "on-demand", "on-demand"} {
 		w.addTightNode(pool)
 		w.addNode(roomy, pool)
 	}
+	w.evicted = watchEvictions(c)
 	w.startScheduler()
 	w.awaitTrueSample()
 	w.beginRound()
@@ -75,7 +78,7 @@ func newWorld(t *testing.T, c *Cluster, random *rand.Rand) *world {
 func (w *world) createWorkloads() {
 	rules := map[string][]PodOption{
 		"picky":  {PreferNodes(50, CapacityType, "spot"), PreferAway(10, "plain")},
-		"capped": {Rule("split", "spot=3,on-demand=1"), Rule("split-max", fmt.Sprint("on-demand=", cappedMax))},
+		"capped": {Rule("rebalance", "false"), Rule("split", "spot=3,on-demand=1"), Rule("split-max", fmt.Sprint("on-demand=", cappedMax))},
 	}
 	for _, app := range crowd {
 		size := fmt.Sprint(crowdGi[app], "Gi")
@@ -90,6 +93,8 @@ func (w *world) createWorkloads() {
 	db := StatefulSet(int32(w.replicas["db"]), split("db"))
 	db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
 	w.Create(Deployment(int32(w.replicas["web"]), split("web")), db)
+
+	w.Create(Deployment(int32(w.replicas["even"]), Template("even", OnlyOn(half, roomy), Rule("rebalance", "true"), Spread("even", v1.LabelHostname, v1.ScheduleAnyway))))
 }
 
 func (w *world) addNode(inHalf, pool string, options ...NodeOption) string {
@@ -125,7 +130,7 @@ func (w *world) nodesIn(inHalf string) (nodes []*v1.Node) {
 // Samples never go stale here and no hold ends, so the line has no excuse but missing figures.
 func (w *world) startScheduler() {
 	w.allUnknown = w.allUnknown || w.starved
-	w.scheduler = w.LaunchScheduler(SchedulerOptions{LeaderElect: true, Args: "{usage: {maxAge: 24h}, headroom: {maxHold: forever}}"})
+	w.scheduler = w.LaunchScheduler(SchedulerOptions{LeaderElect: true, Args: "{usage: {maxAge: 24h}, headroom: {maxHold: forever}, moves: {hotNodes: true, after: 1s}}"})
 }
 
 // supervise does the kubelet's job for a leader that lost its lease. Any other exit is a crash.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 
+	"plimsoll.dev/plimsoll/internal/controller/move"
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
@@ -27,11 +28,14 @@ func Reduce(object manifest.Object) manifest.Object {
 	case *v1.Service:
 		return &v1.Service{ObjectMeta: meta, Spec: v1.ServiceSpec{Selector: o.Spec.Selector}}
 	case *v1.ReplicationController:
-		return &v1.ReplicationController{ObjectMeta: meta, Spec: v1.ReplicationControllerSpec{Selector: o.Spec.Selector}}
+		return &v1.ReplicationController{ObjectMeta: meta, Spec: v1.ReplicationControllerSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas},
+			Status: v1.ReplicationControllerStatus{AvailableReplicas: o.Status.AvailableReplicas}}
 	case *appsv1.ReplicaSet:
-		return &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector}}
+		return &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas},
+			Status: appsv1.ReplicaSetStatus{AvailableReplicas: o.Status.AvailableReplicas}}
 	case *appsv1.StatefulSet:
-		return &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: o.Spec.Selector, Ordinals: o.Spec.Ordinals}}
+		return &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: o.Spec.Selector, Ordinals: o.Spec.Ordinals, Replicas: o.Spec.Replicas},
+			Status: appsv1.StatefulSetStatus{AvailableReplicas: o.Status.AvailableReplicas, UpdateRevision: o.Status.UpdateRevision}}
 	}
 	return reduceStorage(meta, object)
 }
@@ -83,7 +87,7 @@ func bearsOnScheduling(annotation string) bool {
 	case v1.PodDeletionCost, v1.BetaStorageClassAnnotation, v1.MigratedPluginsAnnotationKey, volume.AnnBindCompleted, volume.AnnSelectedNode:
 		return true
 	}
-	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || MistypedRule(annotation) != ""
+	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || move.Reads(annotation) || MistypedRule(annotation) != ""
 }
 
 // MistypedRule returns the annotation that was meant by one such as plimsoll.io/split, or "".

@@ -41,6 +41,9 @@ func reduceVolumes(volumes []v1.Volume) (kept []v1.Volume) {
 		if v.Ephemeral != nil {
 			source.Ephemeral = &v1.EphemeralVolumeSource{}
 		}
+		if v.HostPath != nil {
+			source.HostPath = &v1.HostPathVolumeSource{}
+		}
 		if v.EmptyDir != nil {
 			source.EmptyDir = &v1.EmptyDirVolumeSource{Medium: v.EmptyDir.Medium}
 		}
@@ -61,6 +64,8 @@ func reduceStatus(status *v1.PodStatus) v1.PodStatus {
 		switch c.Type {
 		case v1.PodScheduled: // its message is the scheduler's own
 			kept.Conditions = append(kept.Conditions, c)
+		case v1.PodReady:
+			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status})
 		case v1.PodResizePending:
 			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
 		}

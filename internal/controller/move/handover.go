@@ -1,0 +1,63 @@
+package move
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+)
+
+const (
+	lastMoveAnnotation = "moves.plimsoll.dev/last-move"
+	longestLastMove    = 1024
+)
+
+// lastMove is written on a replacement, so that a new leader neither repeats the move nor undoes it.
+type lastMove struct {
+	From        string    `json:"from"`
+	Cause       string    `json:"cause"`
+	At          time.Time `json:"at"`
+	PausedUntil time.Time `json:"pausedUntil,omitzero"` // if the move did not help
+	Setbacks    int32     `json:"setbacks,omitempty"`
+}
+
+func (c *Controller) writeLastMove(ctx context.Context, pod *v1.Pod, move lastMove) (done bool) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	// Neither fails on these types. The UID spares a new pod of the same name.
+	value, _ := json.Marshal(move)
+	patch, _ := json.Marshal(metav1.PartialObjectMetadata{
+		ObjectMeta: metav1.ObjectMeta{UID: pod.UID, Annotations: map[string]string{lastMoveAnnotation: string(value)}},
+	})
+	_, err := c.client.Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		klog.FromContext(ctx).Error(err, "Cannot note a move on its replacement", "pod", klog.KObj(pod))
+		return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) // to try again would be no use
+	}
+	return true
+}
+
+// takeOver reads what earlier leaders wrote. A note that cannot be read costs only its contents.
+func (p *pass) takeOver() {
+	for _, w := range p.workloads {
+		for _, m := range w.members {
+			text := m.pod.Annotations[lastMoveAnnotation]
+			var move lastMove
+			if text == "" || len(text) > longestLastMove || m.pod.Spec.SchedulerName != p.profile || json.Unmarshal([]byte(text), &move) != nil {
+				continue
+			}
+			p.Workloads[w.index].Resume(move.PausedUntil.UnixMilli(), move.Setbacks, p.Pass.NowMs)
+			source, found := p.nodeIndex[move.From]
+			for cause, name := range causeNames {
+				if name == move.Cause && found && p.nodes[source].CreationTimestamp.Time.Before(move.At) {
+					p.Nodes[source].Resume(cause, move.At.UnixMilli(), p.Pass.NowMs)
+				}
+			}
+		}
+	}
+}
