@@ -23,6 +23,7 @@ func compareLayouts(t *testing.T, path string, mirror, c reflect.Type) {
 	switch {
 	case mirror.Size() != c.Size():
 		t.Errorf("%s has %d bytes, and %d in C", path, mirror.Size(), c.Size())
+	case mirror == c: // only C uses it
 	case c.Kind() == reflect.Array:
 		compareLayouts(t, path+"[]", mirror.Elem(), c.Elem())
 	case c.Kind() == reflect.Struct:

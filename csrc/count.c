@@ -24,7 +24,7 @@ static struct pl_size size_on_node(const struct projection *p, const struct pl_p
     }
     const bool overdue = pod->flags & PL_POD_WAS_OVERDUE;
     const struct pl_size size = pli_size(pod, history, r, overdue);
-    if (size.source != PL_FROM_ANNOTATION || (!lapsed && size.estimate <= allocatable))
+    if (pod->expected_memory <= 0 || (!lapsed && size.estimate <= allocatable))
         return size;
     struct pl_pod_info undeclared = *pod;
     undeclared.expected_memory = 0;

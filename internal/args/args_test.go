@@ -10,6 +10,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"plimsoll.dev/plimsoll/cshim"
@@ -41,7 +42,7 @@ func TestTheRecommendedProfileShowsTheDefaults(t *testing.T) {
 func TestEachArgumentReachesItsSetting(t *testing.T) {
 	got, err := decode(`
 mode: Observe
-usage: {source: Prometheus, interval: 1s, maxAge: 2s, warmUp: 0, prometheus: {url: somewhere}}
+usage: {source: Prometheus, interval: 1s, maxAge: 2s, warmUp: 0, history: 1h, store: a/b, prometheus: {url: somewhere}}
 headroom: {memoryCeilingPercent: 92.5, cpuCeilingPercent: 70, maxHold: Forever}
 capacityRatio:
   basis: Requests
@@ -49,12 +50,14 @@ capacityRatio:
   resources: [{name: nvidia.com/gpu, weight: 5}, {name: ephemeral-storage}]
 preferences: Weighted
 shortlist: 1
-scaleUp: {autoscaler: Karpenter, namespace: spare, maxStandIns: 7}`)
+scaleUp: {autoscaler: Karpenter, namespace: spare, maxStandIns: 7}
+moves: {hotNodes: true, after: 1m, maxAtOnce: 2}`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := &Args{
 		Observe: true, Usage: Usage{Source: Prometheus, Interval: time.Second}, ScaleUp: ScaleUp{Karpenter, "spare", 7},
+		History: History{time.Hour, types.NamespacedName{Namespace: "a", Name: "b"}}, Moves: Moves{true, false, time.Minute, 2},
 		Scored: []v1.ResourceName{"nvidia.com/gpu", "ephemeral-storage"},
 		Settings: cshim.Settings{
 			IntervalMs: 1000, MaxAgeMs: 2000, MaxHoldMs: cshim.Forever, CeilingBp: [...]int32{9250, 7000},
@@ -87,9 +90,13 @@ func TestABadArgumentIsNamed(t *testing.T) {
 		"usage.interval":                {"usage: {interval: 15}", "usage: {interval: 0s}", "usage: {interval: [1s]}", "usage: {interval: 99999h}"},
 		"usage.maxAge":                  {"usage: {maxAge: -1m}", "usage: {maxAge: forever}"},
 		"usage.warmUp":                  {"usage: {warmUp: -1s}", "usage: {warmUp: soon}"},
+		"usage.history":                 {"usage: {history: 8d}", "usage: {history: -1h}"},
+		"usage.store":                   {"usage: {store: history}", "usage: {store: a/b/c}", "usage: {store: /b}"},
+		"moves.after":                   {"moves: {after: 5}"},
+		"moves.maxAtOnce":               {"moves: {maxAtOnce: 0}"},
 		"headroom.maxHold":              {"headroom: {maxHold: -5m}", "headroom: {maxHold: never}"},
 		"headroom.memoryCeilingPercent": {"headroom: {memoryCeilingPercent: 100.01}", "headroom: {memoryCeilingPercent: 85%}", "headroom: {memoryCeilingPercent: 42949757.96}"},
-		"headroom.cpuCeilingPercent":    {"headroom: {cpuCeilingPercent: -1}", "headroom: {cpuCeilingPercent: 1e300}"},
+		"headroom.cpuCeilingPercent":    {"headroom: {cpuCeilingPercent: -1}", "headroom: {cpuCeilingPercent: 1.0}", "headroom: {cpuCeilingPercent: 0.92}", "headroom: {cpuCeilingPercent: 1e300}"},
 		"preferences":                   {"preferences: Soft"},
 		"shortlist":                     {"shortlist: 0", "shortlist: 101", "shortlist: 1.5", "shortlist: 4294967297"},
 		"scaleUp.autoscaler":            {"scaleUp: {autoscaler: KEDA}"},

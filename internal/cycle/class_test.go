@@ -82,6 +82,7 @@ func (b twins) place(pod *v1.Pod) *dryrun.Decision {
 	}
 	decision, err := b.ours.Place(b.t.Context(), pod)
 	check(b.t, err)
+	b.ours.Plimsoll.Pending.Release(pod.UID) // or a pod that waits would keep its seat
 	if decision.Node != "" {
 		b.pods = append(b.pods, fixture.With(pod, fixture.On(decision.Node)))
 		check(b.t, b.stock.Add(b.pods[len(b.pods)-1]))
@@ -104,10 +105,17 @@ func (b twins) drift(step int) {
 	case i < len(b.pods) && b.OneIn(2):
 		b.pods[i] = fixture.With(b.pods[i], fixture.Terminating)
 		b.add(b.pods[i])
-	case i < len(b.pods):
+	case i < len(b.pods) && !b.isLastMeasured(b.pods[i]):
 		b.remove(b.pods[i])
 		b.pods = slices.Delete(b.pods, i, i+1)
 	}
+}
+
+// isLastMeasured is true of the pod without which nothing is known of its app.
+func (w *world) isLastMeasured(pod *v1.Pod) bool {
+	return pod.Status.StartTime != nil && !slices.ContainsFunc(w.pods, func(other *v1.Pod) bool {
+		return other != pod && other.Status.StartTime != nil && w.appOf(other) == w.appOf(pod)
+	})
 }
 
 // bestClass starts from the nodes that the stock filters allow, and notes each rule that removes some.
@@ -124,13 +132,20 @@ func (b twins) bestClass(pod *v1.Pod, removedBy map[string]int) (class []string,
 		removedBy[rule] += before - len(nodes)
 		return len(nodes) < before
 	}
-	drop("the line", func(node *v1.Node) bool { return b.overTheLine(pod, node) })
+	drop("the line", func(node *v1.Node) bool { return b.overTheLine(pod, node, b.load(node)) })
 	drop("split-max", b.atSplitMax(pod))
+	if isFirstChoice := b.firstChoice(pod); isFirstChoice != nil {
+		drop("wait", func(node *v1.Node) bool { return !isFirstChoice(node) })
+	}
 	for _, rule := range b.rules(pod) {
 		if len(nodes) > 0 {
 			least := slices.MinFunc(nodes, func(x, y *v1.Node) int { return cmp.Compare(rule.cost(x), rule.cost(y)) })
 			ranked = drop(rule.name, func(node *v1.Node) bool { return rule.cost(node) > rule.cost(least) }) || ranked
 		}
+	}
+	if len(nodes) > 0 && pod.Annotations["plimsoll.dev/preferences"] != "weighted" {
+		coolest := b.margin(slices.MaxFunc(nodes, func(x, y *v1.Node) int { return cmp.Compare(b.margin(x), b.margin(y)) }))
+		drop("warmth", func(node *v1.Node) bool { return b.margin(node) < min(1500, coolest-500) })
 	}
 	for _, node := range nodes {
 		class = append(class, node.Name)
@@ -180,7 +195,7 @@ func TestPodsLandInTheBestFeasibleClass(t *testing.T) {
 			}
 		})
 	}
-	for _, rule := range []string{"the line", "split-max", "the split", "preferences", "soft taints", "spread", "spread within the pool"} {
+	for _, rule := range []string{"the line", "split-max", "wait", "the split", "a spread that bounds a preference", "warmth", "preferences", "soft taints", "spread", "spread within the pool"} {
 		if ran == *seeds && removedBy[rule] == 0 {
 			t.Errorf("no node was ever removed by %s, so nothing was proven of it", rule)
 		}
@@ -199,6 +214,7 @@ func TestSoftRulesNeverLeaveAPodPending(t *testing.T) {
 			b := newTwins(t, w, fmt.Sprint("shortlist: ", 1+seed%3*8))
 			for range 2 * len(w.nodes) {
 				pod := w.newPod()
+				delete(pod.Annotations, "plimsoll.dev/wait")
 				fixture.Requests(1000, 0)(pod)
 				pod.Spec.Containers[0].Ports = []v1.ContainerPort{{HostPort: 80}}
 				theirs, err := b.stock.Decide(t.Context(), pod)

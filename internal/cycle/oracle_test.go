@@ -3,6 +3,7 @@ package cycle_test
 // The rules of placement once more, by brute force and with none of the plugin's code.
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -28,6 +29,16 @@ func (w *world) rules(pod *v1.Pod) (rules []rule) {
 	if a.weights != nil {
 		rules = append(rules, rule{"the split", w.splitCost(pod)})
 	}
+	bounds := func(spread v1.TopologySpreadConstraint) bool {
+		return strict && slices.ContainsFunc(preferredBy(pod), func(term v1.PreferredSchedulingTerm) bool {
+			return term.Preference.MatchExpressions[0].Key == spread.TopologyKey
+		})
+	}
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		if bounds(spread) {
+			rules = append(rules, rule{"a spread that bounds a preference", w.excess(pod, spread)})
+		}
+	}
 	if strict {
 		rules = append(rules, rule{"preferences", w.preferenceCost(pod)},
 			rule{"soft taints", func(node *v1.Node) int { return untolerated(pod, node, v1.TaintEffectPreferNoSchedule) }})
@@ -37,7 +48,9 @@ func (w *world) rules(pod *v1.Pod) (rules []rule) {
 		if !strict && spread.WhenUnsatisfiable == v1.ScheduleAnyway {
 			continue
 		}
-		rules = append(rules, rule{"spread", w.excess(pod, spread)})
+		if !bounds(spread) {
+			rules = append(rules, rule{"spread", w.excess(pod, spread)})
+		}
 		if a.weights != nil {
 			withinPool = append(withinPool, rule{"spread within the pool", w.poolMates(pod, spread.TopologyKey)})
 		}
@@ -45,10 +58,14 @@ func (w *world) rules(pod *v1.Pod) (rules []rule) {
 	return append(rules, withinPool...)
 }
 
-func (w *world) estimate(pod *v1.Pod) int64 {
+func declaredBy(pod *v1.Pod) int64 {
 	if text, ok := pod.Annotations["plimsoll.dev/expected-memory"]; ok {
-		return new(resource.MustParse(text)).Value()
+		return max(new(resource.MustParse(text)).Value(), requestOf(pod))
 	}
+	return 0
+}
+
+func (w *world) learned(pod *v1.Pod) int64 {
 	switch a := w.appOf(pod); {
 	case a.measured:
 		return max(requestOf(pod), a.uses)
@@ -60,26 +77,102 @@ func (w *world) estimate(pod *v1.Pod) int64 {
 
 func requestOf(pod *v1.Pod) int64 { return pod.Spec.Containers[0].Resources.Requests.Memory().Value() }
 
-func (w *world) overTheLine(pod *v1.Pod, node *v1.Node) bool {
+func sizeOf(node *v1.Node) int64 { return node.Status.Allocatable.Memory().Value() }
+
+func lineOf(node *v1.Node) int64 {
+	own, _ := strconv.ParseInt(node.Labels["plimsoll.dev/memory-ceiling"], 10, 64)
+	return cmp.Or(own, 85)
+}
+
+type load struct {
+	projected, peak, requested int64
+	pods                       int
+}
+
+func (w *world) load(node *v1.Node) load {
+	l := load{projected: w.system[node.Name], peak: w.system[node.Name]}
+	for _, pod := range w.pods {
+		if pod.Spec.NodeName != node.Name {
+			continue
+		}
+		a, count := w.appOf(pod), w.learned(pod)
+		if declared := declaredBy(pod); pod.Status.StartTime != nil {
+			count = a.uses
+		} else if declared > 0 && declared <= sizeOf(node) {
+			count = declared
+		}
+		l.projected, l.peak, l.requested, l.pods = l.projected+count, l.peak+count, l.requested+requestOf(pod), l.pods+1
+		if a.measured {
+			l.peak += max(a.uses-count, 0)
+		}
+	}
+	return l
+}
+
+func (w *world) overTheLine(pod *v1.Pod, node *v1.Node, l load) bool {
 	if _, measured := w.sample.Nodes[node.Name]; !measured || pod.Spec.PriorityClassName != "" {
 		return false
 	}
-	projected, requested := w.system[node.Name]+w.estimate(pod), requestOf(pod)
-	for _, other := range w.pods {
-		if other.Spec.NodeName != node.Name {
+	estimate, size := cmp.Or(declaredBy(pod), w.learned(pod)), sizeOf(node)
+	if l.pods == 0 && 4*l.projected < size {
+		estimate = cmp.Or(declaredBy(pod), requestOf(pod))
+	}
+	projected, requested := l.projected+estimate, l.requested+requestOf(pod)
+	return projected > size || (100*projected > lineOf(node)*size && 100*(projected-requested) > 5*size)
+}
+
+// margin is by how many points a node's peak is under its line, in hundredths and rounded up.
+func (w *world) margin(node *v1.Node) int64 {
+	if _, measured := w.sample.Nodes[node.Name]; !measured {
+		return 10000
+	}
+	return 100*lineOf(node) - 10000*w.load(node).peak/sizeOf(node)
+}
+
+// firstChoice is nil for a pod that does not wait, or whose wait can do no good.
+func (w *world) firstChoice(pod *v1.Pod) (is func(*v1.Node) bool) {
+	if pod.Annotations["plimsoll.dev/wait"] == "" {
+		return nil
+	}
+	if a := w.appOf(pod); a.weights != nil {
+		if first, has := w.firstPool(pod); has {
+			is = func(node *v1.Node) bool { name, _ := a.poolOf(node); return name == first }
+		}
+	}
+	if terms := preferredBy(pod); is == nil && len(terms) > 0 {
+		heaviest := slices.MaxFunc(terms, func(x, y v1.PreferredSchedulingTerm) int { return cmp.Compare(x.Weight, y.Weight) }).Weight
+		is = func(node *v1.Node) bool {
+			return slices.ContainsFunc(terms, func(term v1.PreferredSchedulingTerm) bool {
+				in := term.Preference.MatchExpressions[0]
+				return term.Weight == heaviest && slices.Contains(in.Values, node.Labels[in.Key])
+			})
+		}
+	}
+	inService := false
+	for _, node := range w.nodes {
+		if is == nil || !is(node) {
 			continue
 		}
-		if requested += requestOf(other); other.Status.StartTime != nil {
-			projected += w.appOf(other).uses
-		} else {
-			projected += w.estimate(other)
+		lacksLabel := slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(rule v1.TopologySpreadConstraint) bool {
+			return rule.WhenUnsatisfiable == v1.DoNotSchedule && node.Labels[rule.TopologyKey] == ""
+		})
+		if !lacksLabel && untolerated(pod, node, v1.TaintEffectNoSchedule) == 0 && !w.overTheLine(pod, node, load{}) &&
+			labels.SelectorFromSet(pod.Spec.NodeSelector).Matches(labels.Set(node.Labels)) {
+			return is
 		}
+		inService = inService || !node.Spec.Unschedulable
 	}
-	size, line := node.Status.Allocatable.Memory().Value(), int64(85)
-	if own, err := strconv.ParseInt(node.Labels["plimsoll.dev/memory-ceiling"], 10, 64); err == nil {
-		line = own
+	if inService {
+		return nil
 	}
-	return projected > size || (100*projected > line*size && 100*(projected-requested) > 5*size)
+	return is
+}
+
+func preferredBy(pod *v1.Pod) []v1.PreferredSchedulingTerm {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return nil
+	}
+	return pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
 }
 
 // count sums the live pods that pass a test, by a name that their nodes are given.
@@ -157,7 +250,7 @@ func (w *world) atSplitMax(pod *v1.Pod) func(*v1.Node) bool {
 	}
 }
 
-func (w *world) splitCost(pod *v1.Pod) func(*v1.Node) int {
+func (w *world) lowestFreeSeats(pod *v1.Pod) map[string]int {
 	a := w.appOf(pod)
 	seats, placed, lowestFree := a.seats(30*(a.made+1)), w.count(w.replicaOf(pod), a.poolOf), map[string]int{}
 	for i, name := range seats {
@@ -166,8 +259,25 @@ func (w *world) splitCost(pod *v1.Pod) func(*v1.Node) int {
 		}
 	}
 	if ordinal, _ := strconv.Atoi(strings.TrimPrefix(pod.Name, a.name+"-")); a.kind == "StatefulSet" && ordinal < len(seats) {
-		lowestFree[seats[ordinal]] = -1
+		if _, free := lowestFree[seats[ordinal]]; free {
+			lowestFree[seats[ordinal]] = -1
+		}
 	}
+	return lowestFree
+}
+
+func (w *world) firstPool(pod *v1.Pod) (first string, has bool) {
+	lowestFree := w.lowestFreeSeats(pod)
+	for name, seat := range lowestFree {
+		if !has || seat < lowestFree[first] {
+			first, has = name, true
+		}
+	}
+	return first, has
+}
+
+func (w *world) splitCost(pod *v1.Pod) func(*v1.Node) int {
+	a, lowestFree := w.appOf(pod), w.lowestFreeSeats(pod)
 	return func(node *v1.Node) int {
 		name, named := a.poolOf(node)
 		if seat, has := lowestFree[name]; has {

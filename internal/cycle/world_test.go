@@ -131,7 +131,7 @@ func (w *world) replica(a *app) *v1.Pod {
 	case "StatefulSet":
 		pod = fixture.With(pod, fixture.Owner(a.kind, a.name), fixture.Label("controller-revision-hash", hash))
 	case "group":
-		pod = fixture.With(pod, fixture.Note("group", a.name))
+		pod = fixture.With(pod, fixture.Note("group", a.name), fixture.Requests(250, a.uses/(512*mi)*256*mi)) // so that they are alike
 	}
 	for key, figures := range map[string]map[string]int{"split": a.weights, "split-min": a.min, "split-max": a.max} {
 		var entries []string
@@ -175,6 +175,7 @@ func (w *world) newPod() *v1.Pod {
 		pod.Spec.NodeSelector = map[string]string{pool: fixture.Pick(w.Dice, "small", "large")}
 	})
 	sometimes(8, fixture.Note("expected-memory", fixture.Pick(w.Dice, "1Gi", "6Gi", "20Gi")))
+	sometimes(5, fixture.Note("wait", "forever"))
 	sometimes(8, fixture.Note("preferences", "weighted"))
 	sometimes(20, func(pod *v1.Pod) { pod.Spec.PriorityClassName = "system-node-critical" })
 	keys := []string{zone, host, pool}

@@ -79,12 +79,6 @@ func (h *History) Restore(data []byte) error {
 	return nil
 }
 
-// Check returns the error that Restore would.
-func Check(data []byte) error {
-	_, _, err := decode(data)
-	return err
-}
-
 func decode(data []byte) (head header, entries []entry, err error) {
 	read, err := binary.Decode(data, binary.LittleEndian, &head)
 	switch {

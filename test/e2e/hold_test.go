@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ func TestHeldPodIsToldWhyAndRetriedOnlyWhenThereIsRoom(t *testing.T) {
 	b.Metrics.SetNodeMemory("hot", "81Gi")
 	b.Metrics.SetNodeMemory("hotter", "93Gi")
 	b.start("headroom: {maxHold: forever}")
-	b.expectHeld(b.try("job", needs(7)), "memory line of 85 percent", "81", "7")
+	b.expectHeld(b.try("job", needs(7)), "memory line of 85 percent", "used 81Gi", "this pod 7Gi", "expected-memory")
 	b.expectWarning("FailedScheduling", "job", "memory line of 85 percent")
 	b.awaitMetric(1, "plimsoll_held_pods", "reason=memory_line")
 
@@ -30,6 +31,13 @@ func TestHeldPodIsToldWhyAndRetriedOnlyWhenThereIsRoom(t *testing.T) {
 	}
 	if retries := b.scheduler.Metric("scheduler_schedule_attempts_total") - attempts; retries > 0 {
 		t.Errorf("retried %v times on samples that showed no room", retries)
+	}
+
+	before := b.Pod("job")
+	b.Patch("node", "hot", "metadata: {labels: {any: change}}")
+	b.awaitMetric(2, "plimsoll_refusals_total")
+	if b.scheduler.AwaitSample(); WhyPending(b.Pod("job")) != WhyPending(before) {
+		t.Errorf("the cause is the same, but the message is now: %s", WhyPending(b.Pod("job")))
 	}
 
 	b.Metrics.SetNodeMemory("hotter", "77Gi")
@@ -60,10 +68,21 @@ func TestRestartDoesNotBeginAHoldAgain(t *testing.T) {
 	b.Metrics.SetNodeMemory("hot", "90Gi")
 	b.start("headroom: {maxHold: 1h}")
 	b.expectHeld(b.try("job"), memoryLine)
+	since, _, _ := strings.Cut(WhyPending(b.Pod("job")), ". As of")
 	b.scheduler.Kill()
-	b.Backdate(b.Pod("job"), 2*time.Hour)
+
+	b.Backdate(b.Pod("job"), 2*time.Hour) // as if it had been Pending for another reason before
+	nextSecond()
 	b.start("headroom: {maxHold: 1h}")
+	b.awaitMetric(1, "plimsoll_held_pods")
+	b.expectHeld(b.Pod("job"), since)
+	b.scheduler.Kill()
+
+	b.start("headroom: {maxHold: 1s}")
 	b.awaitOn("hot", "job")
+	if refusals := b.scheduler.Metric("plimsoll_refusals_total"); refusals > 0 {
+		t.Errorf("the new leader held the pod %v more times", refusals)
+	}
 }
 
 func TestFixForALeakRollsOutAfterMaxHold(t *testing.T) {

@@ -68,6 +68,10 @@ func TestSomePodsAreNeverRefused(t *testing.T) {
 	b.expectHeld(b.try("zonal", zonal), memoryLine)
 	b.expectHeld(b.try("pinned", pinnedTo("hot")), memoryLine)
 	b.expectHeld(b.try("urgent", urgent), memoryLine)
+	b.expectHeld(b.try("only-names-a-daemonset", func(p *v1.PodTemplateSpec) {
+		revisionOf("agent")(p)
+		p.OwnerReferences[0].Kind = "DaemonSet"
+	}), memoryLine)
 
 	b.expectOn("hot", "local", local, needs(10))
 	b.expectOn("hot", "node-critical", Priority("system-node-critical"), needs(10))
@@ -140,6 +144,24 @@ func TestPreemptionGoesByWhatVictimsUse(t *testing.T) {
 		if left := len(b.Pods(app)); left != want {
 			t.Errorf("%d pods of %s are left, want %d", left, app, want)
 		}
+	}
+}
+
+func TestPreemptionMakesRoomForTheStartSizeAndNotForALeak(t *testing.T) {
+	b := newBed(t, node("a"), node("home"))
+	b.resident("large", "a", 50)
+	b.resident("small", "a", 30)
+	urgent := b.highPriority()
+	b.start("usage: {warmUp: 0s}")
+	b.resident("first", "home", 20, revisionOf("db"), Age(0))
+	b.scheduler.AwaitSample()
+	b.Metrics.SetAppMemory("first", "80Gi")
+	b.scheduler.AwaitSample()
+
+	b.Create(Pod("second", urgent, revisionOf("db"), pinnedTo("a")))
+	b.awaitOn("a", "second")
+	if left := len(b.Pods("large")) + len(b.Pods("small")); left != 1 {
+		t.Errorf("%d of the two are left, where either makes room for 20Gi", left)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -29,6 +30,19 @@ func TestOneEntryEnablesEverything(t *testing.T) {
 	b.expectRoom("on-demand", line-40)
 	b.deploy(8, "web", threeToOne).Expect(t, Counts{"spot": 6, "on-demand": 2})
 	b.awaitSeats("web")
+}
+
+func TestFilterAndScoreAloneHoldTheLineAndSayWhatIsLost(t *testing.T) {
+	b := newBed(t, node("hot"))
+	b.Metrics.SetNodeMemory("hot", "90Gi")
+	b.startWith(SchedulerOptions{Config: strings.Replace(bareProfile, "multiPoint:", "filter: {enabled: [{name: Plimsoll}]}, score:", 1) +
+		"    pluginConfig: [{name: Plimsoll, args: {}}]"})
+	b.expectHeld(b.try("job"), memoryLine)
+	b.Metrics.SetNodeMemory("hot", "10Gi")
+	b.awaitOn("hot", "job")
+	if said := strings.Count(b.scheduler.Log(), "enable it under multiPoint"); said != 1 {
+		t.Errorf("it said %d times what is lost", said)
+	}
 }
 
 func TestProfilesShareOnePollerAndCountEachOthersPods(t *testing.T) {

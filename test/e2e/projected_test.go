@@ -66,12 +66,12 @@ func TestUnmeasuredPodsCountWhoeverBoundThem(t *testing.T) {
 func TestPodThatStartedAfterTheNodesFigureIsAddedToIt(t *testing.T) {
 	b := newBed(t, node("a"))
 	b.resident("late", "a", 30, Age(10*time.Second))
-	taken := time.Now().Add(-30 * time.Second)
 	b.Metrics.SetLie(func(sample *Sample) {
-		sample.Nodes[0].Timestamp.Time = taken
+		sample.Nodes[0].Timestamp.Time = time.Now().Add(-2 * time.Minute)
 		sample.Nodes[0].Usage[v1.ResourceMemory] = resource.MustParse("20Gi")
 	})
 	b.start("")
+	b.awaitMetric(0, "plimsoll_unmeasured_nodes") // a figure from before the node was made counts once another follows it
 	b.expectRoom("a", line-20-30)
 }
 

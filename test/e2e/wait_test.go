@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"testing"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	. "plimsoll.dev/plimsoll/test/cluster"
 )
@@ -113,4 +118,33 @@ func TestRemovingTheAnnotationEndsTheWait(t *testing.T) {
 	b.expectHeld(b.try("worker", small, large, forever), "wait")
 	b.Patch("pod", "worker", "metadata: {annotations: {plimsoll.dev/wait: null}}")
 	b.awaitOn("large", "worker")
+}
+
+func TestWaitOutlastsDevicesThatAreInUseOrNotYetAdvertised(t *testing.T) {
+	withGPU := func(n *v1.Node) {
+		n.Status.Capacity["example.com/gpu"], n.Status.Allocatable["example.com/gpu"] = resource.MustParse("1"), resource.MustParse("1")
+	}
+	b := newBed(t, node("small", pool("small")), node("large", pool("large"), withGPU))
+	b.Apply("{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: any}, spec: {}}")
+	for _, name := range []string{"small", "large"} {
+		b.Apply(fmt.Sprintf(`{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: %[1]s},
+  spec: {driver: example.com, nodeName: %[1]s, pool: {name: %[1]s, resourceSliceCount: 1}, devices: [{name: only}]}}`, name))
+	}
+	claim := func(name string) PodOption {
+		b.Apply("{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: " + name + "}, spec: {devices: {requests: [{name: one, exactly: {deviceClassName: any}}]}}}")
+		t.Cleanup(func() { // the controller that would release it does not run here
+			_, _ = b.Client.ResourceV1().ResourceClaims(b.Namespace).Patch(context.Background(), name, types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+		})
+		return func(p *v1.PodTemplateSpec) {
+			p.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "device", ResourceClaimName: &name}}
+		}
+	}
+	first, second, third := claim("first"), claim("second"), claim("third")
+	b.start("")
+	b.expectOn("small", "first", small, forever, first)
+	b.expectHeld(b.try("second", small, forever, second), "waits")
+	b.expectOn("large", "never-there", small, forever, third, pinnedTo("large"))
+	b.expectHeld(b.try("gpu", small, forever, func(p *v1.PodTemplateSpec) {
+		p.Spec.Containers[0].Resources.Limits = v1.ResourceList{"example.com/gpu": resource.MustParse("1")}
+	}), "waits")
 }

@@ -1,0 +1,213 @@
+package history
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/test/fixture"
+)
+
+const mi, gi = fixture.Mi, fixture.Gi
+
+type cluster struct {
+	*History
+	t     *testing.T
+	now   time.Time
+	nodes []*v1.Node
+	pods  cache.Store
+}
+
+func newCluster(t *testing.T) *cluster {
+	c := &cluster{t: t, now: fixture.Now, nodes: []*v1.Node{fixture.Node("n", 8, 64*gi, nil), fixture.Node("large", 8, 128*gi, nil)}}
+	defaults, err := args.Decode(nil)
+	c.check(err)
+	factory := informers.NewSharedInformerFactory(nil, 0)
+	c.History = New(defaults, podinfo.NewListers(factory), func() time.Time { return c.now })
+	c.pods = factory.Core().V1().Pods().Informer().GetStore()
+	for _, node := range c.nodes {
+		c.check(factory.Core().V1().Nodes().Informer().GetStore().Add(node))
+	}
+	return c
+}
+
+func (c *cluster) check(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *cluster) run(name string, changes ...fixture.Change) *v1.Pod {
+	pod := fixture.With(fixture.Pod(name, fixture.On("n"), fixture.Started(c.now)), changes...)
+	c.check(c.pods.Add(pod))
+	return pod
+}
+
+func (c *cluster) end(pod *v1.Pod) {
+	c.check(c.pods.Delete(pod))
+	c.PodGone(pod.UID)
+}
+
+func (c *cluster) after(passed time.Duration, each int64) {
+	c.now = c.now.Add(passed)
+	var pods []*v1.Pod
+	for _, pod := range c.pods.List() {
+		pods = append(pods, pod.(*v1.Pod))
+	}
+	c.TakeSample(fixture.Sample(c.now, c.nodes, pods, func(*v1.Pod) int64 { return each }))
+}
+
+func (c *cluster) of(changes ...fixture.Change) cshim.PodHistory {
+	pod := fixture.Pod("next", changes...)
+	rules, _ := podinfo.Rules(pod, nil)
+	return c.OfPending(podinfo.LikesOf(pod, rules, c.nodes[0]))
+}
+
+func TestWhomAPodLearnsFrom(t *testing.T) {
+	type changes = []fixture.Change
+	image := func(pod *v1.Pod) { pod.Spec.Containers[0].Image = "another" }
+	elsewhere := func(pod *v1.Pod) { pod.Namespace = "another" }
+	web, flow, group := fixture.Of("web", "1"), fixture.Owner("Workflow", "a"), fixture.Note("group", "g")
+	for name, test := range map[string]struct {
+		running, next  changes
+		like, fallback bool
+	}{
+		"its revision, at any size":  {changes{web}, changes{web, fixture.Requests(1, gi)}, true, true},
+		"another revision":           {changes{web}, changes{fixture.Of("web", "2")}, false, true},
+		"another Deployment":         {changes{web}, changes{fixture.Of("api", "1"), fixture.Label("app", "web")}, false, false},
+		"another namespace":          {changes{web}, changes{web, elsewhere}, false, false},
+		"a DaemonSet":                {changes{fixture.Owner("DaemonSet", "d")}, changes{fixture.Owner("DaemonSet", "d")}, true, false},
+		"on a node of another size":  {changes{fixture.Owner("DaemonSet", "d"), fixture.On("large")}, changes{fixture.Owner("DaemonSet", "d")}, false, false},
+		"a step of its workflow":     {changes{flow}, changes{flow}, true, true},
+		"a step of another size":     {changes{flow}, changes{flow, fixture.Requests(1, gi)}, false, false},
+		"a step with another image":  {changes{flow}, changes{flow, image}, false, false},
+		"a step of another workflow": {changes{flow}, changes{fixture.Owner("Workflow", "b")}, false, true},
+		"another kind of owner":      {changes{flow}, changes{fixture.Owner("Runner", "a")}, false, false},
+		"another component":          {changes{flow}, changes{fixture.Owner("Workflow", "b"), fixture.Label("component", "x")}, false, false},
+		"an earlier run":             {changes{fixture.Owner("Job", "c-29000000")}, changes{fixture.Owner("Job", "c-29001440")}, true, true},
+		"a manual run":               {changes{fixture.Owner("Job", "c-29000000")}, changes{fixture.Owner("Job", "by-hand")}, false, true},
+		"its group":                  {changes{web, group}, changes{flow, group}, true, false},
+		"a pod with no owner":        {nil, nil, false, true},
+	} {
+		c := newCluster(t)
+		c.run("running", test.running...)
+		c.after(time.Hour, gi)
+		if got := c.of(test.next...); (got.Like.Warm[cshim.Memory] == gi) != test.like || (got.Fallback.Warm[cshim.Memory] == gi) != test.fallback {
+			t.Errorf("%s: like %+v, fallback %+v", name, got.Like, got.Fallback)
+		}
+	}
+}
+
+var nightly = fixture.Owner("Job", "nightly")
+
+// grown has run a pod that used 1Gi in its warm-up, then 5Gi, and at its end 2Gi.
+func grown(t *testing.T) (*cluster, *v1.Pod) {
+	c := newCluster(t)
+	pod := c.run("first", nightly)
+	c.after(2*time.Minute, gi)
+	c.after(time.Hour, 5*gi)
+	c.after(time.Hour, 2*gi)
+	return c, pod
+}
+
+func TestOnlyACompletedPodPassesOnAllThatItUsed(t *testing.T) {
+	for ending, want := range map[string]int64{"killed": gi, "completed": 5 * gi, "completed, and told late": 5 * gi} {
+		c, pod := grown(t)
+		if ending == "completed" {
+			c.PodCompleted(pod.UID)
+		}
+		if c.end(pod); ending == "completed, and told late" {
+			c.PodCompleted(pod.UID)
+		}
+		c.after(7*24*time.Hour, 0)
+		if got := c.of(nightly).Like; got.Start[cshim.Memory] != want || got.Peak != 5*gi || got.Warm[cshim.Memory] != 0 {
+			t.Errorf("%s: %+v", ending, got)
+		}
+		if c.after(2*24*time.Hour, 0); len(c.records) > 0 {
+			t.Errorf("%s: %d records outlast the history", ending, len(c.records))
+		}
+	}
+}
+
+// As version 1 wrote what grown leaves. Every later release must read it, and find the same pods in it.
+const version1 = "706c696d736f6c6c2d686973746f727901000000c0615669" +
+	"37a8eec10a95271244bad5400000100032000000000050004870566920b65669" +
+	"37a8eec1eb178344baa7652e0000100032000000000050004870566920b65669" + "6f874090"
+
+func TestAStoredHistoryOpens(t *testing.T) {
+	stored, _ := hex.DecodeString(version1)
+	c := newCluster(t)
+	c.now = c.now.Add(24 * time.Hour)
+	c.check(c.Restore(stored))
+	if got := c.of(nightly).Like; got.Start[cshim.Memory] != gi || got.Peak != 5*gi {
+		t.Errorf("restored %+v", got)
+	}
+	if writer, _ := grown(t); !bytes.Equal(writer.Encode(), c.Encode()) {
+		t.Errorf("wrote %x\nand then %x", writer.Encode(), c.Encode())
+	}
+}
+
+func TestADamagedHistoryAddsNothing(t *testing.T) {
+	writer, _ := grown(t)
+	whole := writer.Encode()
+	for at := range whole {
+		flipped := bytes.Clone(whole)
+		flipped[at] ^= 0x10
+		for _, damaged := range [][]byte{whole[:at], flipped} {
+			if c := newCluster(t); c.Restore(damaged) == nil || len(c.records) > 0 {
+				t.Fatalf("damage at byte %d went unnoticed", at)
+			}
+		}
+	}
+	whole[len(magic)]++
+	if err := newCluster(t).Restore(whole); !errors.Is(err, ErrLaterRelease) {
+		t.Errorf("version 2 gives %v", err)
+	}
+}
+
+func heapBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestALargeClustersHistoryIsBoundedInMemoryAndInTheStore(t *testing.T) {
+	const pods, workloads = 150_000, 20_000
+	c := newCluster(t)
+	templates := make([]*v1.Pod, workloads)
+	for i := range templates {
+		templates[i] = fixture.Pod("", fixture.Of(fmt.Sprint("app", i), "1"), fixture.On("n"), fixture.Started(c.now))
+	}
+	templates[0].Namespace = "small-tenant"
+	for i := range pods {
+		pod := *templates[i%workloads]
+		pod.Name, pod.UID = fmt.Sprint("p", i), types.UID(fmt.Sprint("p", i))
+		c.check(c.pods.Add(&pod))
+	}
+	before := heapBytes()
+	c.after(2*time.Minute, 100*mi)
+	added := heapBytes() - before
+	if t.Logf("history adds %.1fMi", float64(added)/float64(mi)); added > 32*mi || len(c.tracks) != pods {
+		t.Errorf("the history of %d pods adds %dMi", len(c.tracks), added/mi)
+	}
+	stored, next := c.Encode(), newCluster(t)
+	next.check(next.Restore(stored))
+	if small := next.of(fixture.Of("app0", "1"), func(pod *v1.Pod) { pod.Namespace = "small-tenant" }); len(stored)*4/3 > maxBytes || small.Like.Peak == 0 {
+		t.Errorf("the store has %d bytes, and of the small tenant %+v", len(stored), small)
+	}
+}

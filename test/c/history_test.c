@@ -1,0 +1,145 @@
+/* Start sizes and peaks. The warm-up is 2 minutes, and the history 8 days. */
+#include "support/usage.h"
+
+static const int64_t CAPACITY[PL_MEASURED] = {100 * GI, 100000};
+
+static struct pl_period at(int64_t age_ms)
+{
+    return (struct pl_period){NOW + age_ms, 8 * DAY};
+}
+
+/* Measures a pod that started at NOW, and returns whether its warm-up has just ended. */
+static int32_t measure(struct pl_pod_track *track, int64_t age_ms, int64_t memory)
+{
+    const struct pl_settings settings = default_settings();
+    const struct pl_pod_info pod = POD(AGED(0), .usage = {{memory, 10}, NOW + age_ms});
+    return pl_track_pod(&settings, &pod, CAPACITY, at(age_ms), track);
+}
+
+static struct pl_pod_track warmed_up(uint32_t id, int64_t memory)
+{
+    struct pl_pod_track track = SIZED_STRUCT(pl_pod_track, .id = id);
+    assert_true(measure(&track, 2 * MINUTE, memory));
+    return track;
+}
+
+static int32_t summarize(const struct pl_pod_track *tracks, int32_t count, int64_t age_ms,
+                         struct pl_like_record *record)
+{
+    int64_t *scratch = allocate(count + PL_LATEST, sizeof *scratch);
+    const int32_t kept = pl_summarize(tracks, count, at(age_ms), scratch, record);
+    free(scratch);
+    return kept;
+}
+
+static int64_t start_after(const struct pl_pod_track *track, enum pl_pod_event event)
+{
+    struct pl_like_record record = {.size = sizeof record};
+    assert_same(pl_remember(track, (int32_t)event, &record), PL_OK);
+    return record.usage.start[PL_MEMORY];
+}
+
+TEST(a_leak_is_not_inherited_and_a_quiet_tail_hides_nothing)
+{
+    struct pl_pod_track track = SIZED_STRUCT(pl_pod_track, .id = 1);
+    assert_false(measure(&track, MINUTE, 2 * GI));
+    assert_same(start_after(&track, PL_POD_GONE), 2 * GI);
+    assert_true(measure(&track, 2 * MINUTE, GI));
+    assert_false(measure(&track, HOUR, 9 * GI));
+    assert_false(measure(&track, 2 * HOUR, GI));
+    assert_false(measure(&track, 3 * HOUR, -1));
+    assert_same(start_after(&track, PL_WARMED_UP), 2 * GI);
+    assert_same(start_after(&track, PL_POD_COMPLETED), 9 * GI);
+}
+
+TEST(a_pod_first_seen_long_after_its_warm_up_has_no_start_size)
+{
+    struct pl_pod_track track = SIZED_STRUCT(pl_pod_track, .id = 1);
+    assert_true(measure(&track, HOUR, 9 * GI));
+    assert_same(start_after(&track, PL_WARMED_UP), 0);
+}
+
+TEST(the_start_size_is_the_lower_median_of_the_latest_pods)
+{
+    const int64_t sizes[] = {9, 7, 1, 2, 3, 4, 5};
+    const int64_t medians[] = {9, 7, 7, 2, 3, 3, 3};
+    struct pl_like_record record = {.size = sizeof record};
+    for (int32_t i = 0; i < COUNT(sizes); i++) {
+        const struct pl_pod_track track = warmed_up((uint32_t)i + 1, sizes[i] * GI);
+        for (int32_t event = PL_WARMED_UP; event <= PL_POD_COMPLETED; event++)
+            assert_same(pl_remember(&track, event, &record), PL_OK); /* a pod counts once */
+        assert_same(record.usage.start[PL_MEMORY], medians[i] * GI);
+    }
+    for (uint32_t id = 100; id < 100 + PL_LATEST; id++) {
+        struct pl_pod_track cut_short = SIZED_STRUCT(pl_pod_track, .id = id);
+        assert_false(measure(&cut_short, SECOND, MI));
+        assert_same(pl_remember(&cut_short, PL_POD_GONE, &record), PL_OK);
+    }
+    assert_same(record.usage.start[PL_MEMORY], 3 * GI);
+}
+
+TEST(warm_pods_give_their_lower_median_and_the_upper_one_of_their_peaks)
+{
+    struct pl_pod_track tracks[] = {warmed_up(1, GI), warmed_up(2, 15 * GI),
+                                    SIZED_STRUCT(pl_pod_track, .id = 3)};
+    assert_false(measure(&tracks[1], HOUR, 14 * GI));
+    assert_false(measure(&tracks[2], SECOND, 20 * GI));
+    struct pl_like_record record = {.size = sizeof record};
+    assert_true(summarize(tracks, COUNT(tracks), HOUR, &record));
+    assert_same(record.usage.warm[PL_MEMORY], GI);
+    assert_same(record.usage.young[PL_MEMORY], 20 * GI);
+    assert_same(record.usage.peak, 15 * GI);
+}
+
+TEST(a_peak_is_remembered_for_the_history_and_then_gives_way_to_the_next)
+{
+    struct pl_pod_track track = warmed_up(1, 9 * GI);
+    (void)measure(&track, 6 * DAY, 4 * GI);
+    (void)measure(&track, 8 * DAY, GI);
+    assert_same(track.peak, 9 * GI / 1024);
+    (void)measure(&track, 9 * DAY, GI);
+    assert_same(track.peak, 4 * GI / 1024);
+    (void)measure(&track, 30 * DAY, GI);
+    assert_same(track.peak, GI / 1024);
+}
+
+TEST(what_was_stored_counts_until_it_is_older_than_the_history)
+{
+    struct pl_like_record before = {.size = sizeof before};
+    const struct pl_pod_track large = warmed_up(1, 9 * GI);
+    assert_same(pl_remember(&large, PL_WARMED_UP, &before), PL_OK);
+    assert_true(summarize(&large, 1, HOUR, &before));
+
+    struct pl_like_record after = {.size = sizeof after};
+    assert_same(pl_restore(&before.stored, &after), PL_OK);
+    assert_true(summarize(NULL, 0, 8 * DAY, &after));
+    assert_same(after.usage.start[PL_MEMORY], 9 * GI);
+    assert_same(after.usage.peak, 9 * GI);
+    assert_memory_equal(&after.stored, &before.stored, sizeof after.stored);
+    assert_false(summarize(NULL, 0, 9 * DAY, &after));
+    assert_same(after.usage.peak, 0);
+}
+
+TEST(a_struct_of_another_size_is_refused)
+{
+    struct pl_pod_track track = {0};
+    struct pl_like_record record = {0};
+    assert_same(measure(&track, 0, GI), PL_BAD_CALL);
+    assert_same(pl_remember(&track, PL_POD_GONE, &record), PL_BAD_CALL);
+    assert_same(summarize(NULL, 0, 0, &record), PL_BAD_CALL);
+    assert_same(pl_restore(&record.stored, &record), PL_BAD_CALL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest history[] = {
+        cmocka_unit_test(a_leak_is_not_inherited_and_a_quiet_tail_hides_nothing),
+        cmocka_unit_test(a_pod_first_seen_long_after_its_warm_up_has_no_start_size),
+        cmocka_unit_test(the_start_size_is_the_lower_median_of_the_latest_pods),
+        cmocka_unit_test(warm_pods_give_their_lower_median_and_the_upper_one_of_their_peaks),
+        cmocka_unit_test(a_peak_is_remembered_for_the_history_and_then_gives_way_to_the_next),
+        cmocka_unit_test(what_was_stored_counts_until_it_is_older_than_the_history),
+        cmocka_unit_test(a_struct_of_another_size_is_refused),
+    };
+    return cmocka_run_group_tests(history, NULL, NULL);
+}
