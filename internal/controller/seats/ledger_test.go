@@ -33,13 +33,13 @@ var split = fixture.Note("split", "spot=76,on-demand=24")
 // cluster has a spot node in zone a and an on-demand node in zone b. Its informer is only as new as a test makes it.
 type cluster struct {
 	*Ledger
-	t               *testing.T
-	server          *fake.Clientset
-	informer, nodes cache.Store
-	events          chan string
-	pack            bool
-	refusals        []error // of the next patches
-	patches         int
+	t                           *testing.T
+	server                      *fake.Clientset
+	informer, nodes, namespaces cache.Store
+	events                      chan string
+	pack                        bool
+	refusals                    []error // of the next patches
+	patches                     int
 }
 
 // inCluster runs a test on a clock that skips ahead whenever all wait.
@@ -50,6 +50,7 @@ func inCluster(t *testing.T, test func(*cluster)) {
 			t: t, server: fake.NewClientset(), events: recorder.Events,
 			informer: factory.Core().V1().Pods().Informer().GetStore(), nodes: factory.Core().V1().Nodes().Informer().GetStore(),
 		}
+		c.namespaces = factory.Core().V1().Namespaces().Informer().GetStore()
 		c.Ledger = NewLedger("plimsoll", c.server.CoreV1(), podinfo.NewListers(factory), recorder)
 		c.addNode("spot", "spot", "a")
 		c.addNode("on-demand", "on-demand", "b")
@@ -327,6 +328,20 @@ func TestSeatsAreRenumberedOnceTheWorkloadIsAtRest(t *testing.T) {
 		for range 3 {
 			c.sync()
 			c.expectWritten(2, map[string]string{"a1": "1/-1", "b2": "2/-2", "b1": "3/-3", "a2": "4/-4"})
+		}
+	})
+}
+
+func TestSeatsFollowTheSplitOfTheirNamespace(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.create("a", fixture.On("spot"))
+		c.create("b", fixture.On("on-demand"))
+		for i, step := range []struct{ split, a, b string }{{"spot=2,on-demand=1", "1/-1", "2/-2"}, {"spot=1,on-demand=9", "10/-10", "1/-1"}} {
+			annotations := map[string]string{podinfo.Prefix + "split": step.split}
+			c.check(c.namespaces.Add(&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "default", Annotations: annotations}}))
+			c.sync()
+			c.sync()
+			c.expectWritten(2*(i+1), map[string]string{"a": step.a, "b": step.b})
 		}
 	})
 }

@@ -96,7 +96,7 @@ func List(listers *podinfo.Listers, profile string, pack bool) *Replicas {
 		if pod.Spec.SchedulerName != profile {
 			continue
 		}
-		rules, _ := podinfo.Rules(pod, spare)
+		rules, _ := listers.Rules(pod, spare)
 		if listed := rules.HasSeats.On() || pack && readsCosts(pod) || Wanted(pod, rules); !listed {
 			continue
 		}
@@ -115,7 +115,7 @@ func List(listers *podinfo.Listers, profile string, pack bool) *Replicas {
 
 // rulesOf takes the oldest pod's rules for the workload's. Only in a group can they differ.
 func (all *Replicas) rulesOf(replicas []replica, spare *cshim.Rules) *cshim.Rules {
-	rules, _ := podinfo.Rules(replicas[0].pod, spare)
+	rules, _ := all.listers.Rules(replicas[0].pod, spare)
 	return podinfo.FitRest(rules, slices.Values(all.nodes))
 }
 
