@@ -138,7 +138,7 @@ int32_t pli_next_hot_node(const struct cluster *c)
         const struct pl_move_node *node = &c->nodes[i];
         /* A figure from before an evicted pod was gone would call for a second one. */
         const bool current = is_fresh(pass, node) && node->sampled_ms > node->history.evicting_ms;
-        if (node->history.hot && current && !node->visited && (node->facts & PL_NODE_IN_SERVICE) &&
+        if (node->history.hot && current && !node->visited &&
             (best == PL_NONE || more_urgent(node, &c->nodes[best])))
             best = i;
     }

@@ -198,6 +198,14 @@ TEST(no_pod_goes_to_a_node_that_is_cordoned_or_full_by_requests)
     site_free(site);
 }
 
+TEST(a_node_that_is_cordoned_or_under_pressure_is_still_relieved)
+{
+    struct site *site = HOT_SITE(20, 75);
+    site->nodes[0].facts = 0;
+    assert_same(site_run(site, PASSES), 1);
+    site_free(site);
+}
+
 TEST(a_cpu_line_is_relieved_too)
 {
     struct site *site = HOT_SITE(1, 1, 1);
@@ -260,6 +268,7 @@ int main(void)
         cmocka_unit_test(a_pod_that_the_filters_or_a_budget_refuse_gives_way_to_the_next),
         cmocka_unit_test(the_target_is_the_coolest_whose_peak_stays_under_the_line),
         cmocka_unit_test(no_pod_goes_to_a_node_that_is_cordoned_or_full_by_requests),
+        cmocka_unit_test(a_node_that_is_cordoned_or_under_pressure_is_still_relieved),
         cmocka_unit_test(a_cpu_line_is_relieved_too),
         cmocka_unit_test(the_hottest_node_is_relieved_first),
         cmocka_unit_test(nodes_that_cannot_be_helped_hold_up_no_other),
