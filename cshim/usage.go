@@ -195,12 +195,18 @@ func (c *NodeClock) Depart(pod *PodInfo, nowMs int64) {
 	C.pl_depart(withSize[cNodeClock](c), C.int64_t(nowMs), withSize[cPodInfo](pod))
 }
 
+// Baseline mirrors pl_baseline.
+type Baseline struct {
+	Memory, AtMs int64
+}
+
 // NodeInfo mirrors pl_node_info.
 type NodeInfo struct {
 	size    uint32
 	Emptied Flag
 	Node
 	HugePages int64
+	Baseline  Baseline
 }
 
 // NodeFigures mirrors pl_node_figures.
@@ -208,7 +214,8 @@ type NodeFigures struct {
 	size                      uint32
 	Fresh, Empty, HidesMemory Flag
 	Figures
-	Peak int64
+	Peak     int64
+	Baseline Baseline
 }
 
 // PodFigures mirrors pl_pod_figures.

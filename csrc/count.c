@@ -60,11 +60,22 @@ static int64_t peak_of(const struct pl_pod_info *pod, const struct pl_pod_histor
     return most(c->counted, most(declared, pli_known_peak(pod, history)));
 }
 
+/* A pod is missing from the sample after each start, but its node's figure does not wait for it. */
+static bool may_be_in_figure(const struct pl_pod_info *pod, const struct count *c,
+                             int64_t node_at_ms)
+{
+    if (pod->first_start_ms > 0 && pod->first_start_ms <= node_at_ms)
+        return !c->measured;
+    /* A figure from before a restart has the last container. */
+    return (pod->flags & PL_POD_HAS_RUN) && pod->admitted_ms <= node_at_ms;
+}
+
 static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_history *history,
                        const struct count *c, struct projection *p)
 {
     if (c->in_figure_only) {
         p->may_hide = plus(p->may_hide, most(c->size.estimate, history->most_used));
+        p->lacks_old_pod = true;
     } else {
         const int64_t peak = peak_of(pod, history, c);
         const int64_t scored = scored_size(&c->size, amount(p->node->node.allocatable[PL_MEMORY]));
@@ -72,6 +83,8 @@ static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_histor
         p->to_scored = plus(p->to_scored, (c->warm ? peak : most(peak, scored)) - c->counted);
         if (!c->measured && pod->admitted_ms > 0 && pod->admitted_ms <= p->node_at_ms)
             p->starting = plus(p->starting, c->counted);
+        if (may_be_in_figure(pod, c, p->node_at_ms))
+            p->unlisted = plus(p->unlisted, c->counted);
     }
     if ((pod->flags & PL_POD_HIDES_MEMORY) && pod->admitted_ms > 0) {
         const int64_t limit = pod->limit[PL_MEMORY];

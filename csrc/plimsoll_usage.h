@@ -180,11 +180,18 @@ int32_t pl_still_in_figure(const struct pl_pod_info *pod, int64_t node_at_ms);
 /* The node table is a board with further columns, and serves wherever a board is asked for. */
 enum { PL_TABLE_COLUMNS = PL_BOARD_COLUMNS + 12 };
 
+/* The memory that a node used outside its pods, at its last figure whose pods were all listed. */
+struct pl_baseline {
+    int64_t memory;
+    int64_t at_ms; /* 0 if there has been none */
+};
+
 struct pl_node_info {
     uint32_t size;
     int32_t emptied; /* by moves, or it is being: under Pack it comes last */
     struct pl_node node;
-    int64_t huge_pages; /* bytes */
+    int64_t huge_pages;          /* bytes */
+    struct pl_baseline baseline; /* from the node's last pl_node_figures */
 };
 
 struct pl_node_figures {
@@ -194,6 +201,7 @@ struct pl_node_figures {
     int32_t hides_memory; /* its figures depend on the cluster's system_memory */
     struct pl_figures figures;
     int64_t peak; /* memory */
+    struct pl_baseline baseline;
 };
 
 /*

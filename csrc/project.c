@@ -61,10 +61,46 @@ static int64_t hidden_memory(const struct projection *p)
     return least(unexplained, p->may_hide);
 }
 
+/* What the node's figure has beyond the pods that are known to be in it. */
+static int64_t unaccounted(const struct projection *p)
+{
+    const struct sums *sums = &p->sums[PL_MEMORY];
+    return amount(working_set(p, PL_MEMORY) - (sums->counted - sums->to_come) - sums->departed);
+}
+
+static bool has_baseline(const struct projection *p)
+{
+    const int64_t at_ms = p->node->baseline.at_ms;
+    return at_ms >= p->node->node.created_ms && at_ms > 0 &&
+           pli_fresh(p->settings, at_ms, p->node_at_ms);
+}
+
+/*
+ * How much of the unlisted pods the node's figure has: its rise since the baseline, up to what they
+ * count for. They would otherwise count twice, there and as still to come, and the node could hold
+ * or preempt pods that it has room for.
+ */
+static int64_t already_come(const struct projection *p)
+{
+    if (!has_baseline(p) || p->lacks_old_pod)
+        return 0;
+    return least(amount(unaccounted(p) - amount(p->node->baseline.memory)), p->unlisted);
+}
+
+/* A growing pod's figure may be later than its node's, and would make the baseline too low. */
+static struct pl_baseline next_baseline(const struct projection *p)
+{
+    if (p->node_at_ms == 0 || p->unlisted > 0 || p->lacks_old_pod)
+        return p->node->baseline;
+    const int64_t floor = p->unsettled && has_baseline(p) ? amount(p->node->baseline.memory) : 0;
+    return (struct pl_baseline){most(unaccounted(p), floor), p->node_at_ms};
+}
+
 /* What the node's own figure comes to, with the pods that are to come and less those that left. */
 static int64_t projected_by_node(const struct projection *p, int32_t r)
 {
-    return working_set(p, r) - reservation(p, r) + p->sums[r].to_come - p->sums[r].departed;
+    const int64_t to_come = p->sums[r].to_come - (r == PL_MEMORY ? already_come(p) : 0);
+    return working_set(p, r) - reservation(p, r) + to_come - p->sums[r].departed;
 }
 
 /* The kubelet evicts on either of two signals, its pods' use and its own, so the larger counts. */
@@ -184,6 +220,7 @@ void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
     out->fresh = pli_fresh(p->settings, p->node_at_ms, p->cluster->now_ms);
     out->empty =
         !p->has_tenants && projected < share_of(amount(node->allocatable[PL_MEMORY]), EMPTY_BP);
+    out->baseline = next_baseline(p);
     out->hides_memory = p->may_hide > 0;
     row[TABLE_PEAK_TO_LINE] = row[BOARD_TO_LINE + PL_MEMORY] - p->to_peak;
     row[TABLE_WARMTH] = pli_warmth(p->settings, p->node, row);

@@ -24,6 +24,8 @@ struct projection {
     int64_t to_peak, to_scored; /* what the pods' peaks add to their counts */
     int64_t may_hide;           /* the most that the pods may hold outside their own figures */
     int64_t starting;           /* the counts of pods that run, and are not in the sample yet */
+    int64_t unlisted;   /* the counts of new containers that the node's figure may have already */
+    bool lacks_old_pod; /* the sample does not list a pod that is in the node's figure */
     bool has_tenants, has_victims, unsettled;
 };
 

@@ -41,6 +41,7 @@ func (c *Cache) project(r *row) {
 		c.addSpare(p.figures, c.history.OfBound(p.pod, r.node))
 	}
 	c.projectSpares(r, &r.in, c.table, r.slot, &r.out)
+	r.in.Baseline = r.out.Baseline
 }
 
 func (c *Cache) addSpare(pod cshim.PodInfo, history cshim.PodHistory) {

@@ -126,6 +126,13 @@ func (c *churn) checkDomains(t *Cache) {
 }
 
 func (c *churn) expectSame(fresh *Cache, withFigures bool) {
+	// Only earlier samples tell a node's baseline, so the fresh cache is given it.
+	c.Sync(c.snapshot(), false)
+	fresh.Sync(c.snapshot(), false)
+	for _, r := range fresh.listedRows {
+		r.in.Baseline = c.rowOf(r.node.Name).in.Baseline
+		fresh.project(r)
+	}
 	got, want := c.describe(c.Cache, withFigures), c.describe(fresh, withFigures)
 	for i := range want {
 		if got[i] != want[i] {

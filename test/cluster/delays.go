@@ -19,9 +19,13 @@ const (
 	youngestListed = 4 // a container's age at the first measurement that can be served
 )
 
+// keptFor outlasts a figure that is served again because the next is of the same second.
+const keptFor = 5 * time.Second
+
 // measurement is the truth at one step.
 type measurement struct {
 	*Sample
+	at   time.Time
 	pods map[types.NamespacedName]*v1.Pod
 }
 
@@ -29,6 +33,7 @@ type measurement struct {
 type pipeline struct {
 	dice    *rand.Rand
 	steps   int
+	oldest  int                 // of recent
 	recent  map[int]measurement // by step, as far back as a scrape looks
 	lastOf  map[figureKey]int   // the step that each figure was last taken from
 	scraped *Sample
@@ -43,7 +48,8 @@ type figureKey struct {
 // newPipeline starts as if the cluster had been in its present state for long.
 func newPipeline(now measurement) *pipeline {
 	p := &pipeline{dice: rand.New(rand.NewPCG(1, 1)), recent: map[int]measurement{}, lastOf: map[figureKey]int{}}
-	for step := -mostLag - youngestListed; step <= 0; step++ {
+	p.oldest = -mostLag - youngestListed
+	for step := p.oldest; step <= 0; step++ {
 		p.recent[step] = now
 	}
 	p.scrape()
@@ -53,7 +59,9 @@ func newPipeline(now measurement) *pipeline {
 func (p *pipeline) step(now measurement) {
 	p.steps++
 	p.recent[p.steps] = now
-	delete(p.recent, p.steps-mostLag-youngestListed-1)
+	for ; p.oldest < p.steps-mostLag-youngestListed && now.at.Sub(p.recent[p.oldest].at) > keptFor; p.oldest++ {
+		delete(p.recent, p.oldest)
+	}
 	if p.steps%stepsPerScrape == 0 {
 		p.scrape()
 	}
@@ -63,7 +71,10 @@ func (p *pipeline) step(now measurement) {
 func (p *pipeline) pick(key figureKey) int {
 	step := p.steps - min(p.dice.IntN(mostLag+1), p.dice.IntN(mostLag+1))
 	if last, ok := p.lastOf[key]; ok {
-		step = max(step, last)
+		// Timestamps are in whole seconds, and a kubelet never has two figures in one.
+		if earlier, kept := p.recent[last]; step < last || kept && earlier.at.Unix() == p.recent[step].at.Unix() {
+			step = last
+		}
 	}
 	p.lastOf[key] = step
 	return step

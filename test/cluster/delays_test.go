@@ -24,7 +24,7 @@ func TestDelaysAreThoseOfRealNodes(t *testing.T) {
 		return measurement{&Sample{
 			Nodes: []metricsapi.NodeMetrics{{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Timestamp: metav1.NewTime(at(n))}},
 			Pods:  []metricsapi.PodMetrics{{ObjectMeta: pod.ObjectMeta, Timestamp: metav1.NewTime(at(n))}},
-		}, map[types.NamespacedName]*v1.Pod{{Name: "web"}: pod}}
+		}, at(n), map[types.NamespacedName]*v1.Pod{{Name: "web"}: pod}}
 	}
 	var ages, apart, firstFigures []time.Duration
 	var last time.Time

@@ -242,8 +242,12 @@ func (c *Cluster) RestartContainers(pod *v1.Pod) {
 	c.t.Helper()
 	c.updateStatus(pod, func(pod *v1.Pod) *v1.Pod {
 		for i := range pod.Status.ContainerStatuses {
-			pod.Status.ContainerStatuses[i].RestartCount++
-			pod.Status.ContainerStatuses[i].State.Running.StartedAt = metav1.Now()
+			status := &pod.Status.ContainerStatuses[i]
+			status.RestartCount++
+			status.LastTerminationState.Terminated = &v1.ContainerStateTerminated{
+				Reason: "Error", ExitCode: 1, StartedAt: status.State.Running.StartedAt, FinishedAt: metav1.Now(),
+			}
+			status.State.Running.StartedAt = metav1.Now()
 		}
 		return pod
 	})

@@ -217,5 +217,5 @@ func (m *Metrics) measure() measurement {
 			Timestamp:  now, Window: window, Containers: containers,
 		})
 	}
-	return measurement{sample, pods}
+	return measurement{sample, now.Time, pods}
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	. "plimsoll.dev/plimsoll/test/cluster"
 )
 
@@ -11,7 +14,7 @@ import (
 // lasts eight samples.
 
 // lateSamples is how many samples it takes for any change to show in all figures.
-const lateSamples = 4
+const lateSamples = 6
 
 func (b *bed) startWithDelays() {
 	b.t.Helper()
@@ -69,4 +72,37 @@ func TestRestartedPodCountsWhileItHasNoFigure(t *testing.T) {
 			t.Error("it was counted twice")
 		}
 	})
+}
+
+func TestNewPodsCountOnceWhileOnlyTheNodesFigureHasThem(t *testing.T) {
+	b := newBed(t, node("a"))
+	b.Metrics.SetNodeMemory("a", "20Gi")
+	b.Metrics.SetAppMemory("web", "20Gi")
+	b.startWithDelays()
+	b.expectRoom("a", line-20)
+	b.deploy(2, "web", needs(20))
+	b.whileFiguresCatchUp(func() { b.expectRoom("a", line-20-2*20) })
+}
+
+func TestMemoryThatOnlyTheNodesFigureShowsDoesNotHideInItsReservation(t *testing.T) {
+	reserve30Gi := func(n *v1.Node) { n.Status.Capacity[v1.ResourceMemory] = resource.MustParse("130Gi") }
+	b := newBed(t, node("plain", reserve30Gi), node("other", reserve30Gi), node("third", reserve30Gi),
+		node("volume", reserve30Gi), node("init", reserve30Gi))
+	for _, each := range b.Nodes() {
+		b.Metrics.SetNodeMemory(each.Name, "2Gi")
+		b.resident("on-"+each.Name, each.Name, 50)
+	}
+	b.Metrics.SetAppVolumeMemory("model", "25Gi")
+	b.resident("model", "volume", 5, MemoryVolume)
+	b.Metrics.SetAppMemory("loader", "30Gi")
+	b.Create(Pod("loader", On("init"), Requests("1m", "1Mi"), SlowInit))
+	b.Eventually("the init container", func() bool { return IsInitializing(b.Pod("loader")) })
+	b.DelayMetrics(SampleInterval)
+	b.scheduler = b.StartScheduler(SchedulerOptions{Kubeconfig: chartKubeconfig})
+
+	for name, want := range map[string]bool{"plain": true, "volume": false, "init": false} {
+		if got := b.admits(name, needs(20)); got != want {
+			t.Errorf("a pod of 20Gi is admitted to %s: %t, want %t", name, got, want)
+		}
+	}
 }
