@@ -3,7 +3,6 @@
  *
  *   eater                 does nothing until it is stopped: a pod's sandbox
  *   eater use MIB         holds that much memory
- *   eater grow MIB MORE   holds MIB, then takes 1Mi a second until it has MORE besides
  *   eater fill MIB FILE   writes a file of that size, and exits
  */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -71,14 +70,8 @@ int main(int argc, char **argv)
     }
     if (argc == 3 && strcmp(argv[1], "use") == 0) {
         use(parse_mib(argv[2]));
-    } else if (argc == 4 && strcmp(argv[1], "grow") == 0) {
-        use(parse_mib(argv[2]));
-        for (size_t left = parse_mib(argv[3]); left > 0; left -= MIB) {
-            (void)sleep(1);
-            use(MIB);
-        }
     } else if (argc != 1) {
-        errx(EXIT_FAILURE, "usage: eater [use MIB | grow MIB MORE | fill MIB FILE]");
+        errx(EXIT_FAILURE, "usage: eater [use MIB | fill MIB FILE]");
     }
     for (;;)
         (void)pause();
