@@ -1,20 +1,20 @@
-# Keeps pods off a node that uses far more memory than its pods request.
+# Keeps a new Deployment off a node that uses far more memory than its pods request.
 # See docs/problems/hot-node.md.
-apiVersion: batch/v1
-kind: Job
+apiVersion: apps/v1
+kind: Deployment
 metadata:
   name: report
 spec:
-  parallelism: 4
-  completions: 4
+  replicas: 4
+  selector:
+    matchLabels: {app: report}
   template:
     metadata:
       labels: {app: report}
     spec:
       schedulerName: plimsoll # the whole fix: the line and the score need no annotation
-      restartPolicy: Never
       containers:
         - name: report
           image: nginx:1.28
           resources:
-            requests: {cpu: 100m, memory: 3Gi}
+            requests: {cpu: 100m, memory: 1Gi} # in the demo, each replica goes on to use 7Gi

@@ -12,7 +12,7 @@ import (
 // The true cause of each problem, as explain must put it once the stock scheduler has made the mess.
 // The first phrase must appear for no other.
 var causes = map[string]map[string][]string{
-	problems.HotNode.Name: {"job/report": {
+	problems.HotNode.Name: {"deployment/report": {
 		"default/leaky uses 51.2Gi and requests 4Gi", "Plimsoll would choose cool", "over its line of 85%", "The stock scheduler scores hot",
 	}},
 	problems.PreferredPool.Name: {"deployment/worker": {

@@ -5,18 +5,24 @@ import (
 	"strconv"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"plimsoll.dev/plimsoll/test/cluster"
 )
 
+var reportUses = resource.MustParse("7Gi")
+
 // HotNode has a pod, `leaky`, that uses far more than it requests, so its node looks the emptier.
+// The new replicas do the same, and no scheduler has seen them run.
 var HotNode = Problem{
 	Name:  "hot-node",
 	Title: "Pods keep landing on a node that is nearly out of memory",
-	Story: "Four new pods. One node really uses 80% of its memory but has few requests; its twin uses 35%. Bars show memory in use.",
-	Apps:  []string{"report"},
+	Story: "A new Deployment's four replicas request 1Gi each and use 7Gi. One node really uses 80% of its memory " +
+		"but has few requests; its twin uses 35%. Bars show memory in use.",
+	Apps: []string{"report"},
 	Stage: func(c *cluster.Cluster) {
 		c.Metrics.SetAppMemory("leaky", "52428Mi")
+		c.Metrics.SetAppMemory("report", reportUses.String())
 		c.Create(
 			cluster.Node("hot", "16", "64Gi"), cluster.Pod("leaky", cluster.On("hot"), cluster.Requests("1", "4Gi")),
 			cluster.Node("cool", "16", "64Gi"), cluster.Pod("honest", cluster.On("cool"), cluster.Requests("4", "22938Mi")),
@@ -27,10 +33,11 @@ var HotNode = Problem{
 	Play: func(c *cluster.Cluster) {
 		c.ApplyFile(Manifest("hot-node"))
 		c.Settle("report", 4)
+		c.Eventually("a figure of every pod", func() bool { return len(c.Metrics.Sample().Pods) == len(c.AllPods()) })
 	},
 	Read: func(c *cluster.Cluster) (outcome Outcome) {
 		placed, fullest := c.Placed("report"), 0.0
-		each := c.Pods("report")[0].Spec.Containers[0].Resources.Requests.Memory().AsApproximateFloat64()
+		each := reportUses.AsApproximateFloat64()
 		for _, node := range []*v1.Node{c.Node("hot"), c.Node("cool")} {
 			percent := c.Metrics.MemoryPercent(node)
 			added := float64(placed[node.Name]) * each / node.Status.Allocatable.Memory().AsApproximateFloat64()
