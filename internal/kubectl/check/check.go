@@ -36,7 +36,7 @@ type Checker struct {
 func New(cluster *snapshot.Snapshot, setup *setup.Setup, options Options) *Checker {
 	c := &Checker{
 		Options: options, cluster: cluster, setup: setup, resolver: rules.New(setup, cluster.Others, options.Objects),
-		pods: newPodIndex(), labels: indexLabels(cluster.Nodes), nodes: indexNodes(cluster.Nodes),
+		pods: newPodIndex(), labels: indexLabels(cluster.Nodes), nodes: indexNodes(cluster.Nodes, cluster.TakenAt),
 	}
 	for _, pod := range cluster.Pods {
 		if podinfo.IsLive(pod) {

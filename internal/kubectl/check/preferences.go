@@ -15,15 +15,15 @@ import (
 )
 
 // checkPreferences finds a soft spread rule that is left too few domains, since Plimsoll applies
-// preferences first. A preference over the label of a spread rule is bounded by it, and voids nothing.
+// preferences first. A node preference over the label of a spread rule is bounded by it, and voids nothing.
 func (s *subject) checkPreferences(rule *v1.TopologySpreadConstraint) {
 	if !s.setup.Places(s.scheduler) || !s.strict() || s.pod.Spec.Affinity == nil {
 		return
 	}
 	const fix = "Make the rule DoNotSchedule, drop the preference, or set plimsoll.dev/preferences: weighted."
-	if s.gathersOnOneNode() && s.replicas > roomBesideEmpty(rule, 1) {
+	if s.gathersIn(rule.TopologyKey) && s.replicas > roomBesideEmpty(rule, 1) {
 		s.report(Advice, PreferenceVoidsSpread,
-			fmt.Sprintf("Its pods prefer to share a node, and that comes before its spread rule over %s, which then does nothing while the node has room.", rule.TopologyKey), fix)
+			fmt.Sprintf("Its pods prefer to be together, and that comes before its spread rule over %s, which then does nothing while there is room.", rule.TopologyKey), fix)
 	}
 	terms := slices.DeleteFunc(slices.Clone(workload.NodePreferences(s.pod)), func(term v1.PreferredSchedulingTerm) bool {
 		return slices.ContainsFunc(term.Preference.MatchExpressions, func(r v1.NodeSelectorRequirement) bool { return s.spreadsOver(r.Key) })
@@ -68,11 +68,12 @@ func (s *subject) spreadsOver(key string) bool {
 	return slices.ContainsFunc(s.pod.Spec.TopologySpreadConstraints, func(rule v1.TopologySpreadConstraint) bool { return rule.TopologyKey == key })
 }
 
-func (s *subject) gathersOnOneNode() bool {
+// gathersIn says whether the pods' affinity to each other draws them into one domain of a label.
+func (s *subject) gathersIn(key string) bool {
 	near := s.pod.Spec.Affinity.PodAffinity
-	return near != nil && !s.spreadsOver(v1.LabelHostname) &&
+	return near != nil &&
 		slices.ContainsFunc(near.PreferredDuringSchedulingIgnoredDuringExecution, func(weighted v1.WeightedPodAffinityTerm) bool {
-			return weighted.PodAffinityTerm.TopologyKey == v1.LabelHostname && s.selectsReplicas(&weighted.PodAffinityTerm)
+			return slices.Contains([]string{key, v1.LabelHostname}, weighted.PodAffinityTerm.TopologyKey) && s.selectsReplicas(&weighted.PodAffinityTerm)
 		})
 }
 

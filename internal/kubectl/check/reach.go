@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -46,12 +47,12 @@ type domains struct {
 	unlabelled bool // some usable node lacks the label
 }
 
-func indexNodes(nodes []*v1.Node) *nodeIndex {
+func indexNodes(nodes []*v1.Node, now time.Time) *nodeIndex {
 	x := &nodeIndex{sizeOf: map[*v1.Node]int{}, fitting: map[string]string{}, reaches: map[string]*reach{}}
 	numbers := map[string]int{}
 	for _, original := range nodes {
 		node := &v1.Node{ObjectMeta: original.ObjectMeta, Status: original.Status}
-		node.Spec.Taints = slices.DeleteFunc(slices.Clone(original.Spec.Taints), workload.IsPassing)
+		node.Spec.Taints = slices.DeleteFunc(slices.Clone(original.Spec.Taints), func(taint v1.Taint) bool { return podinfo.TaintPasses(original, &taint, now) })
 		size := identity(node.Status.Allocatable)
 		if _, seen := numbers[size]; !seen {
 			info := framework.NewNodeInfo()

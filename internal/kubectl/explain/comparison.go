@@ -9,12 +9,14 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/nodecache"
+	"plimsoll.dev/plimsoll/internal/report"
 )
 
 // answer is what one scheduler says of every node.
@@ -68,7 +70,14 @@ func (e *explainer) compare(ctx context.Context, pod *v1.Pod) (c *comparison, er
 	if c.plimsoll, survey, err = askAbout(ctx, e.plimsoll, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}
-	c.details = cycle.Explain(survey.State)
+	if c.details = cycle.Explain(survey.State); c.details != nil {
+		// Once a better node is found, Filter calls a warm one passed over even if it would also refuse it.
+		for _, info := range survey.Feasible {
+			if name := info.Node().Name; c.details.Refusal(name) != 0 {
+				c.plimsoll.refused[name] = report.Refusal(c.details.Refusal(name)).WithPlugin(args.PluginName)
+			}
+		}
+	}
 	return c, nil
 }
 

@@ -102,8 +102,8 @@ func (e *explainer) tellMemory() {
 func (e *explainer) tellTaints(node *v1.Node) {
 	if node.Spec.Unschedulable {
 		e.say("Cordoned", "It is cordoned.")
-	} else if !podinfo.InService(node) {
-		e.say("OutOfService", "It is not ready, or is starting or leaving.")
+	} else if !podinfo.InServiceAt(node, e.TakenAt) {
+		e.say("OutOfService", "It is not ready, under pressure, starting or leaving.")
 	}
 	var taints []string
 	for _, taint := range node.Spec.Taints {

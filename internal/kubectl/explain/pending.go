@@ -129,7 +129,7 @@ func (e *explainer) tellNoFit(pod *v1.Pod) {
 	e.say(until, "It waits until the cluster changes.")
 	var ways []string
 	for _, node := range e.Nodes {
-		if way := remedy(pod, e.World.Node(node.Name), node.Rule); way != "" && !slices.Contains(ways, way) {
+		if way := e.remedy(pod, e.World.Node(node.Name), node.Rule); way != "" && !slices.Contains(ways, way) {
 			ways = append(ways, way)
 		}
 	}

@@ -94,7 +94,7 @@ func (e *explainer) tellBound(c *comparison) {
 	default:
 		e.say(rule, "%s. %s is %s (%s).", instead, own, outcomeOf(rule), words)
 	}
-	if rule == memoryLine || rule == score || rule == shortlist {
+	if rule == memoryLine || rule == warmth || rule == score || rule == shortlist {
 		e.tellExcess(own)
 	}
 	e.tellStock(c, own, best)

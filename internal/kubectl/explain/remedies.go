@@ -11,6 +11,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 var remedies = map[string]string{
@@ -24,7 +25,7 @@ var remedies = map[string]string{
 }
 
 // remedy says what would get a pod past the stock filter that refused it a node, or "" if nothing should.
-func remedy(pod *v1.Pod, node *v1.Node, filter string) string {
+func (e *explainer) remedy(pod *v1.Pod, node *v1.Node, filter string) string {
 	if filter != names.TaintToleration && filter != names.NodeUnschedulable {
 		return remedies[filter]
 	}
@@ -40,7 +41,7 @@ func remedy(pod *v1.Pod, node *v1.Node, filter string) string {
 		return ""
 	case node.Spec.Unschedulable:
 		return "uncordoning a node"
-	case slices.ContainsFunc(barring, workload.IsPassing):
+	case slices.ContainsFunc(barring, func(taint v1.Taint) bool { return podinfo.TaintPasses(node, &taint, e.TakenAt) }):
 		return "a node coming into service"
 	}
 	return "a toleration"

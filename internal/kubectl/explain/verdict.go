@@ -122,7 +122,7 @@ func (c *comparison) outranking(node, rival string) (rule, words string, loses b
 		return taints, fmt.Sprintf("PreferNoSchedule taints: %d against %d", own, other), true
 	case cshim.RuleWarmth:
 		f := c.figures[node]
-		return warmth, fmt.Sprintf("warm: its peak is %s, near the line of %s", screen.Percent(f.Peak, f.Allocatable[cshim.Memory]), screen.Line(f.CeilingBp[cshim.Memory])), true
+		return warmth, fmt.Sprintf("warm: its peak is %s, against a line of %s", screen.Percent(f.Peak, f.Allocatable[cshim.Memory]), screen.Line(f.CeilingBp[cshim.Memory])), true
 	case cshim.RuleSpread:
 		if own, counts := c.details.Matches(by.Term, node); counts {
 			other, _ := c.details.Matches(by.Term, rival)
