@@ -31,7 +31,8 @@ func (p *Profile) addControllers(ctx context.Context) error {
 		return err
 	}
 	if p.Args.ScaleUp.Autoscaler != args.None {
-		p.StandIns = standin.New(standin.Config{ScaleUp: p.Args.ScaleUp, Profile: name, Settings: &p.Args.Settings}, client.CoreV1(), informers, recorder)
+		config := standin.Config{ScaleUp: p.Args.ScaleUp, Profile: name, Settings: &p.Args.Settings, Resolver: p.Listers.Resolver}
+		p.StandIns = standin.New(config, client.CoreV1(), informers, recorder)
 	}
 	return p.addMover()
 }

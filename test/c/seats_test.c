@@ -130,6 +130,15 @@ TEST(a_pod_takes_the_lowest_free_seat_of_its_pool)
                    rows[i].seat);
 }
 
+TEST(a_pool_whose_turn_is_past_the_last_seat_still_has_a_rank_and_a_seat)
+{
+    const struct pl_rules rules = RULES("split", "a=1000000,b=1,c=2");
+    struct pl_choice choice = {.placed = {PL_LAST_SEAT}};
+    assert_same(pl_choose_pool(&rules, &choice), PL_OK);
+    assert_true(choice.rank[2] < choice.rank[1]);
+    assert_same(pl_take_seat(&rules, 1, NULL, 0), PL_LAST_SEAT + 1);
+}
+
 TEST(listed_seats_are_those_taken_in_turn)
 {
     const struct pl_rules rules[] = {
@@ -192,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_maximum_counts_placed_replicas_and_outranks_an_ordinal),
         cmocka_unit_test(a_maximum_alone_prefers_no_pool),
         cmocka_unit_test(a_pod_takes_the_lowest_free_seat_of_its_pool),
+        cmocka_unit_test(a_pool_whose_turn_is_past_the_last_seat_still_has_a_rank_and_a_seat),
         cmocka_unit_test(listed_seats_are_those_taken_in_turn),
         cmocka_unit_test(a_stateful_set_keeps_its_split_as_its_first_ordinal_moves),
         cmocka_unit_test(shares_say_what_the_pools_are_owed),

@@ -30,7 +30,7 @@ type attempts struct {
 func (c *Controller) plan(logger klog.Logger, needs []Need, nodes []*v1.Node, present map[string]*v1.Pod, nowMs int64) ([]request, []*v1.Node) {
 	c.remember(needs, nowMs)
 	groups := map[string]*group{}
-	spellings := spellings{nodes: nodes, known: map[string]labelInUse{}}
+	spellings := spellings{nodes: nodes, resolver: c.config.Resolver, known: map[string]labelInUse{}}
 	var requests []request
 	for _, need := range c.inOrderOfTurn(needs) {
 		past := c.attempts[need.Pod.UID]

@@ -29,9 +29,10 @@ func newController(t *testing.T, most int32) (*Controller, *events.FakeRecorder)
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := Config{ScaleUp: args.ScaleUp{Autoscaler: args.ClusterAutoscaler, MaxStandIns: most}, Settings: &a.Settings}
+	factory := informers.NewSharedInformerFactory(nil, 0)
+	config := Config{Resolver: podinfo.NewListers(factory).Resolver, ScaleUp: args.ScaleUp{Autoscaler: args.ClusterAutoscaler, MaxStandIns: most}, Settings: &a.Settings}
 	recorder := events.NewFakeRecorder(10)
-	return New(config, nil, informers.NewSharedInformerFactory(nil, 0), recorder), recorder
+	return New(config, nil, factory, recorder), recorder
 }
 
 func needOf(name string, annotations map[string]string) Need {
@@ -179,6 +180,19 @@ func TestSpotIsAskedForAsTheNodesSpellIt(t *testing.T) {
 		if node := nodeWith(key, value); !controller.requestsAt(0, []*v1.Node{node}, need)[0].takes(node) {
 			t.Errorf("a new node with %s=%s does not take the stand-in", key, value)
 		}
+	}
+}
+
+func TestAnEmptyPoolIsAskedForAsItsNamespaceSpellsIt(t *testing.T) {
+	controller, _ := newController(t, 1)
+	defaults := map[string]string{"plimsoll.dev/split-by": "size", "plimsoll.dev/split": "Standard_D4s=1"}
+	if err := controller.informers.Namespaces().Informer().GetStore().Add(&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Annotations: defaults}}); err != nil {
+		t.Fatal(err)
+	}
+	need := needOf("web", defaults)
+	need.Pod.Namespace, need.Pod.Annotations = "shop", nil
+	if !controller.requestsAt(0, nil, need)[0].takes(nodeWith("size", "Standard_D4s")) {
+		t.Error("a new node of the pool does not take the stand-in")
 	}
 }
 

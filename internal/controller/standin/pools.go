@@ -73,8 +73,9 @@ func (c *Config) capacitySelector(spot, onDemand bool, spellings spellings) sele
 
 // spellings finds how labels are written. Pool names ignore case, and a selector does not.
 type spellings struct {
-	nodes []*v1.Node
-	known map[string]labelInUse
+	nodes    []*v1.Node
+	resolver *podinfo.Resolver
+	known    map[string]labelInUse
 }
 
 type labelInUse struct {
@@ -85,16 +86,16 @@ type labelInUse struct {
 var word = regexp.MustCompile(`[\w.-]+`)
 
 // of returns a split's label, and the values that may name its pools: those on the nodes and, for
-// a pool that has none yet, those in the pod's annotations.
+// a pool that has none yet, those in the split as it was written.
 func (s spellings) of(need *Need) (key string, values []string) {
 	label := s.inUse(need.Rules.SplitBy())
 	found := label.values.Clone()
 	for _, pool := range need.Rules.Pools() {
 		found.Insert(pool.Name())
 	}
-	for name, text := range need.Pod.Annotations {
-		if strings.HasPrefix(strings.ToLower(name), podinfo.Prefix+"split") && len(text) <= cshim.MaxText {
-			found.Insert(word.FindAllString(text, -1)...)
+	for _, rule := range s.resolver.Origins(need.Pod) {
+		if cshim.SplitKeys.Has(rule.Key) {
+			found.Insert(word.FindAllString(rule.Value, -1)...)
 		}
 	}
 	for _, value := range sets.List(found) {

@@ -33,6 +33,7 @@ type Config struct {
 	args.ScaleUp
 	Profile  string
 	Settings *cshim.Settings
+	Resolver *podinfo.Resolver // with the profile's defaults
 }
 
 func (c *Config) karpenter() bool { return c.Autoscaler == args.Karpenter }
