@@ -88,13 +88,13 @@ func (o *options) rootCommand() *cobra.Command {
 		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as", "request-timeout"}, flag.Name)
 	})
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
-	flags.StringVarP(&o.output, "output", "o", "", "Output format: json, yaml or wide")
+	flags.StringVarP(&o.output, "output", "o", "", "Output format: json, yaml or wide, and for report also html")
 	flags.StringVar(&o.from, "from", "", "Read the cluster from this snapshot, or from the output of kubectl get nodes,pods -A -o yaml; - is stdin")
 	flags.StringVar(&o.config, "config", "", "The scheduler configuration to use if no installed one can be read")
 	flags.BoolVar(&o.ignoreInstalled, "ignore-installed", false, "Use --config or the defaults even if Plimsoll is installed")
 	flags.StringVar(&o.profile, "profile", "", "The Plimsoll profile to use; by default the one that a pod names, else the first")
 
-	root.AddCommand(o.nodesCommand(), o.movesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.snapshotCommand())
+	root.AddCommand(o.nodesCommand(), o.movesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.reportCommand(), o.snapshotCommand())
 	o.completeFlags(root)
 	return root
 }

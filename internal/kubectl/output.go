@@ -27,9 +27,9 @@ type basis struct {
 	Notes         []string  `json:"notes,omitempty"`
 }
 
-func (o *options) checkOutput() error {
-	if o.output != "" && !slices.Contains(outputs, o.output) {
-		return fmt.Errorf("there is no output format %q, only %s", o.output, screen.List(outputs, len(outputs)))
+func (o *options) checkOutput(more ...string) error {
+	if known := slices.Concat(outputs, more); o.output != "" && !slices.Contains(known, o.output) {
+		return fmt.Errorf("there is no output format %q, only %s", o.output, screen.List(known, len(known)))
 	}
 	return nil
 }

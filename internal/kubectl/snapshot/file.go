@@ -27,6 +27,7 @@ type header struct {
 	TakenAt         time.Time  `json:"takenAt"`
 	Config          *Config    `json:"config,omitempty"`
 	Unread          []string   `json:"unread,omitempty"`
+	Partial         []string   `json:"partial,omitempty"`
 	Notes           []string   `json:"notes,omitempty"`
 	Usage           *fileUsage `json:"usage,omitempty"`
 	History         []byte     `json:"history,omitempty"`
@@ -45,7 +46,7 @@ type figure struct {
 
 // Write saves the snapshot as one JSON document, with an object on each line.
 func (s *Snapshot) Write(out io.Writer, program string) error {
-	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Notes, s.usageForFile(), s.History})
+	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History})
 	if err != nil {
 		return err
 	}
@@ -144,7 +145,7 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Notes: saved.Notes, History: saved.History}
+	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Partial: saved.Partial, Notes: saved.Notes, History: saved.History}
 	for _, note := range slices.Compact(skipped) {
 		s.Notes = append(s.Notes, "An item of the snapshot is "+note)
 	}

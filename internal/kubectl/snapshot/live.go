@@ -50,12 +50,11 @@ var resources = []resource{
 // given namespace, and what may not be listed at all is noted.
 func Take(ctx context.Context, client kubernetes.Interface, namespace string) (*Snapshot, error) {
 	s := &Snapshot{}
-	var partial []string
 	for _, r := range resources {
 		err := s.list(ctx, client, r, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && r.namespaced {
 			if err = s.list(ctx, client, r, namespace); err == nil {
-				partial = append(partial, r.Resource)
+				s.Partial = append(s.Partial, r.Resource)
 			}
 		}
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
@@ -70,8 +69,8 @@ func Take(ctx context.Context, client kubernetes.Interface, namespace string) (*
 	if len(s.Unread) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("You may not list %s, so they are left out.", screen.List(s.Unread, len(resources))))
 	}
-	if len(partial) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("You may list %s only in namespace %s, so nodes may be fuller than they look.", screen.List(partial, len(resources)), namespace))
+	if len(s.Partial) > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("You may list %s only in namespace %s, so nodes may be fuller than they look.", screen.List(s.Partial, len(resources)), namespace))
 	}
 	s.tidy()
 	s.TakenAt = time.Now().UTC().Truncate(time.Millisecond)

@@ -75,7 +75,7 @@ func reduceMeta(o metav1.Object) metav1.ObjectMeta {
 		CreationTimestamp: o.GetCreationTimestamp(), DeletionTimestamp: o.GetDeletionTimestamp(), ResourceVersion: o.GetResourceVersion(),
 	}
 	for key, value := range o.GetAnnotations() {
-		if bearsOnScheduling(key) {
+		if bearsOnScheduling(key) || podinfo.IsProtection(key) {
 			metav1.SetMetaDataAnnotation(&meta, key, value)
 		}
 	}

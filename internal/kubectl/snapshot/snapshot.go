@@ -24,8 +24,9 @@ type Snapshot struct {
 	History []byte            // of usage.store, as it is stored; nil if there is none
 	Config  *Config           // nil if none was found
 
-	Unread []string // the resources that could not be listed, such as "persistentvolumes"
-	Notes  []string // what is missing, in words
+	Unread  []string // the resources that could not be listed, such as "persistentvolumes"
+	Partial []string // those that could be listed in one namespace only
+	Notes   []string // what is missing, in words
 }
 
 // Config is a KubeSchedulerConfiguration, and where it was found.

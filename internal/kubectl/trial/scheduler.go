@@ -98,7 +98,7 @@ func (w *World) start(ctx context.Context, s *Scheduler, options dryrun.Options,
 	if reach == EveryNode {
 		options.Profile.PercentageOfNodesToScore = new(int32(100))
 	}
-	s.Scheduler, err = dryrun.New(ctx, options, w.objects()...)
+	s.Scheduler, err = dryrun.New(ctx, options, w.SchedulerObjects()...)
 	return err
 }
 

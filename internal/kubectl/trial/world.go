@@ -56,8 +56,8 @@ func (w *World) AllNotes() []string { return slices.Concat(w.Notes, w.Setup.Note
 // ProfilesUsed lists the Plimsoll profiles that have been run.
 func (w *World) ProfilesUsed() []string { return w.profiles }
 
-// objects is the snapshot, with the namespaces and controllers that a dump leaves to be inferred.
-func (w *World) objects() (all []runtime.Object) {
+// SchedulerObjects is the snapshot, with the namespaces and controllers that a dump leaves to be inferred.
+func (w *World) SchedulerObjects() (all []runtime.Object) {
 	inferred := sets.New[workload.ID]()
 	for _, pod := range w.Pods {
 		if id := (workload.ID{Name: pod.Namespace}); w.Lacks("namespaces") && !inferred.Has(id) {

@@ -1,0 +1,13 @@
+package cshim
+
+import (
+	"reflect"
+	"testing"
+)
+
+func TestCapacityMirrorsMatchTheHeader(t *testing.T) {
+	for _, pair := range [][2]any{{Sizing{}, cSizing{}}, {PodLoad{}, cPodLoad{}}, {NodeLoad{}, cNodeLoad{}}} {
+		mirror := reflect.TypeOf(pair[0])
+		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))
+	}
+}
