@@ -94,7 +94,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Plimsoll's samples leave out 2 of the nodes.
-              description: The line does not protect them. `kubectl plimsoll nodes` names them.
+              description: The line does not protect them. `kubectl plimsoll nodes` names them. With Prometheus, look for nodes that run no node-exporter, as on Windows.
       - {eval_time: 50m, alertname: PlimsollNodesUnmeasured, exp_alerts: []}
 
   - name: a pod that chose to wait is given longer
@@ -168,3 +168,22 @@ tests:
             exp_annotations:
               summary: Seats in plimsoll cannot be written.
               description: A scale-down may break a split. Look for a webhook or a role that refuses the patch of the pod.
+
+  - name: a node that gets relief is quiet, and one that stays over is not, even across a failover
+    interval: 1m
+    input_series:
+      - series: 'plimsoll_nodes_over_the_line{job="plimsoll",instance="a",profile="plimsoll"}'
+        values: 1x8 0x10 2x7 stale
+      - series: 'plimsoll_nodes_over_the_line{job="plimsoll",instance="b",profile="plimsoll"}'
+        values: 0x27 2x12 0x10
+    alert_rule_test:
+      - {eval_time: 8m, alertname: PlimsollNodesOverTheLine, exp_alerts: []}
+      - {eval_time: 30m, alertname: PlimsollNodesOverTheLine, exp_alerts: []}
+      - eval_time: 37m
+        alertname: PlimsollNodesOverTheLine
+        exp_alerts:
+          - exp_labels: {severity: warning, profile: plimsoll}
+            exp_annotations:
+              summary: The line of plimsoll is passed on 2 of the nodes.
+              description: They are near eviction, and the NodeOverTheLine events name them. Raise the requests of the pods that outgrew them, or turn on moves.hotNodes. If it is on, read the CannotMove events.
+      - {eval_time: 45m, alertname: PlimsollNodesOverTheLine, exp_alerts: []}

@@ -34,7 +34,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Plimsoll's samples leave out {{ $value }} of the nodes.
-          description: The line does not protect them. `kubectl plimsoll nodes` names them.
+          description: The line does not protect them. `kubectl plimsoll nodes` names them. With Prometheus, look for nodes that run no node-exporter, as on Windows.
+      - alert: PlimsollNodesOverTheLine
+        # Longer than the default moves.after, so that a node which gets relief raises nothing.
+        expr: max by (profile) (plimsoll_nodes_over_the_line{job="plimsoll"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The line of {{ $labels.profile }} is passed on {{ $value }} of the nodes.
+          description: They are near eviction, and the NodeOverTheLine events name them. Raise the requests of the pods that outgrew them, or turn on moves.hotNodes. If it is on, read the CannotMove events.
       - alert: PlimsollPodHeldByTheLine
         expr: max by (profile, reason) (plimsoll_oldest_held_pod_seconds{job="plimsoll",reason=~".+_line"}) > 900
         for: 1m

@@ -184,11 +184,11 @@ data:
         {
           "id": 16,
           "type": "timeseries",
-          "title": "Stand-ins and rebalancing",
+          "title": "Stand-ins",
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "gridPos": {"x": 0, "y": 28, "w": 8, "h": 8},
           "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
-          "targets": [{"refId": "A", "legendFormat": "stand-ins", "expr": "sum(plimsoll_stand_ins{job=\"plimsoll\",profile=~\"$profile\"})"}, {"refId": "B", "legendFormat": "evictions a minute", "expr": "sum(rate(plimsoll_rebalance_evictions_total{job=\"plimsoll\",profile=~\"$profile\"}[$__rate_interval])) * 60"}]
+          "targets": [{"refId": "A", "legendFormat": "stand-ins", "expr": "sum(plimsoll_stand_ins{job=\"plimsoll\",profile=~\"$profile\"})"}]
         },
         {
           "id": 17,
@@ -207,6 +207,26 @@ data:
           "gridPos": {"x": 16, "y": 28, "w": 8, "h": 8},
           "fieldConfig": {"defaults": {"unit": "s", "min": 0}},
           "targets": [{"refId": "A", "legendFormat": "{{profile}}", "expr": "histogram_quantile(0.99, sum by (profile, le) (rate(scheduler_scheduling_attempt_duration_seconds_bucket{job=\"plimsoll\",profile=~\"$profile\"}[$__rate_interval])))"}]
+        },
+        {
+          "id": 19,
+          "type": "timeseries",
+          "title": "Nodes over the line",
+          "description": "By what they use now. Profiles share the nodes, so do not add them up.",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 0, "y": 36, "w": 12, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
+          "targets": [{"refId": "A", "legendFormat": "{{profile}}", "expr": "max by (profile) (plimsoll_nodes_over_the_line{job=\"plimsoll\",profile=~\"$profile\"})"}]
+        },
+        {
+          "id": 20,
+          "type": "timeseries",
+          "title": "Moves a minute, by cause",
+          "description": "Pods that Plimsoll evicted in order to place them better.",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 12, "y": 36, "w": 12, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
+          "targets": [{"refId": "A", "legendFormat": "{{cause}}", "expr": "sum by (cause) (rate(plimsoll_moves_total{job=\"plimsoll\",profile=~\"$profile\"}[$__rate_interval])) * 60"}]
         }
       ]
     }
@@ -255,7 +275,15 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Plimsoll's samples leave out {{ $value }} of the nodes.
-            description: The line does not protect them. `kubectl plimsoll nodes` names them.
+            description: The line does not protect them. `kubectl plimsoll nodes` names them. With Prometheus, look for nodes that run no node-exporter, as on Windows.
+        - alert: PlimsollNodesOverTheLine
+          # Longer than the default moves.after, so that a node which gets relief raises nothing.
+          expr: max by (profile) (plimsoll_nodes_over_the_line{job="plimsoll"}) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: The line of {{ $labels.profile }} is passed on {{ $value }} of the nodes.
+            description: They are near eviction, and the NodeOverTheLine events name them. Raise the requests of the pods that outgrew them, or turn on moves.hotNodes. If it is on, read the CannotMove events.
         - alert: PlimsollPodHeldByTheLine
           expr: max by (profile, reason) (plimsoll_oldest_held_pod_seconds{job="plimsoll",reason=~".+_line"}) > 900
           for: 1m
