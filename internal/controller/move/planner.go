@@ -58,10 +58,20 @@ func (pl *Planner) settings() *cshim.MovePass {
 	moves := pl.env.Args.Moves
 	return &cshim.MovePass{
 		AfterMs: moves.After.Milliseconds(), MaxAtOnce: moves.MaxAtOnce,
-		HotNodes:   cshim.FlagOf(moves.HotNodes && !pl.env.Args.Observe),
+		HotNodes:   cshim.FlagOf(moves.HotNodes && !pl.env.Args.Observe && pl.expectsHeat()),
 		EmptyNodes: cshim.FlagOf(moves.EmptyNodes && !pl.env.Args.Observe),
 		Pack:       cshim.FlagOf(pl.env.Args.Settings.Strategy == cshim.Pack),
 	}
+}
+
+// expectsHeat spares most passes the reading of every pod: no node is hot that was not growing so.
+func (pl *Planner) expectsHeat() bool {
+	for _, history := range pl.nodeHistories {
+		if history.HotSinceMs > 0 || history.Hot.On() {
+			return true
+		}
+	}
+	return pl.nodeHistories == nil
 }
 
 // remember keeps what the next pass needs, and nothing of nodes and workloads that are gone.
@@ -83,5 +93,7 @@ func (pl *Planner) remember(p *pass) {
 			delete(pl.records, w.key)
 		}
 	}
-	maps.DeleteFunc(pl.records, func(_ podinfo.Workload, old *record) bool { return old.move == nil && now.Sub(old.seen) > remembered })
+	maps.DeleteFunc(pl.records, func(_ podinfo.Workload, old *record) bool {
+		return old.move == nil && now.Sub(old.seen) > remembered && now.Sub(time.UnixMilli(old.history.PauseUntilMs)) > remembered
+	})
 }

@@ -49,7 +49,7 @@ func (c *Controller) reportNodes(p *pass) {
 		}
 		sent++
 		note := fmt.Sprintf("The node %s.", p.load(int32(i)))
-		if !p.Pass.HotNodes.On() && !c.env.Args.Observe {
+		if !c.env.Args.Moves.HotNodes && !c.env.Args.Observe {
 			note += " Plimsoll adds no pod to it. With moves.hotNodes it would also move pods off a node that stays hot."
 		}
 		c.event(node, v1.EventTypeWarning, "NodeOverTheLine", note)
