@@ -20,20 +20,26 @@ profiles:
       multiPoint:
         enabled:
           - name: Plimsoll
-            weight: 2 # as much as the two scores that it replaces
+            weight: 6 # as much as the four scores that it replaces: 2, and the sum of `votes`
       # The stock resource scores see only requests, and would vote for a hot node that has few.
-      # NodeResourcesFit still filters.
+      # The other two walk every pod for every pod, so Plimsoll casts their votes. All still filter.
       preScore:
         disabled:
           - name: NodeResourcesFit
           - name: NodeResourcesBalancedAllocation
+          - name: PodTopologySpread
+          - name: InterPodAffinity
       score:
         disabled:
           - name: NodeResourcesFit
           - name: NodeResourcesBalancedAllocation
+          - name: PodTopologySpread
+          - name: InterPodAffinity
     pluginConfig:
       - name: Plimsoll
-        args: # these are the defaults
+        args:
+          votes: {podTopologySpread: 2, interPodAffinity: 2} # the weights of the stock scores
+          # The rest are the defaults.
           mode: Enforce # Observe decides nothing, and reports what would have differed
           usage:
             source: MetricsServer # or Prometheus, None

@@ -47,6 +47,7 @@ const (
 	RequestsFiltered PlacementFlags = C.PL_REQUESTS_FILTERED
 	CannotNarrow     PlacementFlags = C.PL_CANNOT_NARROW
 	OneNode          PlacementFlags = C.PL_ONE_NODE
+	ScoresKnown      PlacementFlags = C.PL_SCORES_KNOWN
 )
 
 // Curable are the refusals that preemption can cure.
@@ -105,6 +106,7 @@ func (p *Placement) Shortlist() []int32 { return p.shortlist[:p.shortlistCount] 
 type Attempt struct {
 	Sheet
 	Placement Placement
+	Ballot    Ballot
 	Verdicts  []Verdict // by slot
 	Outcomes  []Outcome // by slot
 }
@@ -112,6 +114,7 @@ type Attempt struct {
 // Begin readies the attempt for another pod, keeping its memory.
 func (a *Attempt) Begin(table *NodeTable) {
 	a.Reset(&table.Board)
+	a.Ballot.reset(table.slots)
 	a.Placement = Placement{Nominated: -1, Best: -1}
 	a.Verdicts = append(a.Verdicts[:0], make([]Verdict, table.slots)...)
 	a.Outcomes = append(a.Outcomes[:0], make([]Outcome, table.slots)...)
@@ -121,7 +124,8 @@ func (a *Attempt) Begin(table *NodeTable) {
 func (a *Attempt) Schedule(rules *Rules, replicaSlots []int32) (Request, error) {
 	a.Placement.Pod.c()
 	request := C.pl_schedule(a.board.settings.c(), rules.c(), a.board.c(), first[C.int32_t](replicaSlots), length(replicaSlots),
-		withSize[cPlacement](&a.Placement), a.plan(), a.c(), first[C.uint8_t](a.Verdicts), first[C.uint8_t](a.Outcomes))
+		withSize[cPlacement](&a.Placement), a.plan(), a.c(), first[C.uint8_t](a.Verdicts), first[C.uint8_t](a.Outcomes),
+		a.Ballot.c(), a.Ballot.cCells())
 	return Request(request), check(request)
 }
 

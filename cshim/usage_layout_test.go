@@ -9,7 +9,7 @@ func TestUsageAndPlacementMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
 		{PodTrack{}, cPodTrack{}}, {LikeRecord{}, cLikeRecord{}}, {Period{}, cPeriod{}}, {Cluster{}, cCluster{}},
 		{NodeClock{}, cNodeClock{}}, {NodeInfo{}, cNodeInfo{}}, {NodeFigures{}, cNodeFigures{}}, {PodFigures{}, cPodFigures{}},
-		{Placement{}, cPlacement{}},
+		{Placement{}, cPlacement{}}, {ballot{}, cBallot{}}, {Pull{}, cPull{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])
 		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))

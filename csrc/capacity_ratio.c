@@ -48,7 +48,7 @@ static int32_t score_node(const struct pl_settings *settings,
     return weight > 0 ? (2 * sum + weight) / (2 * weight) : 0; /* to the nearest, as upstream */
 }
 
-void pli_score_list(const struct scoring *scoring, int32_t *sheet, int32_t count)
+static void score_list(const struct scoring *scoring, int32_t *sheet, int32_t count)
 {
     const int32_t *order = sheet_column(scoring->plan, sheet, PL_COLUMN_ORDER);
     int32_t *value = sheet_column(scoring->plan, sheet, PL_COLUMN_VALUE);
@@ -85,7 +85,7 @@ int32_t pli_score(const struct scoring *scoring, int32_t *sheet, int32_t count)
     for (int32_t n = 0; n < count; n++)
         if (order[n] < 0 || order[n] >= plan->slots)
             return PL_BAD_CALL;
-    pli_score_list(scoring, sheet, count);
+    score_list(scoring, sheet, count);
     favour_best_class(plan, sheet, count);
     return PL_OK;
 }

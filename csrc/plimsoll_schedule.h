@@ -14,6 +14,7 @@
 #define PLIMSOLL_SCHEDULE_H
 
 #include "plimsoll_usage.h"
+#include "plimsoll_votes.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -50,7 +51,8 @@ enum pl_emptied {
 enum pl_placement_flag {
     PL_REQUESTS_FILTERED = 1, /* a stock filter refuses a node with no room for the request */
     PL_CANNOT_NARROW = 2,     /* the caller cannot use a shortlist: refuse the nodes outside it */
-    PL_ONE_NODE = 4           /* find the best node now, whatever the pod's rules, and never wait */
+    PL_ONE_NODE = 4,          /* find the best node now, whatever the pod's rules, and never wait */
+    PL_SCORES_KNOWN = 8       /* the pod's rules, ballot and zones have all that any score weighs */
 };
 
 /* A pod that needs a node. */
@@ -94,12 +96,13 @@ struct pl_placement {
 /*
  * Takes a placement one step on, and returns an enum pl_request. replicas lists the slot of each
  * replica of the workload. verdicts and outcomes have an entry for each slot. The table may change
- * between two calls, but not its size.
+ * between two calls, but not its size. With a ballot, its votes help to choose the shortlist.
  */
 int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *rules,
                     const int64_t *table, const int32_t *replicas, int32_t replica_count,
                     struct pl_placement *placement, struct pl_plan *plan, int32_t *sheet,
-                    uint8_t *verdicts, uint8_t *outcomes);
+                    uint8_t *verdicts, uint8_t *outcomes, const struct pl_ballot *ballot,
+                    int32_t *ballot_cells);
 
 /* pl_score, for a finished placement. */
 int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,

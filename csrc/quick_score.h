@@ -68,10 +68,4 @@ static inline int32_t score_of(const struct scorer *scorer, int32_t points)
     return weight > 0 ? (2 * sum + weight) / (2 * weight) : 0;
 }
 
-/* No node with fewer points than this scores above the given score. */
-static inline int32_t points_to_beat(const struct scorer *scorer, int32_t score)
-{
-    return (scorer->weight * (2 * score + 1) + 1) / 2;
-}
-
 #endif

@@ -1,5 +1,6 @@
 /*
- * Puts nodes in order: by class, then across zones, then by score.
+ * Puts nodes in order: by class, then across zones, then by merit, which is the score with the
+ * votes of plimsoll_votes.h.
  *
  * Most pods fit near the head of the best class, which best_class.c and shortlist.c find. Only
  * when none of those will do is every node sorted.
@@ -93,7 +94,7 @@ static void rank_overdue(const struct pl_settings *settings, const int64_t *boar
     sort_by(list, heat);
 }
 
-static int32_t list_every_node(const struct pl_plan *plan, int32_t *sheet, int32_t first)
+static int32_t list_live_nodes(const struct pl_plan *plan, int32_t *sheet, int32_t first)
 {
     const int32_t *alive = sheet_column(plan, sheet, SHEET_ALIVE);
     int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
@@ -101,12 +102,12 @@ static int32_t list_every_node(const struct pl_plan *plan, int32_t *sheet, int32
     return count + list_alive(alive, 0, first, order + count);
 }
 
-static void sort_by_score(const struct pl_plan *plan, int32_t *sheet, const struct list *list)
+static void sort_by_merit(const struct pl_plan *plan, int32_t *sheet, const struct list *list)
 {
-    const int32_t *score = sheet_column(plan, sheet, PL_COLUMN_VALUE);
+    const int32_t *merits = sheet_column(plan, sheet, PL_COLUMN_VALUE);
     int32_t *shortfall = sheet_column(plan, sheet, SCRATCH_KEY);
     for (int32_t n = 0; n < list->count; n++)
-        shortfall[list->order[n]] = MAX_SCORE - score[n];
+        shortfall[list->order[n]] = MAX_MERIT - merits[n];
     sort_by(list, shortfall);
 }
 
@@ -119,15 +120,18 @@ int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t
                         .spare = sheet_column(plan, sheet, SCRATCH_SPARE)};
     search->trimmed = 0;
     pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, search->barred, sheet);
-    list.count = whole ? list_every_node(plan, sheet, first_slot(plan, search))
-                       : pli_list_head(scoring, sheet, search);
+    list.count = list_live_nodes(plan, sheet, first_slot(plan, search));
     if (plan->demand.overdue) {
         rank_overdue(scoring->settings, scoring->board, plan, verdicts, sheet, &list);
         return list.count;
     }
-    if (whole)
-        pli_score_list(scoring, sheet, list.count);
-    sort_by_score(plan, sheet, &list);
+    pli_list_merits(scoring, sheet, list.count);
+    if (!whole) {
+        const int32_t in_class = list.count;
+        list.count = pli_keep_head(scoring, sheet, in_class);
+        search->trimmed = list.count < in_class;
+    }
+    sort_by_merit(plan, sheet, &list);
     sort_by_criteria(plan, sheet, &list);
     take_turns(plan, sheet, &list);
     return list.count;

@@ -2,7 +2,7 @@
  * The algorithm that places a pod.
  *
  * 1. Weigh every node: the line, then the pod's rules, then warmth. A pod that none of these
- *    touches is left to the scheduler's own sample of nodes.
+ *    touches is left to the scheduler, unless a shortlist can stand in for its sample of nodes.
  * 2. If some node is warm, find the coolest feasible one, which says who takes part in the vote.
  * 3. Cut the shortlist from the best class that has a feasible node.
  * 4. With none: give up a wait that can do no good, and start again.
@@ -49,6 +49,25 @@ static enum basis basis_on(const struct pl_placement *placement, int32_t slot, e
     return slot == placement->nominated ? AS_NOMINATED : usual;
 }
 
+/*
+ * On a small cluster the scheduler scores every node, and a shortlist would only take a say from
+ * the other scores. On a large one it scores a sample, and the best of all the nodes are a better
+ * one.
+ */
+static bool replaces_sample(const struct attempt *a)
+{
+    enum { ALWAYS_ALL_SCORED = 100 };
+    if (!(a->placement->flags & PL_SCORES_KNOWN) || (a->placement->pod.traits & PL_TIED_TO_NODE) ||
+        !is_strict(a->settings, a->workload.rules))
+        return false;
+    const int32_t slots = a->plan->slots;
+    const uint8_t *verdicts = a->verdicts;
+    int32_t nodes = 0;
+    for (int32_t i = 0; i < slots; i++) /* vectorised */
+        nodes += !(verdicts[i] & PL_EMPTY);
+    return nodes > ALWAYS_ALL_SCORED;
+}
+
 static void weigh(const struct attempt *a, enum basis basis)
 {
     struct pl_placement *placement = a->placement;
@@ -70,8 +89,8 @@ static void weigh(const struct attempt *a, enum basis basis)
         plan->wait_until_ms = 0;
         placement->refusing &= ~PL_NOT_FIRST_CHOICE;
     }
-    progress->narrows =
-        plan->criterion_count > 0 || plan->wait_until_ms > 0 || plan->demand.overdue;
+    progress->narrows = plan->criterion_count > 0 || plan->wait_until_ms > 0 ||
+                        plan->demand.overdue || replaces_sample(a);
     progress->warmth_unsettled =
         basis == BY_ESTIMATE && !plan->demand.overdue &&
         pli_order_by_warmth(a->settings, &a->table, &placement->sizes[PL_MEMORY],
@@ -171,7 +190,9 @@ static int32_t start_search(const struct attempt *a)
     apply_outcomes(a);
     if (!a->placement->progress.warmth_unsettled)
         return cut_shortlist(a);
-    pli_begin_search(a, a->placement->refusing, 1);
+    struct attempt without_votes = *a; /* any node of the best class is as cool as the next */
+    without_votes.ballot = NULL;
+    pli_begin_search(&without_votes, a->placement->refusing, 1);
     a->placement->progress.stage = COOLEST;
     return GO_ON;
 }
@@ -256,11 +277,14 @@ static int32_t step(const struct attempt *a)
 int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *rules,
                     const int64_t *table, const int32_t *replicas, int32_t replica_count,
                     struct pl_placement *placement, struct pl_plan *plan, int32_t *sheet,
-                    uint8_t *verdicts, uint8_t *outcomes)
+                    uint8_t *verdicts, uint8_t *outcomes, const struct pl_ballot *ballot,
+                    int32_t *ballot_cells)
 /* NOLINTEND(readability-non-const-parameter) */
 {
     if (settings == NULL || table == NULL || !SIZED(placement) || !valid_pending(&placement->pod) ||
         !valid_plan(plan) || sheet == NULL || verdicts == NULL || outcomes == NULL)
+        return PL_BAD_CALL;
+    if (ballot != NULL && (!valid_ballot(ballot, ballot_cells) || ballot->slots != plan->slots))
         return PL_BAD_CALL;
     const struct attempt attempt = {
         .settings = settings,
@@ -271,6 +295,8 @@ int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *r
         .sheet = sheet,
         .verdicts = verdicts,
         .outcomes = outcomes,
+        .ballot = ballot,
+        .ballot_cells = ballot_cells,
     };
     if (!valid_workload(&attempt.workload))
         return PL_BAD_CALL;

@@ -14,7 +14,9 @@ static void list_nodes(const struct attempt *a, bool whole)
 {
     struct pl_placement *placement = a->placement;
     struct pl_progress *progress = &placement->progress;
-    const struct scoring scoring = scoring_of(a->settings, a->table.cells, placement, a->plan);
+    struct scoring scoring = scoring_of(a->settings, a->table.cells, placement, a->plan);
+    scoring.ballot = a->ballot;
+    scoring.ballot_cells = a->ballot_cells;
     struct pl_search search = {.barred = progress->barred,
                                .whole = whole,
                                .rotation = (int32_t)(placement->attempt * ROTATION_STRIDE)};

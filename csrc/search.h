@@ -15,6 +15,8 @@ struct attempt {
     struct pl_plan *plan;
     int32_t *sheet;
     uint8_t *verdicts, *outcomes;
+    const struct pl_ballot *ballot;
+    int32_t *ballot_cells;
 };
 
 static inline struct scoring scoring_of(const struct pl_settings *settings, const int64_t *table,
@@ -22,7 +24,8 @@ static inline struct scoring scoring_of(const struct pl_settings *settings, cons
                                         const struct pl_plan *plan)
 {
     const struct pl_size *sizes = placement->sizes;
-    return (struct scoring){settings, table, plan, {sizes[PL_MEMORY].scored, sizes[PL_CPU].scored}};
+    return (struct scoring){settings, table, plan, {sizes[PL_MEMORY].scored, sizes[PL_CPU].scored},
+                            NULL,     NULL};
 }
 
 enum search_state { SEARCH_ENDED, SEARCH_ASKS, SEARCH_FAILED };

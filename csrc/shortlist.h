@@ -31,12 +31,14 @@ static inline int32_t list_alive(const int32_t *alive, int32_t from, int32_t to,
 void pli_mark_best(const struct pl_plan *plan, int32_t criterion_count, const uint8_t *verdicts,
                    int32_t barred, int32_t *sheet);
 
+/* Fills PL_COLUMN_VALUE for the first slots of PL_COLUMN_ORDER: the score, with any votes. */
+void pli_list_merits(const struct scoring *scoring, int32_t *sheet, int32_t count);
+
 /*
- * Lists each zone's best live nodes by score, as many as a shortlist holds: no other could get onto
- * one. They are in PL_COLUMN_ORDER, in the order in which they win ties, with their scores in
- * PL_COLUMN_VALUE. Returns how many, and says whether it trimmed any.
+ * Cuts that list to each zone's best, as many as a shortlist holds: no other could get onto one.
+ * An earlier node wins a tie. Returns how many are left.
  */
-int32_t pli_list_head(const struct scoring *scoring, int32_t *sheet, struct pl_search *search);
+int32_t pli_keep_head(const struct scoring *scoring, int32_t *sheet, int32_t count);
 
 static inline int32_t first_slot(const struct pl_plan *plan, const struct pl_search *search)
 {

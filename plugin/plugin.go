@@ -51,7 +51,8 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 }
 
 // Attach tells the plugin as soon as this scheduler leads. Call it between app.Setup and app.Run.
-// Without it, the plugin learns so from the first pod, repairs nothing until then, and never moves a pod.
+// Without it, the plugin learns so from the first pod, repairs nothing until then, never moves a pod,
+// and is slower.
 func Attach(sched *scheduler.Scheduler) {
 	plugins := upstream.PluginsOf[*plimsoll](sched)
 	loop := upstream.JoinLoop(sched, func() {
@@ -59,6 +60,7 @@ func Attach(sched *scheduler.Scheduler) {
 			p.Lead()
 		}
 	})
+	upstream.JoinCycles(sched, Name)
 	rooms := upstream.JoinRooms(sched)
 	for _, p := range plugins {
 		p.Loop, p.Rooms = loop, rooms

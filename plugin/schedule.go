@@ -10,6 +10,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/profile"
+	"plimsoll.dev/plimsoll/internal/upstream"
 )
 
 // No hook returns an error: that would mark the pod SchedulerError, which no autoscaler acts on.
@@ -19,23 +20,23 @@ func (p *plimsoll) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.
 	if cycle.IsTrial(state) {
 		return nil, nil
 	}
-	c := p.run(ctx, state, pod, nodes, 0)
-	switch {
-	case c == nil:
-		return nil, fwk.NewStatus(fwk.Skip)
-	case p.Args.Observe:
+	narrow := func(others upstream.PreFiltered) upstream.Narrowing {
+		return p.run(ctx, state, pod, nodes, &others, 0).Narrowing()
+	}
+	if upstream.AfterPreFilters(state, narrow) {
 		return nil, nil
 	}
-	return c.Shortlist(), nil
+	// Without Attach, the cycle runs the other PreFilter plugins a second time if it needs their filters.
+	return p.run(ctx, state, pod, nodes, nil, 0).Narrowing().Shortlist, nil
 }
 
 // run returns nil for a pod that is left to the stock rules.
-func (p *plimsoll) run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, flags cshim.PlacementFlags) *cycle.Cycle {
+func (p *plimsoll) run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, others *upstream.PreFiltered, flags cshim.PlacementFlags) *cycle.Cycle {
 	p.Lead()
 	if pod.Spec.NodeName != "" || len(nodes) == 0 { // a bound pod comes here to be resized
 		return nil
 	}
-	c, err := p.Run(ctx, state, pod, nodes, flags)
+	c, err := p.Run(ctx, state, pod, nodes, others, flags)
 	if err != nil {
 		klog.FromContext(ctx).Error(err, "Leaving a pod to the stock rules", "pod", klog.KObj(pod))
 		return nil
@@ -55,7 +56,7 @@ func (p *plimsoll) hookOf(ctx context.Context, state fwk.CycleState, pod *v1.Pod
 	p.starting.Lock()
 	defer p.starting.Unlock()
 	if nodes, err := p.Framework.SnapshotSharedLister().NodeInfos().List(); err == nil && cycle.HookOf(state) == nil {
-		p.run(ctx, state, pod, nodes, cshim.CannotNarrow)
+		p.run(ctx, state, pod, nodes, nil, cshim.CannotNarrow)
 	}
 	return cycle.HookOf(state)
 }
@@ -94,24 +95,21 @@ func (p *plimsoll) hold(ctx context.Context, c *cycle.Cycle, statuses fwk.NodeTo
 
 // PreScore has C score all the feasible nodes in one call.
 func (p *plimsoll) PreScore(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
-	if p.Args.Observe {
-		return p.StockScores.PreScore(ctx, state, pod, nodes)
-	}
 	c, _ := p.hookOf(ctx, state, pod).(*cycle.Cycle)
 	if c == nil {
 		return fwk.NewStatus(fwk.Skip)
 	}
-	if err := c.PreScore(nodes); err != nil {
+	if err := c.PreScore(nodes, p.StockScores.For(ctx, state, pod, nodes)); err != nil {
 		klog.FromContext(ctx).Error(err, "Cannot score nodes", "pod", klog.KObj(pod))
 		return fwk.NewStatus(fwk.Skip)
 	}
 	return nil
 }
 
-// Score is the capacity ratio.
+// Score is the capacity ratio, with the votes that Plimsoll casts for the stock plugins.
 func (p *plimsoll) Score(ctx context.Context, state fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) (int64, *fwk.Status) {
-	if p.Args.Observe {
-		return p.StockScores.Score(ctx, state, pod, info)
+	if p.Args.Observe && !profile.Has(p.Framework.Plugins().PreScore) {
+		return 0, nil
 	}
 	if c, _ := p.hookOf(ctx, state, pod).(*cycle.Cycle); c != nil {
 		return c.Score(info), nil

@@ -9,11 +9,11 @@ profiles:
   - schedulerName: "plimsoll"
     plugins:
       multiPoint:
-        enabled: [{name: Plimsoll, weight: 2}]
+        enabled: [{name: Plimsoll, weight: 6}]
       preScore:
-        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
       score:
-        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
     pluginConfig:
       - name: Plimsoll
         args:
@@ -27,14 +27,17 @@ profiles:
           usage:
             source: MetricsServer
             store: plimsoll/plimsoll-history
+          votes:
+            interPodAffinity: 2
+            podTopologySpread: 2
   - schedulerName: "plimsoll-pack"
     plugins:
       multiPoint:
-        enabled: [{name: Plimsoll, weight: 2}]
+        enabled: [{name: Plimsoll, weight: 6}]
       preScore:
-        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
       score:
-        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
     pluginConfig:
       - name: Plimsoll
         args:
@@ -48,3 +51,6 @@ profiles:
           usage:
             source: MetricsServer
             store: plimsoll/plimsoll-history
+          votes:
+            interPodAffinity: 2
+            podTopologySpread: 2

@@ -40,6 +40,7 @@ type Args struct {
 	History  History
 	ScaleUp  ScaleUp
 	Moves    Moves
+	Votes    cshim.Weights
 	Defaults map[string]string // annotations without their prefix, for pods that lack them
 	Scored   []v1.ResourceName // in the order of Settings.Scored
 	Settings cshim.Settings
@@ -94,8 +95,12 @@ type written struct {
 	CapacityRatio capacityRatio `json:"capacityRatio"`
 	Preferences   string        `json:"preferences"`
 	Shortlist     int32         `json:"shortlist"`
-	ScaleUp       ScaleUp       `json:"scaleUp"`
-	Moves         struct {
+	Votes         struct {
+		PodTopologySpread int32 `json:"podTopologySpread"`
+		InterPodAffinity  int32 `json:"interPodAffinity"`
+	} `json:"votes"`
+	ScaleUp ScaleUp `json:"scaleUp"`
+	Moves   struct {
 		HotNodes   bool   `json:"hotNodes"`
 		EmptyNodes bool   `json:"emptyNodes"`
 		After      scalar `json:"after"`

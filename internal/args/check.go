@@ -31,6 +31,10 @@ func (w *written) check() (*Args, error) {
 		History: History{Period: c.period("usage.history", w.Usage.History), Store: c.store(w.Usage.Store)},
 		ScaleUp: c.scaleUp(w.ScaleUp),
 		Moves:   Moves{w.Moves.HotNodes, w.Moves.EmptyNodes, c.period("moves.after", w.Moves.After), w.Moves.MaxAtOnce},
+		Votes: cshim.Weights{
+			Spread:   c.voteWeight("votes.podTopologySpread", w.Votes.PodTopologySpread),
+			Affinity: c.voteWeight("votes.interPodAffinity", w.Votes.InterPodAffinity),
+		},
 	}
 	if a.Moves.MaxAtOnce < 1 {
 		c.invalid("moves.maxAtOnce", a.Moves.MaxAtOnce, "must be at least 1")
@@ -92,6 +96,13 @@ func (c *checker) period(name string, text scalar) time.Duration {
 		c.invalid(name, string(text), "must not be negative")
 	}
 	return period
+}
+
+func (c *checker) voteWeight(name string, weight int32) int32 {
+	if weight < 0 || weight > cshim.MaxVoteWeight {
+		c.invalid(name, weight, fmt.Sprintf("must be from 0 to %d", cshim.MaxVoteWeight))
+	}
+	return weight
 }
 
 func (c *checker) store(text string) types.NamespacedName {

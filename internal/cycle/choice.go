@@ -58,6 +58,9 @@ func (c *Cycle) observe(slot int32) report.Observation {
 	if by, loses := c.Outranked(slot, c.Placement.Best); loses {
 		return report.Outranked(c.nodes.Name(slot), c.nodes.Name(c.Placement.Best), by.Rule)
 	}
+	if better, found := c.outscored(slot); found {
+		return report.Outscored(c.nodes.Name(slot), c.nodes.Name(better))
+	}
 	return report.Same()
 }
 

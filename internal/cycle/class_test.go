@@ -49,7 +49,11 @@ type twins struct {
 }
 
 func newTwins(t *testing.T, w *world, arguments string) twins {
-	both := twins{w, t, plimsoll(t, arguments), stockScheduler(t)}
+	return twinsOf(t, w, plimsoll(t, arguments), stockScheduler(t))
+}
+
+func twinsOf(t *testing.T, w *world, ours, stock *harness.Scheduler) twins {
+	both := twins{w, t, ours, stock}
 	for name, team := range teams {
 		both.add(&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"team": team}}})
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -36,6 +37,9 @@ type Env struct {
 	Pending   *pending.Pods
 	Reporter  *report.Reporter
 	Now       func() time.Time
+	// Voting cannot be called until the profile has been built.
+	Voting          func() *Voting
+	DefaultSelector func(*v1.Pod) labels.Selector
 
 	attempts atomic.Uint32
 	scratch  sync.Pool // of *scratch
@@ -92,11 +96,18 @@ func Of(state fwk.CycleState) *Cycle {
 	return c
 }
 
-// Run places a pod as far as Plimsoll does, and writes the cycle to the state.
-func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, flags cshim.PlacementFlags) (*Cycle, error) {
+// Run places a pod as far as Plimsoll does, and writes the cycle to the state. If the other PreFilter
+// plugins have not finished with that state, others is nil.
+func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, others *upstream.PreFiltered, flags cshim.PlacementFlags) (*Cycle, error) {
 	c := e.begin(pod, e.Nodes.Sync(nodes, state.IsPodGroupSchedulingCycle()), e.Reporter)
 	c.Placement.Flags |= flags
-	if err := c.schedule(ctx, func() { c.prepareFilters(ctx, state) }); err != nil {
+	if others != nil && flags&cshim.CannotNarrow == 0 && e.Voting().scoresKnown && !hasClaims(pod) {
+		c.Placement.Flags |= cshim.ScoresKnown
+	}
+	if err := c.fillBallot(); err != nil {
+		return nil, err
+	}
+	if err := c.schedule(ctx, func() { c.prepareFilters(ctx, state, others) }); err != nil {
 		return nil, err
 	}
 	state.Write(stateKey, c)
@@ -181,17 +192,16 @@ func (c *Cycle) withTable(call func() error) (err error) {
 	return err
 }
 
-// Shortlist is nil if the pod may go to any node that Filter admits.
-func (c *Cycle) Shortlist() *fwk.PreFilterResult {
-	slots := c.Placement.Shortlist()
-	if len(slots) == 0 {
-		return nil
+// Narrowing has no shortlist if the pod may go to any node that Filter admits.
+func (c *Cycle) Narrowing() upstream.Narrowing {
+	if c == nil || c.env.Args.Observe || len(c.Placement.Shortlist()) == 0 {
+		return upstream.Narrowing{}
 	}
-	names := make(sets.Set[string], len(slots))
-	for _, slot := range slots {
+	names := make(sets.Set[string], len(c.Placement.Shortlist()))
+	for _, slot := range c.Placement.Shortlist() {
 		names.Insert(c.nodes.Name(slot))
 	}
-	return &fwk.PreFilterResult{NodeNames: names}
+	return upstream.Narrowing{Shortlist: &fwk.PreFilterResult{NodeNames: names}, Quick: c.env.Voting().onlyStock && !hasClaims(c.Pod)}
 }
 
 // Release drops all that the binding does not need. In a burst, thousands of pods may be waiting for theirs.

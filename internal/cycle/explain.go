@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"context"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -84,6 +85,17 @@ func (e *Explanation) Matches(term int32, node string) (count int32, counts bool
 		}
 	}
 	return e.counts[term][columns.Domain[slot]], inside(int(slot))
+}
+
+// Votes are the parts of a node's score, each times its weight. They are 0 for a node that was not scored.
+func (e *Explanation) Votes(node string) (load, spread, affinity int64) {
+	c, weights := e.cycle, e.cycle.env.Voting().Cast
+	i := slices.Index(c.slots, e.slot(node))
+	if i < 0 || !c.preScored {
+		return 0, 0, 0
+	}
+	vote := func(v cshim.Vote, weight int32) int64 { return int64(weight * c.Ballot.Votes(v)[i]) }
+	return vote(cshim.VoteOwn, 1), vote(cshim.VoteSpread, weights.Spread), vote(cshim.VoteAffinity, weights.Affinity)
 }
 
 // Hold says what holds a pod that found no node, and names the coolest node if that is the line.

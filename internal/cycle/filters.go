@@ -43,28 +43,41 @@ func (c *Cycle) withNominatedPods(info fwk.NodeInfo) *fwk.Status {
 	return report.Refusal(c.verdictOn(slot, c.env.Nodes.ProjectClone(info)) & cshim.Curable)
 }
 
-// runPreFilters leaves c.filters nil if one rejects the pod, as it will again for the scheduler.
+// runPreFilters is for a cycle that cannot use the scheduler's own run of them.
 func (c *Cycle) runPreFilters(ctx context.Context, real fwk.CycleState) {
 	state := framework.NewCycleState()
-	f := &filters{Cycle: c, state: state, inPodGroup: real.IsPodGroupSchedulingCycle()}
-	if f.inPodGroup {
+	if real.IsPodGroupSchedulingCycle() {
 		state.SetPodGroupSchedulingCycle(real.GetPodGroupSchedulingCycle())
 		state.SetPlacementCycleState(real.GetPlacementCycleState())
 	}
-	f.state.Write(stateKey, ownFilter(c.withNominatedPods))
-	var status *fwk.Status
-	if f.named, status = c.env.Framework.RunPreFilters(ctx, f.state, c.Pod); !status.IsSuccess() {
-		return
+	state.Write(stateKey, ownFilter(c.withNominatedPods))
+	c.usePreFilters(state, c.env.Framework.RunPreFilters(ctx, state, c.Pod))
+}
+
+// usePreFilters leaves c.filters nil if one has rejected the pod.
+func (c *Cycle) usePreFilters(state fwk.CycleState, said upstream.PreFiltered) {
+	if said.Status.IsSuccess() {
+		c.filters = &filters{Cycle: c, state: state, named: said.Named, inPodGroup: state.IsPodGroupSchedulingCycle(), slow: hasClaims(c.Pod)}
 	}
-	f.slow = len(c.Pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(c.Pod.Spec.Volumes, func(v v1.Volume) bool {
+}
+
+// hasClaims says whether the filters and scores have volumes or devices to work out.
+func hasClaims(pod *v1.Pod) bool {
+	return len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool {
 		return v.PersistentVolumeClaim != nil || v.Ephemeral != nil
 	})
-	c.filters = f
 }
 
 // prepareFilters answers cshim.Prepare.
-func (c *Cycle) prepareFilters(ctx context.Context, real fwk.CycleState) {
-	if c.runPreFilters(ctx, real); c.filters != nil {
+func (c *Cycle) prepareFilters(ctx context.Context, real fwk.CycleState, others *upstream.PreFiltered) {
+	if others == nil {
+		c.runPreFilters(ctx, real)
+	} else {
+		state := real.Clone()
+		state.Write(stateKey, ownFilter(c.withNominatedPods))
+		c.usePreFilters(state, *others)
+	}
+	if c.filters != nil {
 		c.Placement.Pinned = cshim.FlagOf(!c.filters.named.AllNodes())
 		c.filters.ruleOutUnreachable()
 	}

@@ -120,7 +120,7 @@ func TestTheScoreOnRequestsIsUpstreams(t *testing.T) {
 			case 1:
 				form, shape = "strategy: Pack", []byte("[{utilization: 0, score: 0}, {utilization: 100, score: 10}]")
 			}
-			ours := plimsoll(t, fmt.Sprintf("capacityRatio: {basis: Requests, resources: %s, %s}", resources, form))
+			ours := released(t, fmt.Sprintf("capacityRatio: {basis: Requests, resources: %s, %s}", resources, form))
 			b := twins{t: t, ours: ours, stock: upstreamRatio(t, resources, shape)}
 			var nodes []*v1.Node
 			var pods []*v1.Pod
@@ -153,12 +153,16 @@ func TestTheScoreOnRequestsIsUpstreams(t *testing.T) {
 	}
 }
 
-// One plugin of weight 2 stands in for two of weight 1, so an odd sum loses a point. That can make
-// a tie of two nodes one point apart, and can reverse no order.
+// One plugin stands in for several, so its score is their sum to within its weight.
 func TestObserveKeepsTheStockRanking(t *testing.T) {
 	for seed := range *seeds / 4 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			b := newTwins(t, newWorld(seed, 30), "{mode: Observe, shortlist: 1}")
+			observer, weight := plimsoll, int64(6)
+			if seed%2 == 1 {
+				observer, weight = released, 2
+			}
+			b := twinsOf(t, newWorld(seed, 30), observer(t, "{mode: Observe, shortlist: 1}"), stockScheduler(t))
+			b.addOwners()
 			for range 30 {
 				pod := b.newPod()
 				want, err := b.stock.Decide(t.Context(), pod)
@@ -172,7 +176,7 @@ func TestObserveKeepsTheStockRanking(t *testing.T) {
 					totals[scores.Name] = scores.TotalScore
 				}
 				for _, scores := range got.Scores {
-					if lost := totals[scores.Name] - scores.TotalScore; lost != 0 && lost != 1 {
+					if lost := totals[scores.Name] - scores.TotalScore; lost < -weight || lost > weight {
 						t.Fatalf("%s scores %d on %s, and %d under stock", pod.Name, scores.TotalScore, scores.Name, totals[scores.Name])
 					}
 				}

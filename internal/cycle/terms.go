@@ -100,10 +100,7 @@ func (c *Cycle) namespacesOf(pod *v1.Pod, term *v1.PodAffinityTerm) []string {
 
 func (c *Cycle) spreadTerm(rule *v1.TopologySpreadConstraint) (cshim.Term, cshim.TermColumns) {
 	term := cshim.Term{Kind: cshim.SoftSpread, MaxSkew: rule.MaxSkew, MinDomains: ptr.Deref(rule.MinDomains, 1)}
-	within := reach{
-		byAffinity: ptr.Deref(rule.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyHonor,
-		byTaints:   ptr.Deref(rule.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor,
-	}
+	within := reachOf(rule)
 	if rule.WhenUnsatisfiable == v1.DoNotSchedule {
 		term.Kind, within.labels = cshim.HardSpread, hardSpreadLabels(c.Pod)
 	}
@@ -129,6 +126,13 @@ func (c *Cycle) spreadTerm(rule *v1.TopologySpreadConstraint) (cshim.Term, cshim
 		}
 	}
 	return term, columns
+}
+
+func reachOf(rule *v1.TopologySpreadConstraint) reach {
+	return reach{
+		byAffinity: ptr.Deref(rule.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyHonor,
+		byTaints:   ptr.Deref(rule.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor,
+	}
 }
 
 // As upstream has it, a node that lacks the label of one hard rule counts for none of them.

@@ -19,6 +19,9 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/upstream"
 )
 
 // Options say which scheduler to run.
@@ -66,6 +69,7 @@ func New(ctx context.Context, options Options, objects ...runtime.Object) (*Sche
 	if s.upstream, err = scheduler.New(ctx, client, s.informers, nil, recorder, settings...); err != nil {
 		return nil, err
 	}
+	upstream.JoinCycles(s.upstream, args.PluginName)
 	s.profile = s.upstream.Profiles[options.Profile.SchedulerName]
 	return s, s.Add(objects...)
 }

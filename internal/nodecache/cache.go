@@ -71,6 +71,7 @@ type slotted struct {
 	nodeVersions []uint64 // by slot: its value when that node did
 	columns      *lru.Cache
 	counters     counters
+	terms        heldTerms // nil until they are asked for
 }
 
 // New returns an empty cache. The history may be nil.

@@ -2,6 +2,7 @@ package nodecache
 
 import (
 	"crypto/sha256"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -31,7 +32,8 @@ func (c *Cache) Column(key ColumnKey, prepare func() func(*v1.Node) int32) []int
 	defer c.mutex.Unlock()
 	col := c.column(key)
 	if col.version != c.nodeVersion {
-		c.refill(col, prepare())
+		figure := prepare()
+		c.refill(col, func(r *row) int32 { return figure(r.node) })
 	}
 	return col.values
 }
@@ -49,13 +51,13 @@ func (c *Cache) column(key ColumnKey) *column {
 	return col
 }
 
-func (c *Cache) refill(col *column, figure func(*v1.Node) int32) {
+func (c *Cache) refill(col *column, figure func(*row) int32) {
 	for slot, version := range c.nodeVersions {
 		if version <= col.version {
 			continue
 		}
 		if col.values[slot] = 0; c.rows[slot] != nil {
-			col.values[slot] = figure(c.rows[slot].node)
+			col.values[slot] = figure(c.rows[slot])
 		}
 	}
 	col.version = c.nodeVersion
@@ -66,8 +68,8 @@ func (c *Cache) Domains(label string) (ofSlot []int32, count int32) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	col := c.column(ColumnKey{"domain", label})
-	number := func(node *v1.Node) int32 {
-		value, ok := node.Labels[label]
+	number := func(r *row) int32 {
+		value, ok := r.node.Labels[label]
 		if !ok {
 			return 0
 		}
@@ -88,6 +90,30 @@ func (c *Cache) Domains(label string) (ofSlot []int32, count int32) {
 		c.refill(col, number)
 	}
 	return col.values, int32(len(col.domains)) + 1
+}
+
+// BlankDomain is the number that Domains has given to the empty value, or 0.
+func (c *Cache) BlankDomain(label string) int32 {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.column(ColumnKey{"domain", label}).domains[""]
+}
+
+// ImagesHeld counts the pod's images that each node has.
+func (c *Cache) ImagesHeld(pod *v1.Pod) []int32 {
+	images := podinfo.Images(pod)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	col := c.column(ColumnKey{"images", strings.Join(images, " ")})
+	if col.version != c.nodeVersion {
+		c.refill(col, func(r *row) (held int32) {
+			for _, image := range images {
+				held += int32(cshim.FlagOf(r.info.GetImageStates()[image] != nil))
+			}
+			return held
+		})
+	}
+	return col.values
 }
 
 // Pools returns each node's pool under a split. An empty slot reads as pool 0.

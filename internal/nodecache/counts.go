@@ -24,6 +24,8 @@ type Selection struct {
 	Namespaces []string // in order; nil for all
 	// The other revisions of this workload are left out.
 	Current podinfo.Workload
+	// Terminating counts the pods that are on their way out too.
+	Terminating bool
 }
 
 // Covers says whether pods of a namespace can be selected.
@@ -39,9 +41,9 @@ type Count struct {
 }
 
 type counterKey struct {
-	selector, namespaces string
-	everywhere           bool
-	current              podinfo.Workload
+	selector, namespaces    string
+	everywhere, terminating bool
+	current                 podinfo.Workload
 }
 
 func (k counterKey) bytes() int { return len(k.selector) + len(k.namespaces) }
@@ -68,10 +70,10 @@ func (c *Cache) Count(s Selection) Count {
 	if labels.MatchesNothing(s.Selector) {
 		return Count{BySlot: make([]int32, len(c.rows))}
 	}
-	key := counterKey{s.Selector.String(), strings.Join(s.Namespaces, ","), s.Namespaces == nil, s.Current}
+	key := counterKey{s.Selector.String(), strings.Join(s.Namespaces, ","), s.Namespaces == nil, s.Terminating, s.Current}
 	found := recent(&c.counters.kept, maxCounters, func(kept *counter) bool { return kept.key == key }, func() *counter {
 		fresh := &counter{Count: Count{BySlot: make([]int32, len(c.rows))}, key: key, selection: s}
-		c.eachCandidate(s.Selector, func(p *boundPod) { fresh.add(p, 1) })
+		c.eachCandidate(&s, func(p *boundPod) { fresh.add(p, 1) })
 		return fresh
 	})
 	found.upkeep, found.idle = 0, 0
@@ -95,7 +97,7 @@ func recent[E any](list *[]E, limit int, is func(E) bool, build func() E) E {
 func (k *counter) add(p *boundPod, change int32) {
 	s := &k.selection
 	if s.Covers(p.pod.Namespace) && s.Selector.Matches(labels.Set(p.pod.Labels)) &&
-		podinfo.IsLive(p.pod) && !s.Current.Supersedes(p.key()) {
+		(s.Terminating || podinfo.IsLive(p.pod)) && !s.Current.Supersedes(p.key()) {
 		k.BySlot[p.row.slot] += change
 		k.Total += int(change)
 	}

@@ -1,7 +1,8 @@
 package nodecache
 
 import (
-	"k8s.io/apimachinery/pkg/labels"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/selection"
 )
 
@@ -14,26 +15,39 @@ type labelIndex struct {
 	idle  int // samples since it was last used
 }
 
-// eachCandidate visits at least the pods that a selector matches. Most selectors name a label value.
-func (c *Cache) eachCandidate(selector labels.Selector, visit func(*boundPod)) {
-	requirements, _ := selector.Requirements()
+// byNamespace stands for a label that has each pod's namespace. No real label is so named.
+const byNamespace = ""
+
+// eachCandidate visits at least the pods of a selection. Most name a namespace, and a label's value.
+func (c *Cache) eachCandidate(s *Selection, visit func(*boundPod)) {
 	var fewest []map[*boundPod]struct{}
-	fewestCount, asked := len(c.pods)+1, 0
-	for _, requirement := range requirements {
-		if op := requirement.Operator(); op != selection.Equals && op != selection.DoubleEquals && op != selection.In {
-			continue
+	fewestCount, built := len(c.pods)+1, 0
+	try := func(label string, values []string) {
+		// That few are no dearer than the rest of the cycle, so not worth another index.
+		if !c.hasIndex(label) {
+			if built++; fewestCount <= len(c.rows) && fewest != nil || built > maxIndexes/2 {
+				return
+			}
 		}
-		index, count := c.labelIndex(requirement.Key()), 0
+		index, count := c.labelIndex(label), 0
 		sets := []map[*boundPod]struct{}{}
-		for value := range requirement.Values() {
+		for _, value := range slices.Compact(values) {
 			sets, count = append(sets, index.pods[value]), count+len(index.pods[value])
 		}
 		if count < fewestCount {
 			fewest, fewestCount = sets, count
 		}
-		// That few are no dearer than the rest of the cycle, so not worth another index.
-		if asked++; count <= len(c.rows) || asked == maxIndexes/2 {
-			break
+	}
+	if s.Namespaces != nil {
+		try(byNamespace, slices.Clone(s.Namespaces))
+	}
+	requirements, _ := s.Selector.Requirements()
+	for _, indexed := range []bool{true, false} {
+		for _, requirement := range requirements {
+			op := requirement.Operator()
+			if (op == selection.Equals || op == selection.DoubleEquals || op == selection.In) && c.hasIndex(requirement.Key()) == indexed {
+				try(requirement.Key(), requirement.Values().List())
+			}
 		}
 	}
 	if fewest == nil {
@@ -46,6 +60,10 @@ func (c *Cache) eachCandidate(selector labels.Selector, visit func(*boundPod)) {
 			visit(p)
 		}
 	}
+}
+
+func (c *Cache) hasIndex(label string) bool {
+	return slices.ContainsFunc(c.counters.indexes, func(index *labelIndex) bool { return index.label == label })
 }
 
 func (c *Cache) labelIndex(label string) *labelIndex {
@@ -62,6 +80,9 @@ func (c *Cache) labelIndex(label string) *labelIndex {
 
 func (index *labelIndex) change(p *boundPod, change int32) {
 	value, ok := p.pod.Labels[index.label]
+	if index.label == byNamespace {
+		value, ok = p.pod.Namespace, true
+	}
 	switch {
 	case !ok:
 	case change < 0:

@@ -20,6 +20,7 @@ type boundPod struct {
 	pod      *v1.Pod
 	row      *row
 	workload *workload // nil for a pod that stands alone
+	terms    []*HeldTerm
 	figures  cshim.PodInfo
 	member   int32 // its index in workload.members
 	seen     bool  // still on its node, while that node is being read
@@ -42,10 +43,11 @@ func (c *Cache) putPod(r *row, info fwk.PodInfo) *boundPod {
 	}
 	// Most updates are of a pod's status, and change no count.
 	if p == nil || p.row != r || p.key() != key || podinfo.IsLive(p.pod) != podinfo.IsLive(pod) || !maps.Equal(p.pod.Labels, pod.Labels) {
-		p = &boundPod{pod: pod, row: r} // any old entry is removed when its node is read
+		p = &boundPod{info: info, pod: pod, row: r} // any old entry is removed when its node is read
 		c.pods[pod.UID] = p
 		c.join(p, key)
 		c.counters.change(p, 1, len(c.pods))
+		c.terms.add(p)
 	}
 	p.info, p.pod, p.figures, p.seen = info, pod, figures, true
 	return p
@@ -56,6 +58,7 @@ func (c *Cache) removePod(p *boundPod) {
 		delete(c.pods, p.pod.UID)
 	}
 	c.counters.change(p, -1, len(c.pods))
+	c.terms.remove(p)
 	c.leave(p)
 }
 

@@ -84,6 +84,7 @@ func (p *Profile) logWhatIsLost(logger klog.Logger) {
 		{plugins.PreFilter, "speed on large clusters (preFilter)"},
 		{plugins.Filter, "the line, split-max and wait (filter)"},
 		{plugins.PostFilter, "the figures in a held pod's message, and maxHold across a restart (postFilter)"},
+		{plugins.PreScore, "the argument votes (preScore)"},
 		{plugins.Score, "the score by use (score)"},
 		{plugins.Reserve, "seats from the moment of binding (reserve)"},
 		{plugins.PreBind, "seats and the end of stand-ins before the binding (preBind)"},

@@ -3,6 +3,7 @@ package profile
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -115,6 +116,10 @@ func assemble(ctx context.Context, a *args.Args, handle fwk.Handle, listers *pod
 		Args: a, Framework: framework, Features: feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate), Listers: listers,
 		Nodes: nodecache.New(a, listers, past, now, complain), History: past, Pending: pending.New(), Reporter: reporter, Now: now,
 	}}
+	p.Voting = sync.OnceValue(func() *cycle.Voting { return cycle.ReadVoting(a, framework) })
+	if a.Votes.Spread > 0 || a.Observe {
+		p.DefaultSelector = cycle.DefaultSelectors(framework)
+	}
 	if a.Observe {
 		p.StockScores, err = report.NewStockScores(ctx, framework, p.Features)
 	}

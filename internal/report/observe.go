@@ -15,9 +15,10 @@ const (
 	same      outcome = "same"
 	refused   outcome = "refused"
 	outranked outcome = "outranked"
+	outscored outcome = "outscored"
 )
 
-var outcomes = []outcome{same, refused, outranked}
+var outcomes = []outcome{same, refused, outranked, outscored}
 
 // Observation is what Enforce mode would have made of the node that a pod went to.
 type Observation struct {
@@ -50,6 +51,11 @@ var ruleWords = map[cshim.Rule]string{
 // Outranked is the observation of a node that is of a worse class than another.
 func Outranked(node, better string, by cshim.Rule) Observation {
 	return Observation{outranked, fmt.Sprintf("Plimsoll would have chosen a node such as %s over %s, because of %s.", better, node, ruleWords[by])}
+}
+
+// Outscored is the observation of a node that only the score would have passed over.
+func Outscored(node, better string) Observation {
+	return Observation{outscored, fmt.Sprintf("Plimsoll would have chosen %s over %s, because of its score, which goes by use and not by requests alone.", better, node)}
 }
 
 // Observed reports on a pod that has been bound.

@@ -45,37 +45,23 @@ func NewStockScores(ctx context.Context, framework *upstream.Framework, features
 	return s, nil
 }
 
-const votersKey fwk.StateKey = "Plimsoll/StockScores"
-
-// voters are the scores that have a say on one pod.
-type voters []fwk.ScorePlugin
-
-func (v voters) Clone() fwk.StateData { return v }
-
-// PreScore leaves out a score that the profile runs itself, so that no vote is counted twice.
-func (s *StockScores) PreScore(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
-	var voting voters
+// For returns what adds up their scores of a node, or nil for nil StockScores. It leaves out a score
+// that the profile runs itself, so that no vote is counted twice.
+func (s *StockScores) For(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) func(fwk.NodeInfo) int32 {
+	if s == nil {
+		return nil
+	}
+	var voting []fwk.ScorePlugin
 	for _, plugin := range s.plugins {
 		if !upstream.Enabled(s.framework.Plugins().Score, plugin.Name()) && plugin.(fwk.PreScorePlugin).PreScore(ctx, state, pod, nodes).IsSuccess() {
 			voting = append(voting, plugin)
 		}
 	}
-	if state.Write(votersKey, voting); len(voting) == 0 {
-		return fwk.NewStatus(fwk.Skip)
-	}
-	return nil
-}
-
-// Score gives the mean, which the profile's weight of 2 turns back into the sum.
-func (s *StockScores) Score(ctx context.Context, state fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) (sum int64, _ *fwk.Status) {
-	data, _ := state.Read(votersKey)
-	voting, _ := data.(voters)
-	for _, plugin := range voting {
-		score, status := plugin.Score(ctx, state, pod, info)
-		if !status.IsSuccess() {
-			return 0, status
+	return func(info fwk.NodeInfo) (sum int32) {
+		for _, plugin := range voting {
+			score, _ := plugin.Score(ctx, state, pod, info) // 0 on an error, which needs a node with no object
+			sum += int32(score)
 		}
-		sum += score
+		return sum
 	}
-	return sum / int64(len(s.plugins)), nil
 }

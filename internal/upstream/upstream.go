@@ -1,5 +1,5 @@
 // Package upstream holds all that Plimsoll takes from kube-scheduler's internals, beyond the plugin
-// API. Each of the five has a test here that fails if a new Kubernetes changes it.
+// API. Each hold has a test here that fails if a new Kubernetes changes it.
 package upstream
 
 import (
@@ -36,11 +36,10 @@ func Enabled(at config.PluginSet, name string) bool {
 	return slices.ContainsFunc(at.Enabled, func(plugin config.Plugin) bool { return plugin.Name == name })
 }
 
-// RunPreFilters fills a new state, on which Filter may then be run. The real cycle's state cannot
-// serve during PreFilter: its set of filters to skip is written only after the last PreFilter.
-func (f *Framework) RunPreFilters(ctx context.Context, state fwk.CycleState, pod *v1.Pod) (*fwk.PreFilterResult, *fwk.Status) {
+// RunPreFilters fills a new state, on which Filter may then be run.
+func (f *Framework) RunPreFilters(ctx context.Context, state fwk.CycleState, pod *v1.Pod) PreFiltered {
 	named, status, _ := f.whole.RunPreFilterPlugins(ctx, state, pod)
-	return named, status
+	return PreFiltered{named, status}
 }
 
 // InPlacement says whether a pod group's cycle may use a node. The snapshot knows, but not its interface.

@@ -24,7 +24,8 @@ import (
 // probe is a plugin of upstream's own scheduler, whose informers never start.
 type probe struct {
 	*Framework
-	sched *scheduler.Scheduler
+	sched     *scheduler.Scheduler
+	preFilter func(fwk.CycleState)
 }
 
 func (*probe) Name() string                                                              { return "Probe" }
@@ -72,7 +73,7 @@ func TestTheHandleRunsPreFiltersAndListsItsPluginsInOrder(t *testing.T) {
 	p := newProbe(t, "a")
 	state, pod := framework.NewCycleState(), fixture.Pod("large", fixture.Requests(1, 2*fixture.Gi))
 	nodes := p.nodes(t)
-	if _, status := p.RunPreFilters(t.Context(), state, pod); !status.IsSuccess() || state.GetSkipFilterPlugins().Len() == 0 {
+	if status := p.RunPreFilters(t.Context(), state, pod).Status; !status.IsSuccess() || state.GetSkipFilterPlugins().Len() == 0 {
 		t.Fatalf("PreFilter gave %v, and skips no filter", status)
 	}
 	if status := p.RunFilterPlugins(t.Context(), state, pod, nodes[0]); status.Plugin() != "NodeResourcesFit" {

@@ -23,7 +23,8 @@ type cluster struct {
 	pods  []*v1.Pod
 }
 
-func newCluster(nodes, running int) *cluster {
+// With avoiding, every other running workload has the soft anti-affinity that most public charts give theirs.
+func newCluster(nodes, running int, avoiding bool) *cluster {
 	c := &cluster{}
 	var open []string // the tainted nodes stay empty, and so have the best scores
 	for i := range nodes {
@@ -43,8 +44,12 @@ func newCluster(nodes, running int) *cluster {
 		c.nodes = append(c.nodes, node)
 	}
 	for i := range running {
-		c.pods = append(c.pods, fixture.Pod(fmt.Sprint("running-", i), fixture.Of(fmt.Sprint("running", i/replicasEach), "1"),
-			fixture.Requests(100, 128*fixture.Mi), fixture.On(open[i%len(open)]), fixture.Started(fixture.LongAgo)))
+		app := fmt.Sprint("running", i/replicasEach)
+		changes := []fixture.Change{fixture.Of(app, "1"), fixture.Requests(100, 128*fixture.Mi), fixture.On(open[i%len(open)]), fixture.Started(fixture.LongAgo)}
+		if avoiding && i/replicasEach%2 == 0 {
+			changes = append(changes, fixture.Avoids(1, fixture.Beside(app, fixture.Host)))
+		}
+		c.pods = append(c.pods, fixture.Pod(fmt.Sprint("running-", i), changes...))
 	}
 	return c
 }

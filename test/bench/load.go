@@ -18,7 +18,7 @@ import (
 func intake(ctx context.Context, at size) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c, s := newCluster(at.nodes, at.running), must(harness.Plimsoll(ctx, ""))
+	c, s := newCluster(at.nodes, at.running, at.avoiding), must(harness.Plimsoll(ctx, ""))
 	c.show(s)
 	pod := prefer.batch("intake", 1).pods[0]
 	cycle := func() time.Duration {
@@ -65,7 +65,7 @@ func churn(ctx context.Context, workloads int) {
 	const nodes, together, readings = 20, 100, 4
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c, s := newCluster(nodes, 0), must(harness.Plimsoll(ctx, "shortlist: 1"))
+	c, s := newCluster(nodes, 0, false), must(harness.Plimsoll(ctx, "shortlist: 1"))
 	c.show(s)
 	fmt.Printf("Heap after so many distinct workloads have come and gone, on %d nodes:\n", nodes)
 	var pods []*v1.Pod

@@ -16,18 +16,22 @@ import (
 )
 
 var (
-	only    = flag.String("only", "", "a list out of plain, prefer, avoid, spread, hard, split, mixed, sample and heap")
-	nodes   = flag.Int("nodes", 0, "use one cluster of this many nodes")
-	running = flag.Int("running", 10_000, "with -nodes: the pods that already run")
-	placed  = flag.Int("pods", 120, "with -nodes: the pods in each timed run")
-	rounds  = flag.Int("rounds", 3, "timed runs of each kind, of which the median counts")
-	churned = flag.Int("workloads", 100_000, "the distinct workloads that come and go while the heap is watched")
-	profile = flag.String("cpuprofile", "", "write a CPU profile to this file")
+	only     = flag.String("only", "", "a list out of plain, prefer, avoid, spread, hard, split, mixed, sample and heap")
+	nodes    = flag.Int("nodes", 0, "use one cluster of this many nodes")
+	running  = flag.Int("running", 10_000, "with -nodes: the pods that already run")
+	placed   = flag.Int("pods", 120, "with -nodes: the pods in each timed run")
+	avoiding = flag.Bool("avoiding", false, "with -nodes: half of the running pods have a soft anti-affinity")
+	rounds   = flag.Int("rounds", 3, "timed runs of each kind, of which the median counts")
+	churned  = flag.Int("workloads", 100_000, "the distinct workloads that come and go while the heap is watched")
+	profile  = flag.String("cpuprofile", "", "write a CPU profile to this file")
 )
 
 var (
-	crowded = size{5000, 150_000, 24}
-	sizes   = []size{{500, 1000, 240}, {5000, 10_000, 120}, crowded, {50_000, 100_000, 24}}
+	crowded = size{5000, 150_000, 24, false}
+	sizes   = []size{
+		{500, 1000, 240, false}, {5000, 10_000, 120, false}, crowded, {50_000, 100_000, 24, false},
+		{5000, 10_000, 120, true}, {5000, 150_000, 24, true},
+	}
 )
 
 func main() {
@@ -38,7 +42,7 @@ func main() {
 		log.Fatal("-nodes and -running cannot be negative, and -pods and -rounds are at least 1")
 	}
 	if *nodes > 0 {
-		crowded = size{*nodes, *running, *placed}
+		crowded = size{*nodes, *running, *placed, *avoiding}
 		sizes = []size{crowded}
 	}
 	if *profile != "" {

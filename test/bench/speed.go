@@ -14,12 +14,16 @@ import (
 )
 
 // size is a cluster, and the number of pods in each timed run on it.
-type size struct{ nodes, running, placed int }
+type size struct {
+	nodes, running, placed int
+	avoiding               bool
+}
 
 // cost is milliseconds for each pod.
 type cost struct{ wall, cpu float64 }
 
 func printHeading() {
+	fmt.Println("* Half of the running pods have a soft anti-affinity of their own.")
 	fmt.Printf("%23s %8s  %-21s  %s\n", "", "stock", "   Plimsoll", "   with shortlist: 1")
 	fmt.Printf("%6s %8s  %-6s %8s  %7s %6s %6s  %7s %6s %6s\n", "nodes", "running", "pods", "ms", "ms", "time", "CPU", "ms", "time", "CPU")
 }
@@ -28,7 +32,7 @@ func printHeading() {
 func compare(ctx context.Context, at size) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c := newCluster(at.nodes, at.running)
+	c := newCluster(at.nodes, at.running, at.avoiding)
 	schedulers := []*harness.Scheduler{must(harness.Stock(ctx)), must(harness.Plimsoll(ctx, "")), must(harness.Plimsoll(ctx, "shortlist: 1"))}
 	for _, s := range schedulers {
 		c.show(s)
@@ -46,7 +50,7 @@ func compare(ctx context.Context, at size) {
 			}
 		}
 		stock := median(costs[0])
-		fmt.Printf("%6d %8d  %-6s %8.3f", at.nodes, at.running, name, stock.wall)
+		fmt.Printf("%6d %8d%1s %-6s %8.3f", at.nodes, at.running, map[bool]string{true: "*"}[at.avoiding], name, stock.wall)
 		for _, each := range costs[1:] {
 			ours := median(each)
 			fmt.Printf("  %7.3f %5.2fx %5.2fx", ours.wall, ours.wall/stock.wall, ours.cpu/stock.cpu)

@@ -9,6 +9,8 @@ struct scene {
     const char *filters; /* 'x' is infeasible and '!' fails */
     const char *emptied; /* a digit of enum pl_emptied */
     uint8_t *outcomes;
+    const struct pl_ballot *ballot;
+    int32_t *ballot_cells;
     int32_t prepared, tried;
 };
 
@@ -73,8 +75,8 @@ static void run(struct scene *s)
     s->prepared = s->tried = 0;
     assert_same(pl_choose_pool(&f->rules, &f->plan.choice), PL_OK);
     while ((request = pl_schedule(&f->settings, &f->rules, f->board, f->replicas, f->replica_count,
-                                  &s->placement, &f->plan, f->sheet, f->verdicts, s->outcomes)) >
-           PL_DONE)
+                                  &s->placement, &f->plan, f->sheet, f->verdicts, s->outcomes,
+                                  s->ballot, s->ballot_cells)) > PL_DONE)
         answer(s, request);
     assert_same(request, PL_DONE);
 }
@@ -155,6 +157,7 @@ TEST(under_pack_a_node_whose_peak_would_pass_the_line_comes_last)
     struct scene s = SCENE(10, 60, 80);
     s.fleet->settings.strategy = PL_PACK;
     prepare(&s.fleet->settings);
+    put(&s, 2, node_info(80 * GI), 1); /* its warmth goes by the strategy */
     EXPECT_VOTE(&s, "111");
     s.placement.pod.history.like = (struct pl_like_usage){.warm = {GI}, .peak = 20 * GI};
     EXPECT_VOTE(&s, "110");
@@ -398,16 +401,49 @@ TEST(random_clusters_agree_with_brute_force)
     for_seeds(1500, false, finds_the_best_class);
 }
 
+TEST(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist)
+{
+    enum { NODES = 101, ROOMIEST = 7, NEXT = 60 };
+    int64_t used[NODES];
+    int32_t hosts[NODES];
+    for (int32_t i = 0; i < NODES; i++) {
+        used[i] = i == ROOMIEST ? 10 : i == NEXT ? 20 : 40;
+        hosts[i] = i + 1;
+    }
+    struct scene small = scene_of(used, NODES - 1);
+    struct scene s = scene_of(used, NODES);
+    s.fleet->settings.shortlist = 1;
+    run(&s);
+    assert_same(s.placement.shortlist_count, 0);
+    small.placement.flags = s.placement.flags |= PL_SCORES_KNOWN;
+    run(&small);
+    assert_same(small.placement.shortlist_count, 0);
+    run(&s);
+    assert_same(s.placement.shortlist_count, 1);
+    assert_same(s.placement.shortlist[0], ROOMIEST);
+
+    struct pl_ballot ballot = SIZED_STRUCT(pl_ballot, .slots = NODES, .weights = {2, 2});
+    int32_t cells[NODES * PL_BALLOT_COLUMNS];
+    const struct pl_pull repels = {.slot = ROOMIEST, .pods = 1, .weight = -1};
+    assert_same(pl_add_pulls(&ballot, cells, hosts, NODES + 1, &repels, 1), PL_OK);
+    s.ballot = &ballot;
+    s.ballot_cells = cells;
+    run(&s);
+    assert_same(s.placement.shortlist[0], NEXT);
+    end(&small);
+    end(&s);
+}
+
 TEST(a_struct_of_another_size_is_refused)
 {
     struct scene s = SCENE(10);
     struct fleet *f = s.fleet;
     assert_same(pl_schedule(&f->settings, NULL, f->board, NULL, 0, &s.placement, &f->plan, f->sheet,
-                            f->verdicts, s.outcomes),
+                            f->verdicts, s.outcomes, NULL, NULL),
                 PL_BAD_CALL);
     s.placement.size = s.placement.pod.size = 0;
     assert_same(pl_schedule(&f->settings, &f->rules, f->board, NULL, 0, &s.placement, &f->plan,
-                            f->sheet, f->verdicts, s.outcomes),
+                            f->sheet, f->verdicts, s.outcomes, NULL, NULL),
                 PL_BAD_CALL);
     assert_same(pl_score_nodes(&f->settings, f->board, &s.placement, &f->plan, f->sheet, 0),
                 PL_BAD_CALL);
@@ -436,6 +472,7 @@ int main(void)
         cmocka_unit_test(preemption_makes_room_for_the_evidence_and_no_more),
         cmocka_unit_test(a_held_pod_is_woken_only_for_a_node_that_the_line_refused_and_now_admits),
         cmocka_unit_test(random_clusters_agree_with_brute_force),
+        cmocka_unit_test(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist),
         cmocka_unit_test(a_struct_of_another_size_is_refused),
     };
     return cmocka_run_group_tests(schedule, NULL, NULL);

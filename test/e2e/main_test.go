@@ -52,7 +52,7 @@ func (b *bed) start(args string) { b.t.Helper(); b.startWith(SchedulerOptions{Ar
 func (b *bed) startWith(options SchedulerOptions) {
 	b.t.Helper()
 	b.Eventually("the bound pods to start", func() bool {
-		return Count(b.AllPods(), IsBound) == Count(b.AllPods(), IsRunning)
+		return Count(b.AllPods(), func(pod *v1.Pod) bool { return IsBound(pod) && pod.Status.Phase == v1.PodPending }) == 0
 	})
 	options.Kubeconfig = chartKubeconfig
 	b.scheduler = b.StartScheduler(options)

@@ -21,8 +21,8 @@ func TestScore(t *testing.T) {
 	} {
 		t.Run(ratio, func(t *testing.T) {
 			b := newBed(t, node("uses-10"), node("uses-40"), node("uses-70"))
-			b.resident("a", "uses-10", 10, Requests("30", "70Gi"))
-			b.resident("b", "uses-40", 40, Requests("20", "40Gi"))
+			b.resident("a", "uses-10", 10, Requests("30", "30Gi"))
+			b.resident("b", "uses-40", 40, Requests("20", "20Gi"))
 			b.resident("c", "uses-70", 70, Requests("30", "10Gi"))
 			b.start("capacityRatio: " + ratio)
 			b.expectOn(want, "job")

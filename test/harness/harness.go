@@ -53,6 +53,16 @@ func WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, argu
 	if err != nil {
 		return nil, err
 	}
+	for _, entry := range enabling.PluginConfig {
+		if entry.Name != plugin.Name {
+			continue
+		}
+		own, err := args.Decode(entry.Args)
+		if err != nil {
+			return nil, err
+		}
+		a.Votes = own.Votes // which go with the profile's weights
+	}
 	s := &Scheduler{Now: fixture.Now}
 	build := func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
 		if s.Plimsoll, err = profile.NewOffline(ctx, a, handle, func() time.Time { return s.Now }); err != nil {

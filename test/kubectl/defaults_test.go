@@ -68,7 +68,9 @@ func TestThePageOnDefaultsLeadsToSeventyPercentSpot(t *testing.T) {
 	}
 	c.PlacedBy("web", cluster.CapacityType).Expect(t, cluster.Counts{"spot": 7, "on-demand": 3})
 	c.PlacedBy("lone", cluster.CapacityType).Expect(t, cluster.Counts{"on-demand": 1})
-	c.Eventually("seats", func() bool { return cluster.Count(c.Pods("web"), func(pod *v1.Pod) bool { return cluster.Seat(pod) > 0 }) == 10 })
+	c.Eventually("seats", func() bool {
+		return cluster.Count(c.Pods("web"), func(pod *v1.Pod) bool { return cluster.Seat(pod) > 0 }) == 10
+	})
 	u.says(u.try(u.run("snapshot"), "explain", "deployment/web", "-n", "shop", "--from", "-").stdout, "from namespace/shop", "split on-demand=3 spot=7 on-demand=3 spot=7")
 }
 

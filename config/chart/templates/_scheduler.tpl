@@ -49,15 +49,18 @@ profiles:
   {{- range $key, $value := pick $args "moves" "defaults" }}
     {{- if not $value }}{{ $_ := unset $args $key }}{{ end }}
   {{- end }}
+  {{- if ne $args.mode "Observe" }}
+    {{- $_ := set $args "votes" (dict "podTopologySpread" 2 "interPodAffinity" 2) }}
+  {{- end }}
   - schedulerName: {{ quote $name }}
     plugins:
       multiPoint:
-        enabled: [{name: Plimsoll, weight: 2}]
+        enabled: [{name: Plimsoll, weight: {{ if $args.votes }}6{{ else }}2{{ end }}}]
       {{- if ne $args.mode "Observe" }}{{/* which must place pods as the stock scheduler does */}}
       preScore:
-        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
       score:
-        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
       {{- end }}
     pluginConfig:
       - name: Plimsoll

@@ -70,7 +70,7 @@ func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) error {
 	}
 	const alwaysAllScored = 100
 	if len(e.World.Nodes) > alwaysAllScored {
-		e.Note("Every node is scored here. With no strict rule to meet, a scheduler scores only a sample.")
+		e.Note("The stock scheduler scores every node here. In the cluster it scores only a sample.")
 	}
 	if err := e.seatWaitingReplicas(ctx); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 )
 
@@ -36,13 +37,24 @@ func (a *answer) leads(node, rival string) (leads []lead) {
 	if own == nil || other == nil {
 		return nil
 	}
-	for i, plugin := range own.Scores {
-		vote := cmp.Or(votes[plugin.Name], plugin.Name)
+	add := func(plugin string, points int64) {
+		vote := cmp.Or(votes[plugin], plugin)
 		at := slices.IndexFunc(leads, func(l lead) bool { return l.vote == vote })
 		if at < 0 {
 			at, leads = len(leads), append(leads, lead{vote: vote})
 		}
-		leads[at].points += plugin.Score - other.Scores[i].Score
+		leads[at].points += points
+	}
+	for i, plugin := range own.Scores {
+		add(plugin.Name, plugin.Score-other.Scores[i].Score)
+	}
+	// Plimsoll's score has the votes that it casts for the stock plugins in it.
+	if details := cycle.Explain(a.State); details != nil {
+		_, spread, affinity := details.Votes(node)
+		_, rivalSpread, rivalAffinity := details.Votes(rival)
+		add(names.PodTopologySpread, spread-rivalSpread)
+		add(names.InterPodAffinity, affinity-rivalAffinity)
+		add(args.PluginName, rivalSpread-spread+rivalAffinity-affinity)
 	}
 	slices.SortStableFunc(leads, func(a, b lead) int { return cmp.Compare(b.points, a.points) })
 	return leads

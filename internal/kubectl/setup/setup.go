@@ -23,12 +23,14 @@ kind: KubeSchedulerConfiguration
 profiles:
   - schedulerName: plimsoll
     plugins: &plugins
-      multiPoint: {enabled: [{name: Plimsoll, weight: 2}]}
-      preScore: {disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]}
-      score: {disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}]}
+      multiPoint: {enabled: [{name: Plimsoll, weight: 6}]}
+      preScore: &replaced
+        disabled: [{name: NodeResourcesFit}, {name: NodeResourcesBalancedAllocation}, {name: PodTopologySpread}, {name: InterPodAffinity}]
+      score: *replaced
+    pluginConfig: [{name: Plimsoll, args: {votes: &votes {podTopologySpread: 2, interPodAffinity: 2}}}]
   - schedulerName: plimsoll-pack
     plugins: *plugins
-    pluginConfig: [{name: Plimsoll, args: {capacityRatio: {strategy: Pack}}}]
+    pluginConfig: [{name: Plimsoll, args: {votes: *votes, capacityRatio: {strategy: Pack}}}]
 `
 
 // Setup is the profiles that have Plimsoll.
