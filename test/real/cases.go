@@ -2,6 +2,7 @@ package real
 
 import (
 	"testing"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -19,6 +20,9 @@ type Case struct {
 	Running int
 	// Unknowable means that nothing tells a scheduler how large the pods are, so some may die.
 	Unknowable bool
+	// Growth is for how long the pods grow. They are placed while the cool node is cordoned, by a
+	// profile that moves pods off hot nodes.
+	Growth time.Duration
 }
 
 var (
@@ -48,6 +52,10 @@ var Cases = []Case{
 	{
 		Name: "declared", Used: hotAndCool, Replicas: 4, Running: 2,
 		Pod: []cluster.PodOption{uses(350), noRequests, cluster.Rule("expected-memory", "350Mi")},
+	},
+	{
+		Name: "slow-growth", Used: map[string]int64{hot: 70, cool: 30}, Replicas: 2, Running: 2, Growth: 400 * time.Second,
+		Pod: []cluster.PodOption{grows(100, 200), cluster.Requests("10m", "32Mi")},
 	},
 }
 

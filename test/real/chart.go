@@ -17,9 +17,12 @@ import (
 const (
 	release = "plimsoll" // and its namespace, and its Deployment
 
-	// The plugin's arguments are the chart's own. The pod has no node until slowNodePatch.
+	movingProfile = "plimsoll-moves"
+
+	// The other profiles' arguments are the chart's own. The pod has no node until slowNodePatch.
 	chartValues = `
 replicas: 1
+profiles: {` + movingProfile + `: {moves: {hotNodes: true, after: 15s}}}
 nodeSelector: {kubernetes.io/hostname: none-yet}
 leaderElection: {leaseDuration: 10m, renewDeadline: 9m, retryPeriod: 30s}
 `

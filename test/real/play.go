@@ -66,9 +66,25 @@ func (b *Bed) Play(t *testing.T, c Case, schedulerName string) Outcome {
 	}
 	template := eaterTemplate(app, c.Pod...)
 	template.Spec.SchedulerName = schedulerName
-	outcome := p.watch(int(c.Replicas), func() { p.c.Create(cluster.Deployment(c.Replicas, template)) })
+	if c.Growth > 0 && !stock {
+		template.Spec.SchedulerName = movingProfile
+	}
+	outcome := p.watch(c, func() { p.deploy(c, template) })
 	t.Logf("%v\n%s%s", outcome, p.describe(), p.figures())
 	return outcome
+}
+
+func (p *play) deploy(c Case, template v1.PodTemplateSpec) {
+	p.t.Helper()
+	if c.Growth == 0 {
+		p.c.Create(cluster.Deployment(c.Replicas, template))
+		return
+	}
+	p.c.Patch("node", cool, `{"spec": {"unschedulable": true}}`)
+	defer p.c.Patch("node", cool, `{"spec": {"unschedulable": false}}`)
+	time.Sleep(sampleTime) // for the scheduler in its slow guest to see that
+	p.c.Create(cluster.Deployment(c.Replicas, template))
+	p.await(p.t, "the replicas to be bound", func() bool { return p.c.Placed(app)[hot] == int(c.Replicas) })
 }
 
 // load brings each node to the case's percentage with one pod that requests 50Mi.
@@ -153,7 +169,7 @@ func (p *play) figures() string {
 }
 
 // watch counts from the start until each replica runs or is refused, and nothing changes any more.
-func (p *play) watch(replicas int, start func()) Outcome {
+func (p *play) watch(c Case, start func()) Outcome {
 	p.t.Helper()
 	killsBefore, readingsBefore := map[*guest]int{}, map[*guest]int{}
 	for _, g := range p.guests {
@@ -179,8 +195,8 @@ func (p *play) watch(replicas int, start func()) Outcome {
 		outcome = read()
 		// Past allocatable an eviction is due, however slow the kubelet.
 		overfull := slices.ContainsFunc(p.guests, func(g *guest) bool { return g.podsUseNow() > p.allocatable(g.name) })
-		starting := cluster.Count(p.c.Pods(app), isReady)+outcome.Pending != replicas
-		if overfull || starting || outcome.String() != last.String() {
+		starting := cluster.Count(p.c.Pods(app), isReady)+outcome.Pending != int(c.Replicas)
+		if overfull || starting || time.Since(began) < c.Growth || outcome.String() != last.String() {
 			changed = time.Now()
 		}
 		if last.Fullest = outcome.Fullest; outcome.String() != last.String() {

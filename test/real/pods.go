@@ -23,6 +23,13 @@ func uses(mib int64) cluster.PodOption {
 	return func(p *v1.PodTemplateSpec) { p.Spec.Containers[0].Args = []string{"use", strconv.FormatInt(mib, 10)} }
 }
 
+// grows takes 1Mi more every 2 seconds.
+func grows(fromMiB, byMiB int64) cluster.PodOption {
+	return func(p *v1.PodTemplateSpec) {
+		p.Spec.Containers[0].Args = []string{"grow", strconv.FormatInt(fromMiB, 10), strconv.FormatInt(byMiB, 10)}
+	}
+}
+
 // fillsVolume has an init container fill a memory emptyDir. Once it has exited, no container's
 // figure shows that memory.
 func fillsVolume(mib int64) cluster.PodOption {

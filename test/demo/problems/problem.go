@@ -1,8 +1,10 @@
-// Package problems stages the five placement problems that Plimsoll exists for. The demo prints
+// Package problems stages the placement problems that Plimsoll exists for. The demo prints
 // them, and tests play them: problems.HotNode.Run(c, cluster.SchedulerOptions{Stock: true}).
 package problems
 
 import (
+	"cmp"
+
 	"plimsoll.dev/plimsoll/test/cluster"
 )
 
@@ -12,11 +14,14 @@ type Problem struct {
 	Title string   // what an operator sees
 	Story string   // the setting, in a sentence or two
 	Apps  []string // the workloads that Play creates
+	Args  string   // those of Plimsoll's arguments that the fix needs
 
 	// Stage creates the nodes and the pods that are already there. It needs no scheduler.
 	Stage func(*cluster.Cluster)
 	// Play creates the workloads, and returns when they have settled. It needs a scheduler.
 	Play func(*cluster.Cluster)
+	// AwaitMoves, if there is one, waits for what Plimsoll does afterwards. The stock scheduler moves no pod.
+	AwaitMoves func(*cluster.Cluster)
 	// Read reports where the pods are now.
 	Read func(*cluster.Cluster) Outcome
 }
@@ -36,9 +41,9 @@ type Bar struct {
 	Figure string
 }
 
-// All returns the five problems.
+// All returns them in the order of the demo.
 func All() []Problem {
-	return []Problem{HotNode, PreferredPool, SpotSplit, AntiAffinity, UnevenSpread}
+	return []Problem{HotNode, PreferredPool, SpotSplit, AntiAffinity, UnevenSpread, GrowingNode}
 }
 
 // Run plays the problem in an empty cluster, with figures that come as late as real ones do. The
@@ -46,8 +51,12 @@ func All() []Problem {
 func (p Problem) Run(c *cluster.Cluster, options cluster.SchedulerOptions) Outcome {
 	p.Stage(c)
 	c.DelayMetrics(cluster.SampleInterval)
+	options.Args = cmp.Or(options.Args, p.Args)
 	c.StartScheduler(options)
 	p.Play(c)
+	if p.AwaitMoves != nil && !options.Stock {
+		p.AwaitMoves(c)
+	}
 	return p.Read(c)
 }
 

@@ -3,6 +3,7 @@
  *
  *   eater                 does nothing until it is stopped: a pod's sandbox
  *   eater use MIB         holds that much memory
+ *   eater grow MIB MORE   holds the first, and takes 1 MiB more every 2 seconds until it has both
  *   eater fill MIB FILE   writes a file of that size, and exits
  */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -18,7 +19,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MIB = 1 << 20, MOST_MIB = 1 << 16 };
+enum { PAGE = 4096, MIB = 1 << 20, MOST_MIB = 1 << 16, SECONDS_FOR_A_MIB = 2 };
 
 static size_t parse_mib(const char *text)
 {
@@ -70,8 +71,14 @@ int main(int argc, char **argv)
     }
     if (argc == 3 && strcmp(argv[1], "use") == 0) {
         use(parse_mib(argv[2]));
+    } else if (argc == 4 && strcmp(argv[1], "grow") == 0) {
+        use(parse_mib(argv[2]));
+        for (size_t left = parse_mib(argv[3]); left > 0; left -= MIB) {
+            (void)sleep(SECONDS_FOR_A_MIB);
+            use(MIB);
+        }
     } else if (argc != 1) {
-        errx(EXIT_FAILURE, "usage: eater [use MIB | fill MIB FILE]");
+        errx(EXIT_FAILURE, "usage: eater [use MIB | grow MIB MORE | fill MIB FILE]");
     }
     for (;;)
         (void)pause();
