@@ -74,11 +74,15 @@ func split(text []byte) (documents []json.RawMessage, err error) {
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	if err := lint(text); err != nil {
+	documents, start, err := leadingJSON(text)
+	if err == nil {
+		err = lint(text, start)
+	}
+	if err != nil {
 		return nil, err
 	}
 	const lookAhead = 4096
-	for decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), lookAhead); ; {
+	for decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text[start:]), lookAhead); ; {
 		var document json.RawMessage
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
@@ -87,6 +91,24 @@ func split(text []byte) (documents []json.RawMessage, err error) {
 			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
 		case len(document) > 0 && string(document) != "null":
 			documents = append(documents, document)
+		}
+	}
+}
+
+// leadingJSON takes the JSON objects that a text starts with, which have no aliases and may be very large.
+func leadingJSON(text []byte) (documents []json.RawMessage, end int64, err error) {
+	if !utilyaml.IsJSONBuffer(text) {
+		return nil, 0, nil
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; end = decoder.InputOffset() {
+		var document *struct{}
+		if err := decoder.Decode(&document); errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, 0, errors.New("the JSON ends too soon: the file was cut short")
+		} else if err != nil {
+			return documents, end, nil
+		}
+		if document != nil {
+			documents = append(documents, bytes.TrimSpace(text[end:decoder.InputOffset()]))
 		}
 	}
 }

@@ -3,14 +3,12 @@ package manifest
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
@@ -22,11 +20,7 @@ const (
 // lint refuses what kubectl's decoder would mishandle. It lets a repeated key replace the first,
 // which loses a whole object where a --- is missing, and it copies an alias however large the result.
 // It also counts lines from the top of a document, so syntax errors are better found here.
-func lint(text []byte) error {
-	start, err := endOfJSON(text)
-	if err != nil {
-		return err
-	}
+func lint(text []byte, start int64) error {
 	linesBefore := strings.Repeat("\n", bytes.Count(text[:start], []byte("\n")))
 	rest := func() io.Reader { return io.MultiReader(strings.NewReader(linesBefore), bytes.NewReader(text[start:])) }
 	l := linter{anchored: map[*yaml.Node]int{}}
@@ -57,20 +51,6 @@ func syntaxError(text io.Reader) error {
 type unread struct{}
 
 func (*unread) UnmarshalYAML(func(any) error) error { return nil }
-
-// endOfJSON passes over the JSON that a text starts with, which has no aliases and may be very large.
-func endOfJSON(text []byte) (end int64, err error) {
-	if !utilyaml.IsJSONBuffer(text) {
-		return 0, nil
-	}
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; end = decoder.InputOffset() {
-		if err := decoder.Decode(&struct{}{}); errors.Is(err, io.ErrUnexpectedEOF) {
-			return 0, errors.New("the JSON ends too soon: the file was cut short")
-		} else if err != nil {
-			return end, nil
-		}
-	}
-}
 
 type linter struct {
 	anchored map[*yaml.Node]int // the size of each value that has an anchor

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
-	"unicode"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	kjson "sigs.k8s.io/json"
@@ -30,17 +30,16 @@ func CheckQuantities(document []byte, target any) error {
 	var defused []byte
 	copied := 0
 	for at := 0; at < len(document); {
-		word := document[at:]
-		if end := bytes.IndexFunc(word, endsWord); end >= 0 {
-			word = word[:end]
+		end := at
+		for end < len(document) && !endsWord[document[end]] {
+			end++
 		}
-		if len(word) > 0 && strings.IndexByte("0123456789+-.eE", word[0]) >= 0 && hugeNumber.Match(word) {
+		if word := document[at:end]; len(word) > 0 && strings.IndexByte("0123456789+-.eE", word[0]) >= 0 && mayBeHuge(word) && hugeNumber.Match(word) {
 			huge = append(huge, screen.Clip(string(word), 30))
 			defused = append(append(defused, document[copied:at]...), unparsable...)
-			copied = at + len(word)
+			copied = end
 		}
-		at += len(word)
-		at += len(document[at:]) - len(bytes.TrimLeftFunc(document[at:], endsWord))
+		at = end + 1
 	}
 	if len(huge) == 0 {
 		return nil
@@ -53,6 +52,13 @@ func CheckQuantities(document []byte, target any) error {
 	return err
 }
 
-func endsWord(r rune) bool {
-	return r == '"' || r == ':' || r == ',' || r == '[' || r == ']' || r == '}' || unicode.IsSpace(r)
-}
+// mayBeHuge spares most numbers, times and UIDs the regular expression.
+func mayBeHuge(word []byte) bool { return len(word) >= 1000 || bytes.ContainsAny(word, "eE") }
+
+// endsWord has the bytes past ASCII too, since a quantity may lie between spaces of any kind.
+var endsWord = func() (ends [256]bool) {
+	for b := range ends {
+		ends[b] = b <= ' ' || b >= utf8.RuneSelf || strings.ContainsRune(`":,[]}`, rune(b))
+	}
+	return ends
+}()
