@@ -253,7 +253,9 @@ func TestRefusedWritesBackOffForTheWholeWorkloadAndWarnOnce(t *testing.T) {
 		if c.patches != 8 || len(c.events) != 1 || !strings.HasSuffix(<-c.events, "100% denied") {
 			t.Errorf("%d tries in 35 seconds, want 8, and one warning that gives the reason", c.patches)
 		}
+		c.server.Lock() // a retry is waiting for its timer
 		c.refusals = nil
+		c.server.Unlock()
 		c.expectWritten(108, want)
 	})
 }
