@@ -9,6 +9,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
 // PreFiltered is what all the other PreFilter plugins have said.
@@ -20,7 +21,8 @@ type PreFiltered struct {
 // Narrowing is a plugin's answer to that.
 type Narrowing struct {
 	Shortlist *fwk.PreFilterResult // of nodes that have passed the filters, or nil
-	// Quick says that filtering and scoring them is less work than handing them to other goroutines.
+	// Quick says that the filters and scores are all upstream's own, and less work than it is to
+	// hand them to other goroutines.
 	Quick bool
 }
 
@@ -32,6 +34,7 @@ type joined struct {
 	plugin string
 	narrow func(PreFiltered) Narrowing
 	quick  bool
+	passed sets.Set[string] // nodes that need not be filtered again
 }
 
 type joinedContextKey struct{}
@@ -83,8 +86,18 @@ func (j *joined) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, 
 	if answer.Shortlist.AllNodes() || !status.IsSuccess() {
 		return named, status, narrowing
 	}
-	j.quick = answer.Quick
+	// These two keep what Filter found for Reserve. The rest of upstream's filters only answer.
+	if j.quick = answer.Quick; j.quick && state.GetSkipFilterPlugins().HasAll(names.VolumeBinding, names.DynamicResources) {
+		j.passed = answer.Shortlist.NodeNames
+	}
 	return named.Merge(answer.Shortlist), status, narrowing.Union(sets.New(j.plugin))
+}
+
+func (j *joined) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
+	if j.passed.Has(info.Node().Name) {
+		return nil
+	}
+	return j.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, info)
 }
 
 // inTurn does the work of a quick cycle on the cycle's own goroutine.
