@@ -108,10 +108,48 @@ func TestStartTimes(t *testing.T) {
 		"one restarted":       {v1.PodStatus{ContainerStatuses: list{since(9), since(2)}}, 2, 9},
 		"one is backing off":  {v1.PodStatus{ContainerStatuses: list{since(2), {}}}, 2, 0},
 		"a sidecar restarted": {v1.PodStatus{ContainerStatuses: list{since(2)}, InitContainerStatuses: list{since(7)}}, 2, 7},
+		"a sidecar backs off": {v1.PodStatus{ContainerStatuses: list{since(2)}, InitContainerStatuses: list{{State: v1.ContainerState{Waiting: &v1.ContainerStateWaiting{}}}}}, 2, 0},
 	} {
 		var got cshim.PodInfo
 		if ReadStatus(&v1.Pod{Status: test.status}, &got); got.FirstStartMs != test.first || got.LastStartMs != test.last {
 			t.Errorf("%s: the starts are %d and %d, want %d and %d", name, got.FirstStartMs, got.LastStartMs, test.first, test.last)
+		}
+	}
+}
+
+func TestAContainerKilledForMemoryIsKnownToNeedItsLimit(t *testing.T) {
+	ended := func(reason string) v1.ContainerState {
+		return v1.ContainerState{Terminated: &v1.ContainerStateTerminated{Reason: reason}}
+	}
+	limited := func(name string, memory int64) v1.Container {
+		return v1.Container{Name: name, Resources: v1.ResourceRequirements{Limits: fixture.Amounts(0, memory)}}
+	}
+	type list = []v1.ContainerStatus
+	killed := func(name string) v1.ContainerStatus {
+		return v1.ContainerStatus{Name: name, LastTerminationState: ended(OOMKilled)}
+	}
+	for name, test := range map[string]struct {
+		restart v1.RestartPolicy
+		status  v1.PodStatus
+		want    int64
+	}{
+		"backing off":        {"", v1.PodStatus{ContainerStatuses: list{{Name: "a"}, killed("b")}}, 20},
+		"both":               {"", v1.PodStatus{ContainerStatuses: list{killed("b"), killed("a")}}, 30},
+		"just killed":        {"", v1.PodStatus{ContainerStatuses: list{{Name: "a", State: ended(OOMKilled)}}}, 10},
+		"never to run again": {v1.RestartPolicyNever, v1.PodStatus{ContainerStatuses: list{{Name: "a", State: ended(OOMKilled)}}}, 0},
+		"another crash":      {"", v1.PodStatus{ContainerStatuses: list{{Name: "a", LastTerminationState: ended("Error")}}}, 0},
+		"an init container":  {"", v1.PodStatus{Phase: v1.PodPending, InitContainerStatuses: list{killed("init")}}, 40},
+		"one that is over":   {"", v1.PodStatus{Phase: v1.PodRunning, InitContainerStatuses: list{killed("init")}}, 0},
+		"a sidecar":          {"", v1.PodStatus{Phase: v1.PodRunning, InitContainerStatuses: list{killed("init"), killed("sidecar")}}, 80},
+	} {
+		spec := v1.PodSpec{
+			RestartPolicy: test.restart, Containers: []v1.Container{limited("a", 10), limited("b", 20)},
+			InitContainers: []v1.Container{limited("init", 40), limited("sidecar", 80)},
+		}
+		spec.InitContainers[1].RestartPolicy = new(v1.ContainerRestartPolicyAlways)
+		var got cshim.PodInfo
+		if ReadStatus(&v1.Pod{Spec: spec, Status: test.status}, &got); got.OOMMemory != test.want {
+			t.Errorf("%s: got %d, want %d", name, got.OOMMemory, test.want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package podinfo
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -36,6 +37,7 @@ func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
 	for i := range pod.Status.InitContainerStatuses {
 		status := &pod.Status.InitContainerStatuses[i]
 		info.LastStartMs = max(info.LastStartMs, startedMs(status)) // a sidecar may restart
+		waiting = waiting || status.State.Waiting != nil
 		if status.State.Running != nil && info.FirstStartMs == 0 {
 			info.Flags |= cshim.PodHidesMemory
 		}
@@ -91,29 +93,29 @@ func startedMs(status *v1.ContainerStatus) int64 {
 	return 0
 }
 
-// oomMemory sums the limits of the containers whose last run was killed for memory.
+// oomMemory sums the limits of the containers whose last run was killed for memory, and that will run again.
 func oomMemory(pod *v1.Pod) int64 {
 	var sum resource.Quantity
-	add := func(containers []v1.Container, statuses []v1.ContainerStatus) {
+	add := func(containers []v1.Container, statuses []v1.ContainerStatus, init bool) {
 		for i := range statuses {
-			ended := statuses[i].State.Terminated
-			if ended == nil {
-				ended = statuses[i].LastTerminationState.Terminated
-			} else if pod.Spec.RestartPolicy == v1.RestartPolicyNever {
-				continue
-			}
+			status := &statuses[i]
+			ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 			if ended == nil || ended.Reason != OOMKilled {
 				continue
 			}
-			if at := slices.IndexFunc(containers, func(c v1.Container) bool { return c.Name == statuses[i].Name }); at >= 0 {
+			at := slices.IndexFunc(containers, func(c v1.Container) bool { return c.Name == status.Name })
+			if at < 0 {
+				continue
+			}
+			over := status.State.Terminated != nil && pod.Spec.RestartPolicy == v1.RestartPolicyNever ||
+				init && pod.Status.Phase != v1.PodPending // it has since got through
+			if !over || isSidecar(&containers[at]) {
 				sum.Add(containers[at].Resources.Limits[v1.ResourceMemory])
 			}
 		}
 	}
-	add(pod.Spec.Containers, pod.Status.ContainerStatuses)
-	if pod.Status.Phase == v1.PodPending { // an init container that has since got through is over
-		add(pod.Spec.InitContainers, pod.Status.InitContainerStatuses)
-	}
+	add(pod.Spec.Containers, pod.Status.ContainerStatuses, false)
+	add(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, true)
 	if sum.IsZero() {
 		return 0
 	}
