@@ -87,6 +87,19 @@ TEST(the_line_moves_to_95_for_an_overdue_pod)
     fleet_free(fleet);
 }
 
+/* Of 110Gi, a threshold of 10Gi evicts at a working set of 100Gi, however little is the pods'. */
+TEST(the_last_line_leaves_room_for_the_eviction_threshold)
+{
+    struct fleet *fleet = one_slot();
+    fleet->plan.demand.overdue = 1;
+    struct pl_node node = node_using(95 * GI, 0);
+    node.capacity[PL_MEMORY] = 110 * GI;
+    assert_same(verdict_on(fleet, node), PL_PAST_LINE);
+    node.usage.amount[PL_MEMORY]++;
+    assert_same(verdict_on(fleet, node), PL_PAST_LINE | PL_OVER_MEMORY);
+    fleet_free(fleet);
+}
+
 TEST(cpu_has_the_same_rule_once_it_is_set)
 {
     struct fleet *fleet = one_slot();
@@ -133,6 +146,7 @@ int main(void)
         cmocka_unit_test(only_a_fresh_sample_refuses),
         cmocka_unit_test(some_pods_are_never_refused),
         cmocka_unit_test(the_line_moves_to_95_for_an_overdue_pod),
+        cmocka_unit_test(the_last_line_leaves_room_for_the_eviction_threshold),
         cmocka_unit_test(cpu_has_the_same_rule_once_it_is_set),
         cmocka_unit_test(a_guarded_new_node_is_projected_from_empty),
         cmocka_unit_test(an_emptied_slot_refuses_nothing_even_with_a_clock_near_zero),
