@@ -176,6 +176,7 @@ data:
           "id": 15,
           "type": "timeseries",
           "title": "Mode Observe: pods a minute",
+          "description": "What Enforce would have done with the node: refused it, outranked it by a rule or as warm, outscored it by the score alone, or the same.",
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "gridPos": {"x": 16, "y": 20, "w": 8, "h": 8},
           "fieldConfig": {"defaults": {"unit": "none", "min": 0}},
