@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -29,7 +30,7 @@ func lint(text []byte, start int64) error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return cmp.Or(syntaxError(rest()), err)
+			return withLikelyCause(cmp.Or(syntaxError(rest()), err), text)
 		}
 		if _, err := l.walk(&document); err != nil {
 			return err
@@ -46,6 +47,34 @@ func syntaxError(text io.Reader) error {
 			return err
 		}
 	}
+}
+
+// What editors, chats and web pages put in a file. The parser's words name none of it.
+var strayText = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile("^ *```"), "is a Markdown fence: delete it"},
+	{regexp.MustCompile(`^ *\t`), "is indented with a tab: use spaces"},
+	{regexp.MustCompile(`(^[ -]*|:)\x{a0}`), "has a no-break space: type an ordinary one"},
+}
+
+// withLikelyCause looks at the line of a syntax error, and at the one before, where it may have begun.
+func withLikelyCause(err error, text []byte) error {
+	at := 1 // the parser gives no number for the first line
+	_, _ = fmt.Sscanf(err.Error(), "yaml: line %d:", &at)
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; number > at {
+			break
+		}
+		for _, stray := range strayText {
+			if number >= at-1 && stray.pattern.Match(line) {
+				return fmt.Errorf("%w; line %d %s", err, number, stray.advice)
+			}
+		}
+	}
+	return err
 }
 
 type unread struct{}

@@ -72,7 +72,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for want, text := range map[string]string{
 		"in.yaml: it holds no Kubernetes object":        "# nothing\n",
-		"line 10":                                       twoPods + "\tlabels: {}\n",
+		"line 1 is a Markdown fence":                    "```yaml\n" + podA + "```\n",
+		"line 1 has a no-break space":                   strings.Replace(podA, " ", "\u00a0", 1),
+		"line 10 is indented with a tab":                twoPods + "\tlabels: {}\n",
 		"is a --- missing?":                             podA + podB,
 		"line 3":                                        jsonA + "\n\n{\"a\": @}",
 		`v1 has no kind "NODE"`:                         "apiVersion: v1\nkind: NODE\n",
