@@ -33,7 +33,7 @@ func (d *deck) deal(random *rand.Rand) trouble {
 func TestChaos(t *testing.T) {
 	t.Logf("to repeat: make soak SEED=%d STEPS=%d", *seed, *steps)
 	w := newWorld(t, cluster.New(t, cluster.Options{}), rand.New(rand.NewPCG(*seed, 0)))
-	decks := []*deck{{cards: nodeTroubles}, {cards: metricsTroubles}, {cards: crowdTroubles}, {cards: splitTroubles}, {cards: deaths}}
+	decks := []*deck{{cards: nodeTroubles}, {cards: metricsTroubles}, {cards: crowdTroubles}, {cards: splitTroubles}, {cards: scarceTroubles}, {cards: deaths}}
 	var before footprint
 	for step := range *steps {
 		// The last third is one scheduler's life, which gives a leak the time to show.
@@ -55,6 +55,10 @@ func TestChaos(t *testing.T) {
 	t.Logf("%d placements were checked against the line; %d times a pod was rightly left held", len(w.checked), w.heldSeen)
 	if len(w.checked) == 0 || w.heldSeen == 0 {
 		t.Error("the run never tested the line")
+	}
+	t.Logf("%d preemptions, and %d handovers of a device", w.preemptions, w.handovers)
+	if w.preemptions == 0 || w.handovers == 0 {
+		t.Error("the run never tested one of them")
 	}
 	w.checkMovesStop()
 	w.checkNothingIsLeft(before)

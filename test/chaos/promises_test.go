@@ -50,7 +50,7 @@ func (w *world) checkSafety() {
 			w.t.Fatalf("%s was bound to %s, which now uses %dGi\n%s", pod.Name, node, sum.usedGi[node], w.Describe())
 		}
 	}
-	if wrong := w.evicted.wrong(); wrong != "" {
+	if wrong := cmp.Or(w.evicted.wrong(), w.scarcityWrong()); wrong != "" {
 		w.t.Fatalf("%s\n%s", wrong, w.Describe())
 	}
 	for revision, count := range sum.onDemand {
@@ -79,7 +79,7 @@ func (w *world) awaitCalm() {
 		}
 	}()
 	w.await("calm", func() bool {
-		amiss = cmp.Or(w.crowdAmiss(), w.splitsAmiss(), w.spreadAmiss())
+		amiss = cmp.Or(w.scarcityAmiss(), w.crowdAmiss(), w.splitsAmiss(), w.spreadAmiss())
 		if state := w.state(); amiss != "" || state != lastState {
 			lastState, since = state, time.Now()
 		}

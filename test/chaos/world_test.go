@@ -39,6 +39,7 @@ type world struct {
 	t         *testing.T
 	random    *rand.Rand
 	scheduler *Scheduler
+	scarcity
 
 	replicas  map[string]int
 	revision  map[string]string // the newest of each workload
@@ -71,13 +72,14 @@ func newWorld(t *testing.T, c *Cluster, random *rand.Rand) *world {
 	w.awaitTrueSample()
 	w.beginRound()
 	w.createWorkloads()
+	w.createScarcity()
 	w.endRound()
 	return w
 }
 
 func (w *world) createWorkloads() {
 	rules := map[string][]PodOption{
-		"picky":  {PreferNodes(50, CapacityType, "spot"), PreferAway(10, "plain")},
+		"picky":  {PreferNodes(50, CapacityType, "spot"), PreferAway(10, "plain"), Spread("picky", v1.LabelHostname, v1.ScheduleAnyway)},
 		"capped": {Rule("rebalance", "false"), Rule("split", "spot=3,on-demand=1"), Rule("split-max", fmt.Sprint("on-demand=", cappedMax))},
 	}
 	for _, app := range crowd {
@@ -86,13 +88,14 @@ func (w *world) createWorkloads() {
 		options := append(rules[app], OnlyOn(half, tight), Rule("expected-memory", size))
 		w.Create(Deployment(int32(w.replicas[app]), Template(app, options...)))
 	}
-	split := func(app string) v1.PodTemplateSpec {
+	// Each split meets another rule, and a wait.
+	split := func(app string, apart PodOption) v1.PodTemplateSpec {
 		shares := fmt.Sprintf("spot=%d,on-demand=%d", 100-onDemandPercent[app], onDemandPercent[app])
-		return Template(app, OnlyOn(half, roomy), Rule("split", shares), Spread(app, v1.LabelHostname, v1.ScheduleAnyway))
+		return Template(app, OnlyOn(half, roomy), Rule("split", shares), Rule("wait", "forever"), apart)
 	}
-	db := StatefulSet(int32(w.replicas["db"]), split("db"))
+	db := StatefulSet(int32(w.replicas["db"]), split("db", PreferAway(100, "db")))
 	db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
-	w.Create(Deployment(int32(w.replicas["web"]), split("web")), db)
+	w.Create(Deployment(int32(w.replicas["web"]), split("web", Spread("web", v1.LabelHostname, v1.ScheduleAnyway))), db)
 
 	w.Create(Deployment(int32(w.replicas["even"]), Template("even", OnlyOn(half, roomy), Rule("rebalance", "true"), Spread("even", v1.LabelHostname, v1.ScheduleAnyway))))
 }
