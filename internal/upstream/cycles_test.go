@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/test/fixture"
 )
@@ -43,6 +44,33 @@ func TestAJoinedCycleRunsPreFiltersOnceAndThenNarrows(t *testing.T) {
 	}
 	if AfterPreFilters(state, nil) {
 		t.Error("a state that has left its cycle still takes a call")
+	}
+}
+
+func TestAShortlistIsFilteredAgainUnlessTheFiltersOnlyAnswer(t *testing.T) {
+	for name, c := range map[string]struct {
+		quick, devices bool
+		want           int32
+	}{
+		"upstream's filters":          {quick: true},
+		"someone else's filter":       {want: 2},
+		"DynamicResources has a part": {quick: true, devices: true, want: 2},
+	} {
+		p, pod := newProbe(t, "a", "b", "c"), fixture.Pod("new")
+		p.nodes(t)
+		JoinCycles(p.sched, p.Name())
+		p.preFilter = func(state fwk.CycleState) {
+			AfterPreFilters(state, func(PreFiltered) Narrowing {
+				if c.devices {
+					state.GetSkipFilterPlugins().Delete(names.DynamicResources)
+				}
+				return Narrowing{Shortlist: &fwk.PreFilterResult{NodeNames: sets.New("a", "b")}, Quick: c.quick}
+			})
+		}
+		result, err := p.sched.SchedulePod(t.Context(), p.whole, framework.NewCycleState(), &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
+		if must(t, err); result.FeasibleNodes != 2 || p.filtered.Load() != c.want {
+			t.Errorf("%s: %d nodes were filtered, want %d, and the result is %+v", name, p.filtered.Load(), c.want, result)
+		}
 	}
 }
 

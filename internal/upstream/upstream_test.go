@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -26,11 +27,17 @@ type probe struct {
 	*Framework
 	sched     *scheduler.Scheduler
 	preFilter func(fwk.CycleState)
+	filtered  atomic.Int32
 }
 
-func (*probe) Name() string                                                              { return "Probe" }
-func (*probe) Filter(context.Context, fwk.CycleState, *v1.Pod, fwk.NodeInfo) *fwk.Status { return nil }
-func (*probe) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error)      { return nil, nil }
+func (*probe) Name() string { return "Probe" }
+
+func (*probe) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) { return nil, nil }
+
+func (p *probe) Filter(context.Context, fwk.CycleState, *v1.Pod, fwk.NodeInfo) *fwk.Status {
+	p.filtered.Add(1)
+	return nil
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
