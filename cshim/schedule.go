@@ -93,7 +93,7 @@ type Placement struct {
 	Best                      int32
 	shortlistCount            int32
 	shortlist                 [MaxShortlist]int32
-	progress                  C.struct_pl_progress //nolint:unused // only C uses it
+	progress                  C.struct_pl_progress // only C uses it
 }
 
 // Refusing are the verdicts for which a node is refused.

@@ -47,9 +47,9 @@ type ballot struct {
 	slots           int32
 	weights         Weights
 	NeedsEveryLabel Flag
-	hasAffinity     Flag //nolint:unused // only C uses it
+	hasAffinity     Flag // only C uses it
 	spreadCount     int32
-	spreads         [MaxTerms]SpreadRule //nolint:unused // only C uses it
+	spreads         [MaxTerms]SpreadRule // only C uses it
 }
 
 // Ballot is what the votes know of one pod.

@@ -20,10 +20,10 @@ struct newcomer {
 
 /* Returns the verdicts of the line on one node. */
 uint8_t pli_line_verdict(const struct pl_settings *settings, const struct table *table,
-                         int32_t slot, const struct newcomer *newcomer);
+                         int32_t slot, const struct newcomer *pod);
 
 /* pl_admit, on any basis. */
 void pli_admit(const struct pl_settings *settings, const struct table *table,
-               const struct newcomer *newcomer, uint8_t *verdicts);
+               const struct newcomer *pod, uint8_t *verdicts);
 
 #endif

@@ -37,7 +37,7 @@ void pli_add_pod(const struct pl_pod_info *pod, const struct pl_pod_history *his
                  struct projection *projection);
 
 /* Works out the node's figures, and its cells of the table. */
-void pli_end_projection(const struct projection *projection, struct pl_node_figures *figures,
+void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
                         int64_t row[TABLE_END]);
 
 static inline bool valid_place(struct pl_place at)

@@ -109,7 +109,7 @@ func (e *Env) Misplaced(nodes []fwk.NodeInfo, replicas []*v1.Pod, kinds []int32,
 	if err := c.classify(); err != nil {
 		return nil, err
 	}
-	return c.Sheet.Misplaced(c.Verdicts, slots, kinds)
+	return c.Misplaced(c.Verdicts, slots, kinds)
 }
 
 // replacementOf shares all that it does not change.

@@ -18,9 +18,10 @@ func checkedCluster(t *testing.T, more string) string {
 	var text string
 	for i, zone := range []string{"a", "a", "b", "b", "c", "c"} {
 		capacity, taint := "ON_DEMAND", ""
-		if zone == "a" {
+		switch zone {
+		case "a":
 			capacity = "SPOT"
-		} else if zone == "c" {
+		case "c":
 			taint = "{key: node.kubernetes.io/disk-pressure, effect: NoSchedule}, {key: node.kubernetes.io/unreachable, effect: NoSchedule}"
 		}
 		text += fmt.Sprintf(node, i, zone, capacity, "plain", taint, 0)

@@ -29,7 +29,8 @@ func ProfileDefaults(argument map[string]string) (*Defaults, error) {
 		annotations[Prefix+name] = value
 	}
 	d := parseDefaults(notesOf(annotations))
-	for _, note := range d.Wrong() {
+	if wrong := d.Wrong(); len(wrong) > 0 {
+		note := wrong[0]
 		if note.Status == cshim.UnknownKey || note.Status == cshim.NotInherited {
 			return nil, fmt.Errorf("defaults has no key %s: it takes %s, with no prefix", Quote(note.Name), inheritedNames)
 		}

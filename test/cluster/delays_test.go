@@ -48,9 +48,9 @@ func TestDelaysAreThoseOfRealNodes(t *testing.T) {
 	}
 	slices.Sort(ages)
 	slices.Sort(firstFigures)
-	expect := func(what string, got, least, most time.Duration) {
-		if got < least*time.Second || got > most*time.Second {
-			t.Errorf("%s is %v, want %d to %d s", what, got, least, most)
+	expect := func(what string, got time.Duration, least, most float64) {
+		if got.Seconds() < least || got.Seconds() > most {
+			t.Errorf("%s is %v, want %v to %v s", what, got, least, most)
 		}
 	}
 	expect("the median age", ages[len(ages)/2], 12, 18)

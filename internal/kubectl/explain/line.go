@@ -37,12 +37,12 @@ func (e *explainer) tellMaxHold(c *comparison, hold *cshim.Hold) {
 
 func (e *explainer) tellRelief(c *comparison, coolest string, r cshim.Resource) error {
 	relief, err := c.details.Relief(coolest, r)
-	switch {
-	case relief == cshim.NeedsEmptyNode:
+	switch relief {
+	case cshim.NeedsEmptyNode:
 		e.say(frees, "What would free it: a node as large as %s that runs only DaemonSet pods, or a larger one.", coolest)
-	case relief == cshim.NeedsLargerNode:
+	case cshim.NeedsLargerNode:
 		e.say(frees, "What would free it: a larger node. It would be over the line even on an idle %s.", coolest)
-	case relief == 0:
+	case 0:
 		e.say(frees, "What would free it: %s. The room on %s is kept for pods that preemption has nominated.", e.newNode(), coolest)
 	default:
 		e.say(frees, "What would free it: %s less in use on %s, or %s.", amounts[r](roundUp(relief, r)), coolest, e.newNode())
