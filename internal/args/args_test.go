@@ -18,7 +18,7 @@ import (
 
 func decode(text string) (*Args, error) { return Decode(&runtime.Unknown{Raw: []byte(text)}) }
 
-func TestTheRecommendedProfileShowsTheDefaults(t *testing.T) {
+func TestTheRecommendedProfileShowsTheDefaultsAndCastsTheVotes(t *testing.T) {
 	file, err := os.ReadFile("../../config/scheduler.yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -32,10 +32,15 @@ func TestTheRecommendedProfileShowsTheDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	want, _ := Decode(nil)
-	for _, text := range []string{string(config.Profiles[0].PluginConfig[0].Args.Raw), "", "{}", "null", "usage: {interval: null}"} {
+	for _, text := range []string{"", "{}", "null", "usage: {interval: null}"} {
 		if got, err := decode(text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %+v and %v, want %+v", text, got, err, want)
 		}
+	}
+	// Votes cannot be a default: a profile that keeps the stock scorers would count them twice.
+	want.Votes.Spread, want.Votes.Affinity = 2, 2
+	if got, err := decode(string(config.Profiles[0].PluginConfig[0].Args.Raw)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("the profile gives %+v and %v, want %+v", got, err, want)
 	}
 }
 

@@ -66,7 +66,7 @@ func startKubelets(ctx context.Context, client kubernetes.Interface, factory inf
 	k := &Kubelets{client: client, pods: pods.Lister(), nodes: nodes.Lister(), queue: workqueue.NewTypedRateLimitingQueue(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, time.Second))}
 	enqueue := func(object any) {
-		if pod, ok := object.(*v1.Pod); ok && pod.Spec.NodeName != "" {
+		if pod, ok := object.(*v1.Pod); ok && (pod.Spec.NodeName != "" || halfDeleted(pod)) {
 			k.queue.Add(cache.MetaObjectToName(pod))
 		}
 	}
@@ -99,6 +99,9 @@ func (k *Kubelets) work(ctx context.Context) {
 
 func (k *Kubelets) sync(ctx context.Context, name cache.ObjectName) error {
 	pod, err := k.pods.Pods(name.Namespace).Get(name.Name)
+	if err == nil && halfDeleted(pod) {
+		return k.remove(ctx, pod)
+	}
 	if err != nil || pod.Spec.NodeName == "" {
 		return err
 	}
@@ -123,6 +126,12 @@ func (k *Kubelets) sync(ctx context.Context, name cache.ObjectName) error {
 		_, err = k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, started(pod), metav1.UpdateOptions{})
 	}
 	return err
+}
+
+// The API server deletes an unbound pod in two writes. If it stops between them, no kubelet will
+// finish the job, and a real cluster leaves it to the pod garbage collector.
+func halfDeleted(pod *v1.Pod) bool {
+	return pod.Spec.NodeName == "" && pod.DeletionTimestamp != nil && len(pod.Finalizers) == 0
 }
 
 func (k *Kubelets) nodeIsGone(ctx context.Context, name string) bool {
