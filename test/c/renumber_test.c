@@ -130,7 +130,7 @@ static void even_zones_stay_even(struct dice *dice)
 {
     const int32_t zones = roll(dice, 2, ZONES);
     const int32_t count = zones * roll(dice, 1, 12);
-    int32_t zone_of[MOST];
+    int32_t zone_of[MOST] = {0};
     for (int32_t r = 0; r < count; r++)
         zone_of[r] = r % zones;
     shuffle(dice, zone_of, count);
@@ -175,7 +175,7 @@ static void nearly_even_zones_stay_so(struct dice *dice)
 {
     const int32_t zones = roll(dice, 2, 4);
     const int32_t count = roll(dice, zones, 17);
-    int32_t zone_of[MOST];
+    int32_t zone_of[MOST] = {0};
     for (int32_t r = 0; r < count; r++)
         zone_of[r] = r % zones;
     shuffle(dice, zone_of, count);

@@ -3,6 +3,7 @@
 package chart
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/fieldpath"
 
@@ -64,7 +66,13 @@ func install(t *testing.T, values string) *cluster.Cluster {
 	t.Helper()
 	c := cluster.Shared(t)
 	restrictedHome(c)
-	t.Cleanup(func() { uninstall(c) })
+	t.Cleanup(func() {
+		uninstall(c)
+		// Helm leaves the history, and the next test's pods would be sized by this one's.
+		if err := c.Client.CoreV1().ConfigMaps(home).Delete(context.Background(), store, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			c.Must(err)
+		}
+	})
 	upgrade(c, values)
 	return c
 }

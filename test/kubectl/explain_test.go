@@ -28,6 +28,7 @@ var causes = map[string]map[string][]string{
 		"deployment/shop": {"It has had a rollout, in which the stock scheduler counts the old replicas too", "against a maxSkew of 1"},
 		"deployment/cart": {"selects app=shopping-cart, which matches no pod", "against a maxSkew of 1", "Select labels that its pods have: app=cart"},
 	},
+	problems.GrowingNode.Name: {"node/node-0": {"default/billing uses 30Gi and requests 2Gi", "over its line of 85%"}},
 }
 
 func TestExplainNamesTheCauseOfEachProblem(t *testing.T) {
@@ -39,7 +40,11 @@ func TestExplainNamesTheCauseOfEachProblem(t *testing.T) {
 			}
 			u := user{t, c.Kubeconfig}
 			for target, phrases := range causes[problem.Name] {
-				text := u.run("explain", target)
+				var text string
+				c.Eventually("the pods' figures, which may trail their node's, to show "+phrases[0], func() bool {
+					text = u.run("explain", target)
+					return strings.Contains(unbroken(text), phrases[0])
+				})
 				u.says(text, phrases...)
 				for _, targets := range causes {
 					for other, foreign := range targets {
