@@ -86,7 +86,7 @@ func (p *Profile) logWhatIsLost(logger klog.Logger) {
 		{plugins.PostFilter, "the figures in a held pod's message, and maxHold across a restart (postFilter)"},
 		{plugins.PreScore, "the argument votes (preScore)"},
 		{plugins.Score, "the score by use (score)"},
-		{plugins.Reserve, "seats from the moment of binding (reserve)"},
+		{plugins.Reserve, "seats from the moment of binding, and the end of stand-ins before it (reserve)"},
 		{plugins.PreBind, "seats and the end of stand-ins before the binding (preBind)"},
 		{plugins.PostBind, "the events PreferenceNotMet, OverTheLine and WouldDiffer (postBind)"},
 	} {

@@ -2,6 +2,7 @@ package autoscalers
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -30,6 +31,23 @@ func TestStandInsAreCappedAndGoWithTheirPods(t *testing.T) {
 	}
 	b.Delete("deployment", "web")
 	b.awaitStandIns(0)
+}
+
+// Cluster Autoscaler takes a nominated pod to be on its node, and looks as soon as it sees one.
+func TestAStandInGoesBeforeItsPodIsNominated(t *testing.T) {
+	b := hotBed(t)
+	b.startFor(clusterAutoscaler)
+	b.Create(Deployment(1, Template("web", hungry, Rule("split", "on-demand=1")))) // a seat brings a nomination
+	standIn := b.awaitStandIns(1)[0]
+	b.Create(node("new"))
+	b.Settle("web", 1)
+	writes := b.Writes()
+	slices.Reverse(writes)
+	deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == standIn.Name && w.Code == http.StatusOK })
+	nominated := slices.IndexFunc(writes, func(w Write) bool { return w.Resource == "pods/status" && w.Name == b.Pods("web")[0].Name })
+	if nominated < 0 || deleted < nominated {
+		t.Errorf("want the deletion and then the nomination; the writes, latest first, are %v", writes)
+	}
 }
 
 func TestASuccessorTakesOverTheStandIns(t *testing.T) {

@@ -114,6 +114,16 @@ func (c *Controller) Release(ctx context.Context, pod *v1.Pod) {
 	}
 }
 
+// StartRelease is Release for a scheduling cycle, which must not wait. The channel is closed when it is over.
+func (c *Controller) StartRelease(ctx context.Context, pod *v1.Pod) <-chan struct{} {
+	over := make(chan struct{})
+	go func() {
+		defer close(over)
+		c.Release(context.WithoutCancel(ctx), pod) // the cycle's context ends with the cycle
+	}()
+	return over
+}
+
 // sweep also covers other profiles, which may have been removed.
 func (c *Controller) sweep(ctx context.Context) {
 	own := 0
