@@ -30,7 +30,7 @@ var (
 	noRequests = cluster.Requests("", "")
 )
 
-// Cases are described, with their results, in docs/testing.md.
+// Cases are described in docs/testing.md.
 var Cases = []Case{
 	{
 		Name: "hot-node", Used: hotAndCool, Replicas: 4, Running: 4,
