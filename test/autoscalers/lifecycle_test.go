@@ -33,6 +33,15 @@ func TestStandInsAreCappedAndGoWithTheirPods(t *testing.T) {
 	b.awaitStandIns(0)
 }
 
+// deletedBefore says whether there is such a write, and the stand-in was deleted before the last of them.
+func (b *bed) deletedBefore(standIn *v1.Pod, such func(Write) bool) bool {
+	writes := b.Writes()
+	slices.Reverse(writes)
+	deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == standIn.Name && w.Code == http.StatusOK })
+	last := slices.IndexFunc(writes, such)
+	return last >= 0 && deleted > last
+}
+
 // Cluster Autoscaler takes a nominated pod to be on its node, and looks as soon as it sees one.
 func TestAStandInGoesBeforeItsPodIsNominated(t *testing.T) {
 	b := hotBed(t)
@@ -41,12 +50,9 @@ func TestAStandInGoesBeforeItsPodIsNominated(t *testing.T) {
 	standIn := b.awaitStandIns(1)[0]
 	b.Create(node("new"))
 	b.Settle("web", 1)
-	writes := b.Writes()
-	slices.Reverse(writes)
-	deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == standIn.Name && w.Code == http.StatusOK })
-	nominated := slices.IndexFunc(writes, func(w Write) bool { return w.Resource == "pods/status" && w.Name == b.Pods("web")[0].Name })
-	if nominated < 0 || deleted < nominated {
-		t.Errorf("want the deletion and then the nomination; the writes, latest first, are %v", writes)
+	pod := b.Pods("web")[0].Name
+	if !b.deletedBefore(standIn, func(w Write) bool { return w.Resource == "pods/status" && w.Name == pod }) {
+		t.Errorf("want the deletion and then the nomination; the writes are %v", b.Writes())
 	}
 }
 

@@ -43,10 +43,7 @@ func TestAHotClusterAsksForNodesUntilEveryPodHasLanded(t *testing.T) {
 		if bindings := b.writes("create", "pods/binding", http.StatusCreated); bindings != 3 {
 			t.Errorf("%d pods were bound, want the 3 replicas and no stand-in", bindings)
 		}
-		writes := b.Writes()
-		slices.Reverse(writes)
-		deleted := slices.IndexFunc(writes, func(w Write) bool { return w.Verb == "delete" && w.Name == last[0].Name && w.Code == http.StatusOK })
-		if deleted < slices.IndexFunc(writes, func(w Write) bool { return w.Resource == "pods/binding" }) {
+		if !b.deletedBefore(last[0], func(w Write) bool { return w.Resource == "pods/binding" }) {
 			t.Error("the last stand-in outlived its pod's binding, so an autoscaler could have counted both")
 		}
 	})
