@@ -39,6 +39,7 @@ var (
 	_ fwk.PreBindPlugin     = (*plimsoll)(nil)
 	_ fwk.PostBindPlugin    = (*plimsoll)(nil)
 	_ fwk.EnqueueExtensions = (*plimsoll)(nil)
+	_ upstream.PodFinder    = (*plimsoll)(nil)
 )
 
 // New is the plugin's factory. Its background work ends with the context.

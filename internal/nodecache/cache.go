@@ -59,7 +59,7 @@ type slotted struct {
 	outdated  []*row
 
 	listed      []fwk.NodeInfo // the snapshot's list, as last seen
-	listedRows  []*row
+	listedSlots []int32
 	generations []int64
 	newest      int64 // of those
 	assumedIn   bool  // the last Sync saw pods that were assumed in the snapshot alone

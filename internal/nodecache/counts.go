@@ -67,6 +67,10 @@ type counters struct {
 func (c *Cache) Count(s Selection) Count {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	return c.count(s)
+}
+
+func (c *Cache) count(s Selection) Count {
 	if labels.MatchesNothing(s.Selector) {
 		return Count{BySlot: make([]int32, len(c.rows))}
 	}
@@ -79,6 +83,20 @@ func (c *Cache) Count(s Selection) Count {
 	found.upkeep, found.idle = 0, 0
 	c.counters.keepWithinBytes()
 	return found.Count
+}
+
+// Holding says of each node, in the order of the last Sync, whether it has a pod of any of the selections.
+func (c *Cache) Holding(selections []Selection) []bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	holding := make([]bool, len(c.listedSlots))
+	for _, s := range selections {
+		bySlot := c.count(s).BySlot
+		for i, slot := range c.listedSlots {
+			holding[i] = holding[i] || bySlot[slot] != 0
+		}
+	}
+	return holding
 }
 
 // recent finds or makes an entry of a short list, from which the longest unused drops out.

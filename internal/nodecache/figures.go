@@ -24,9 +24,9 @@ type PodFigures struct {
 func (c *Cache) Names() []string {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	names := make([]string, len(c.listedRows))
-	for i, r := range c.listedRows {
-		names[i] = r.node.Name
+	names := make([]string, len(c.listedSlots))
+	for i, slot := range c.listedSlots {
+		names[i] = c.rows[slot].node.Name
 	}
 	return names
 }

@@ -63,8 +63,8 @@ func (c *Cache) learnSystemMemory() (hiding []*row) {
 	if !c.table.LearnSystemMemory(&c.cluster) {
 		return nil
 	}
-	for _, r := range c.listedRows {
-		if r.out.HidesMemory.On() {
+	for _, r := range c.rows {
+		if r != nil && r.out.HidesMemory.On() {
 			hiding = append(hiding, r)
 		}
 	}

@@ -35,9 +35,9 @@ func (c *Cache) Sync(nodes []fwk.NodeInfo, inPodGroup bool) View {
 	comparePods := inPodGroup || c.assumedIn
 	c.assumedIn = inPodGroup
 	for i, info := range nodes {
-		if generation := upstream.Generation(info); generation != c.generations[i] || (comparePods && !c.listedRows[i].hasPodsOf(info)) {
+		if generation := upstream.Generation(info); generation != c.generations[i] || (comparePods && !c.rows[c.listedSlots[i]].hasPodsOf(info)) {
 			c.generations[i], c.newest = generation, max(c.newest, generation)
-			c.read(c.listedRows[i])
+			c.read(c.rows[c.listedSlots[i]])
 		}
 	}
 	if c.projectOutdated(); relisted {
@@ -61,8 +61,8 @@ func (c *Cache) relist(nodes []fwk.NodeInfo) {
 	if len(c.rows) > 2*slotsFor(len(nodes)) {
 		c.renumber(c.index.Numbering + 1)
 	}
-	gone := slices.Clone(c.rows)
-	c.listed, c.listedRows, c.generations = nodes, make([]*row, len(nodes)), make([]int64, len(nodes))
+	gone, listed := slices.Clone(c.rows), make([]*row, len(nodes))
+	c.listed, c.listedSlots, c.generations = nodes, make([]int32, len(nodes)), make([]int64, len(nodes))
 	for i, info := range nodes {
 		r := c.rowOf(info.Node().Name)
 		if r == nil {
@@ -70,7 +70,7 @@ func (c *Cache) relist(nodes []fwk.NodeInfo) {
 		} else {
 			gone[r.slot] = nil
 		}
-		r.info, c.listedRows[i], c.generations[i] = info, r, r.generation
+		r.info, listed[i], c.generations[i] = info, r, r.generation
 	}
 	for _, r := range gone {
 		if r != nil {
@@ -84,11 +84,12 @@ func (c *Cache) relist(nodes []fwk.NodeInfo) {
 		Numbering: c.index.Numbering, infos: make([]fwk.NodeInfo, len(c.rows)),
 		byInfo: make(map[fwk.NodeInfo]int32, len(nodes)), byName: make(map[string]int32, len(nodes)),
 	}
-	for _, r := range c.listedRows {
+	for i, r := range listed {
 		if r.slot < 0 {
 			r.slot, c.freeSlots = c.freeSlots[0], c.freeSlots[1:]
 			c.rows[r.slot] = r
 		}
+		c.listedSlots[i] = r.slot
 		c.index.infos[r.slot], c.index.byInfo[r.info], c.index.byName[r.info.Node().Name] = r.info, r.slot, r.slot
 	}
 }

@@ -129,7 +129,8 @@ func (c *churn) expectSame(fresh *Cache, withFigures bool) {
 	// Only earlier samples tell a node's baseline, so the fresh cache is given it.
 	c.Sync(c.snapshot(), false)
 	fresh.Sync(c.snapshot(), false)
-	for _, r := range fresh.listedRows {
+	for _, slot := range fresh.listedSlots {
+		r := fresh.rows[slot]
 		r.in.Baseline = c.rowOf(r.node.Name).in.Baseline
 		fresh.project(r)
 	}

@@ -48,6 +48,7 @@ func JoinCycles(sched *scheduler.Scheduler, plugin string) {
 			continue
 		}
 		joining.Insert(name)
+		guideSpread(profile)
 		if parallelizer := private[fwk.Parallelizer](profile, "parallelizer"); parallelizer != nil {
 			*parallelizer = inTurn{*parallelizer}
 		}
@@ -65,12 +66,18 @@ func JoinCycles(sched *scheduler.Scheduler, plugin string) {
 // AfterPreFilters is for the plugin's PreFilter. It returns false, and will not call narrow, in a
 // cycle that JoinCycles has no part in.
 func AfterPreFilters(state fwk.CycleState, narrow func(PreFiltered) Narrowing) bool {
-	data, _ := state.Read(joinedKey)
-	j, ok := data.(*joined)
-	if ok {
+	j := joinedTo(state)
+	if j != nil {
 		j.narrow = narrow
 	}
-	return ok
+	return j != nil
+}
+
+// joinedTo returns nil unless the scheduler itself is running the PreFilter plugins on the state.
+func joinedTo(state fwk.CycleState) *joined {
+	data, _ := state.Read(joinedKey)
+	j, _ := data.(*joined)
+	return j
 }
 
 func (j *joined) Clone() fwk.StateData { return j }

@@ -25,9 +25,10 @@ import (
 // probe is a plugin of upstream's own scheduler, whose informers never start.
 type probe struct {
 	*Framework
-	sched     *scheduler.Scheduler
-	preFilter func(fwk.CycleState)
-	filtered  atomic.Int32
+	sched      *scheduler.Scheduler
+	preFilter  func(fwk.CycleState)
+	filtered   atomic.Int32
+	unsearched []string
 }
 
 func (*probe) Name() string { return "Probe" }

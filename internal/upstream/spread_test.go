@@ -1,0 +1,46 @@
+package upstream
+
+import (
+	"slices"
+	"testing"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"plimsoll.dev/plimsoll/test/fixture"
+)
+
+func (p *probe) NodesToSearch(_ fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) (search []bool) {
+	for _, info := range nodes {
+		search = append(search, !slices.Contains(p.unsearched, info.Node().Name))
+	}
+	return search
+}
+
+func TestHardSpreadSearchesOnlyTheNodesThatItIsShown(t *testing.T) {
+	// The probe lies about a node that has a replica, so that the result shows where the plugin looked.
+	for _, c := range []struct {
+		unsearched []string
+		feasible   int
+	}{{nil, 2}, {[]string{"b", "c"}, 2}, {[]string{"a"}, 3}} {
+		p, pod := newProbe(t, "a", "b", "c"), fixture.Pod("new", fixture.Of("web", "1"), fixture.Spreads("web", fixture.Host, v1.DoNotSchedule))
+		must(t, p.sched.Cache.AddPod(klog.Background(), fixture.Pod("old", fixture.Of("web", "1"), fixture.On("a"))))
+		p.unsearched = c.unsearched
+		nodes := p.nodes(t)
+		JoinCycles(p.sched, p.Name())
+		result, err := p.sched.SchedulePod(t.Context(), p.whole, framework.NewCycleState(), &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
+		if must(t, err); result.FeasibleNodes != c.feasible {
+			t.Errorf("without searching %q, %d nodes are feasible, want %d", c.unsearched, result.FeasibleNodes, c.feasible)
+		}
+
+		trial := framework.NewCycleState()
+		p.RunPreFilters(t.Context(), trial, pod)
+		for _, info := range nodes {
+			if status := p.RunFilterPlugins(t.Context(), trial, pod, info); status.IsSuccess() == (info.Node().Name == "a") {
+				t.Errorf("a trial searches every node, yet on %s it gave %v", info.Node().Name, status)
+			}
+		}
+	}
+}
