@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -100,15 +101,14 @@ func leadingJSON(text []byte) (documents []json.RawMessage, end int64, err error
 	if !utilyaml.IsJSONBuffer(text) {
 		return nil, 0, nil
 	}
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; end = decoder.InputOffset() {
-		var document *struct{}
-		if err := decoder.Decode(&document); errors.Is(err, io.ErrUnexpectedEOF) {
+	for decoder := newDecoder(text); ; end = decoder.InputOffset() {
+		switch value, err := decoder.ReadValue(); {
+		case errors.Is(err, io.ErrUnexpectedEOF):
 			return nil, 0, errors.New("the JSON ends too soon: the file was cut short")
-		} else if err != nil {
-			return documents, end, nil
-		}
-		if document != nil {
+		case err == nil && value.Kind() == jsontext.KindBeginObject:
 			documents = append(documents, bytes.TrimSpace(text[end:decoder.InputOffset()]))
+		case err != nil || value.Kind() != jsontext.KindNull:
+			return documents, end, nil
 		}
 	}
 }

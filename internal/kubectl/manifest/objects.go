@@ -79,7 +79,7 @@ func decode(document json.RawMessage, implied metav1.TypeMeta, strictness Strict
 	}
 	if bytes.HasPrefix(bytes.TrimSpace(document), []byte("[")) {
 		var items []json.RawMessage
-		if err := json.Unmarshal(document, &items); err != nil {
+		if err := Unmarshal(document, &items); err != nil {
 			return found{}, err
 		}
 		return decodeEach(items, implied, strictness, depth+1)
@@ -96,8 +96,10 @@ func decode(document json.RawMessage, implied metav1.TypeMeta, strictness Strict
 	case kind.APIVersion == "":
 		return found{}, fmt.Errorf("this %s has no apiVersion", kind.Kind)
 	case strings.HasSuffix(kind.Kind, "List"):
-		var list struct{ Items []json.RawMessage }
-		if err := json.Unmarshal(document, &list); err != nil {
+		var list struct {
+			Items []json.RawMessage `json:"items,case:ignore"`
+		}
+		if err := Unmarshal(document, &list); err != nil {
 			return found{}, err
 		}
 		// The server leaves the kind out of the items of a PodList.
@@ -147,7 +149,7 @@ func decodeObject(document json.RawMessage, kind schema.GroupVersionKind, strict
 	if strictness == Written {
 		doubts, err = kjson.UnmarshalStrict(document, object)
 	} else {
-		err = kjson.UnmarshalCaseSensitivePreserveInts(document, object)
+		err = Unmarshal(document, object)
 	}
 	name := strings.TrimSpace(kind.Kind + " " + cmp.Or(object.GetName(), object.GetGenerateName()))
 	if err != nil {
@@ -190,28 +192,4 @@ func decodeUnknown(document json.RawMessage, kind schema.GroupVersionKind, stric
 		result.notes = []string{fmt.Sprintf("skipped, as %s has no kind %q that this program knows.", kind.GroupVersion(), kind.Kind)}
 	}
 	return result, nil
-}
-
-// KindOf reads no more of a document than it takes to find the kind and the version.
-func KindOf(document json.RawMessage) (kind metav1.TypeMeta) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
-		return kind
-	}
-	for decoder.More() && (kind.Kind == "" || kind.APIVersion == "") {
-		key, err := decoder.Token()
-		switch {
-		case err != nil:
-		case key == "kind":
-			err = decoder.Decode(&kind.Kind)
-		case key == "apiVersion":
-			err = decoder.Decode(&kind.APIVersion)
-		default:
-			err = decoder.Decode(&json.RawMessage{})
-		}
-		if err != nil {
-			break
-		}
-	}
-	return kind
 }

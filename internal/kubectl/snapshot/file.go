@@ -138,7 +138,7 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 		header
 		Items []json.RawMessage `json:"items"`
 	}
-	if err := json.Unmarshal(document, &saved); err != nil {
+	if err := manifest.Unmarshal(document, &saved); err != nil {
 		return nil, err
 	}
 	objects, skipped, err := manifest.Items(saved.Items)
