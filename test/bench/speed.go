@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"syscall"
 	"time"
@@ -34,6 +35,7 @@ func compare(ctx context.Context, at size) {
 	defer stop()
 	c := newCluster(at.nodes, at.running, at.avoiding)
 	schedulers := []*harness.Scheduler{must(harness.Stock(ctx)), must(harness.Plimsoll(ctx, "")), must(harness.Plimsoll(ctx, "shortlist: 1"))}
+	names := []string{"stock", "default", "shortest"} // for pprof's -tagfocus
 	for _, s := range schedulers {
 		c.show(s)
 		run(ctx, s, mixed("warm", 2*len(kinds)))
@@ -46,7 +48,9 @@ func compare(ctx context.Context, at size) {
 		for round := range *rounds {
 			b := build(fmt.Sprint(name, round), at.placed)
 			for i, s := range schedulers {
-				costs[i] = append(costs[i], run(ctx, s, b))
+				pprof.Do(ctx, pprof.Labels("scheduler", names[i], "pods", name), func(ctx context.Context) {
+					costs[i] = append(costs[i], run(ctx, s, b))
+				})
 			}
 		}
 		stock := median(costs[0])
