@@ -48,6 +48,7 @@ const (
 	CannotNarrow     PlacementFlags = C.PL_CANNOT_NARROW
 	OneNode          PlacementFlags = C.PL_ONE_NODE
 	ScoresKnown      PlacementFlags = C.PL_SCORES_KNOWN
+	AlwaysVote       PlacementFlags = C.PL_ALWAYS_VOTE
 )
 
 // Curable are the refusals that preemption can cure.

@@ -48,6 +48,7 @@ type ballot struct {
 	weights         Weights
 	NeedsEveryLabel Flag
 	hasAffinity     Flag // only C uses it
+	imagesDiffer    Flag // only C uses it
 	spreadCount     int32
 	spreads         [MaxTerms]SpreadRule // only C uses it
 }
@@ -91,6 +92,14 @@ func (b *Ballot) AddPulls(domainOfSlot []int32, domains int32, pulls []Pull) err
 		return errBadCall
 	}
 	return check(C.pl_add_pulls(b.c(), b.cCells(), first[C.int32_t](domainOfSlot), C.int32_t(domains), first[cPull](pulls), length(pulls)))
+}
+
+// AddImages takes the KiB of the pod's images that each slot holds, and may part the zones by that.
+func (b *Ballot) AddImages(heldKiB []int32, nodes int, zones []int32) error {
+	if min(len(heldKiB), len(zones)) < int(b.slots) {
+		return errBadCall
+	}
+	return check(C.pl_add_images(b.c(), first[C.int32_t](heldKiB), C.int32_t(nodes), first[C.int32_t](zones)))
 }
 
 // Cast works out the spread and affinity votes for a list of nodes.

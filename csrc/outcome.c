@@ -43,14 +43,24 @@ static int32_t list_first_pool(const struct pl_plan *plan, const uint8_t *verdic
 static int32_t list_most_preferred(const struct pl_plan *plan, const uint8_t *verdicts,
                                    int32_t *sheet, int32_t chosen)
 {
-    const int32_t *penalty = criterion(plan, sheet, index_of(plan, PL_RULE_PREFERENCES));
+    const int32_t slots = plan->slots;
+    const int32_t preferences = index_of(plan, PL_RULE_PREFERENCES);
+    const int32_t *penalty = criterion(plan, sheet, preferences);
     const int32_t barred = PL_EMPTY | PL_AT_SPLIT_MAX | (PL_NOT_FIRST_CHOICE & ~verdicts[chosen]);
-    int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
+    int32_t *restrict better = sheet_column(plan, sheet, SHEET_SCRATCH);
     int32_t best = penalty[chosen];
+    for (int32_t i = 0; i < slots; i++) /* vectorised */
+        better[i] = (penalty[i] < best) & !(verdicts[i] & barred);
+    for (int32_t c = 0; c < preferences; c++) {
+        const int32_t *earlier = criterion(plan, sheet, c);
+        const int32_t own = earlier[chosen];
+        for (int32_t i = 0; i < slots; i++) /* vectorised */
+            better[i] &= earlier[i] == own;
+    }
+    int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
     int32_t count = 0;
-    for (int32_t i = 0; i < plan->slots; i++) {
-        if (penalty[i] >= penalty[chosen] || penalty[i] > best || (verdicts[i] & barred) ||
-            plan->criteria[first_difference(plan, sheet, i, chosen)].rule != PL_RULE_PREFERENCES)
+    for (int32_t i = 0; i < slots; i++) {
+        if (!better[i] || penalty[i] > best)
             continue;
         if (penalty[i] < best)
             count = 0;

@@ -52,7 +52,8 @@ enum pl_placement_flag {
     PL_REQUESTS_FILTERED = 1, /* a stock filter refuses a node with no room for the request */
     PL_CANNOT_NARROW = 2,     /* the caller cannot use a shortlist: refuse the nodes outside it */
     PL_ONE_NODE = 4,          /* find the best node now, whatever the pod's rules, and never wait */
-    PL_SCORES_KNOWN = 8       /* the pod's rules, ballot and zones have all that any score weighs */
+    PL_SCORES_KNOWN = 8,      /* the pod's rules, ballot and zones have all that any score weighs */
+    PL_ALWAYS_VOTE = 16       /* fill the shortlist even if the other scores must tie on it */
 };
 
 /* A pod that needs a node. */
@@ -67,7 +68,7 @@ struct pl_pending_pod {
 /* Where pl_schedule had got to. Zero it before the first call, and then leave it alone. */
 struct pl_progress {
     int32_t stage, overdue, gave_up_wait, surveyed, narrows, warmth_unsettled;
-    int32_t barred, limit, whole, trimmed, listed, next, asked;
+    int32_t barred, limit, extent, trimmed, listed, next, asked;
     struct pl_survey survey;
 };
 

@@ -50,7 +50,7 @@ struct pl_ballot {
     int32_t slots;
     struct pl_weights weights;
     int32_t needs_every_label; /* a node that lacks the label of one spread rule scores 0 */
-    int32_t has_affinity, spread_count;
+    int32_t has_affinity, images_differ, spread_count;
     struct pl_spread spreads[PL_MAX_TERMS];
 };
 
@@ -61,6 +61,14 @@ int32_t pl_add_spread(struct pl_ballot *ballot, int32_t *cells, const struct pl_
 /* Adds the pulls of the affinity terms that have one topology key. */
 int32_t pl_add_pulls(struct pl_ballot *ballot, int32_t *cells, const int32_t *domain,
                      int32_t domains, const struct pl_pull *pulls, int32_t pull_count);
+
+/*
+ * Takes the KiB of the pod's images that each slot holds, and the number of nodes. Where
+ * ImageLocality can tell nodes apart, it parts each of the sheet's zones by that: a shortlist then
+ * has the best nodes with the images, and the best without.
+ */
+int32_t pl_add_images(struct pl_ballot *ballot, const int32_t *held_kib, int32_t nodes,
+                      int32_t *zones);
 
 /* Fills PL_VOTE_SPREAD and PL_VOTE_AFFINITY with what upstream gives each of these nodes. */
 int32_t pl_cast_votes(const struct pl_ballot *ballot, int32_t *cells, const int32_t *slots,

@@ -9,7 +9,7 @@
 
 #include "capacity_ratio.h"
 
-enum { LEFT_OUT_SHIFT = 20 };
+enum { LEFT_OUT_SHIFT = 20, RECIPROCAL_BITS = 40 };
 
 _Static_assert((PL_MAX_SCORED * MAX_RESOURCE_WEIGHT) * MAX_SCORE < 1 << LEFT_OUT_SHIFT,
                "the scores must not carry into the weights");
@@ -20,7 +20,8 @@ struct quick_resource {
 };
 
 struct scorer {
-    int32_t weight; /* of all the resources */
+    int32_t weight;      /* of all the resources */
+    uint64_t reciprocal; /* of twice that, rounded up: a division would cost more than the rest */
     int32_t resource_count;
     struct quick_resource resources[PL_MAX_SCORED];
 };
@@ -47,6 +48,8 @@ static inline void set_scorer(const struct scoring *scoring, struct scorer *scor
         set_points(scoring->settings, resources[i].weight, scorer->resources[i].points);
         scorer->weight += resources[i].weight;
     }
+    scorer->reciprocal =
+        (UINT64_C(1) << RECIPROCAL_BITS) / (uint64_t)most(2 * scorer->weight, 1) + 1;
 }
 
 static inline int32_t points_at(const struct quick_resource *resources, int32_t count,
@@ -65,7 +68,9 @@ static inline int32_t score_of(const struct scorer *scorer, int32_t points)
 {
     const int32_t weight = scorer->weight - (points >> LEFT_OUT_SHIFT);
     const int32_t sum = points & ((1 << LEFT_OUT_SHIFT) - 1);
-    return weight > 0 ? (2 * sum + weight) / (2 * weight) : 0;
+    if (RARELY(weight != scorer->weight))
+        return weight > 0 ? (2 * sum + weight) / (2 * weight) : 0;
+    return (int32_t)((uint64_t)(2 * sum + weight) * scorer->reciprocal >> RECIPROCAL_BITS);
 }
 
 #endif

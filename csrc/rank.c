@@ -111,11 +111,36 @@ static void sort_by_merit(const struct pl_plan *plan, int32_t *sheet, const stru
     sort_by(list, shortfall);
 }
 
+static int32_t first_of_highest(const int32_t *merits, int32_t count)
+{
+    int32_t highest = 0;
+    for (int32_t n = 0; n < count; n++) /* vectorised */
+        highest = merits[n] > highest ? merits[n] : highest;
+    int32_t first = 0;
+    while (merits[first] < highest)
+        first++;
+    return first;
+}
+
+static int32_t keep_one(const struct scoring *scoring, int32_t *sheet, bool by_merit,
+                        const struct list *list)
+{
+    int32_t *value = sheet_column(scoring->plan, sheet, PL_COLUMN_VALUE);
+    if (list->count == 0)
+        return 0;
+    if (by_merit) {
+        pli_list_merits(scoring, sheet, list->count);
+        list->order[0] = list->order[first_of_highest(value, list->count)];
+    }
+    value[0] = 0; /* its class */
+    return 1;
+}
+
 int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
-                 struct pl_search *search)
+                 enum extent extent, struct pl_search *search)
 {
     const struct pl_plan *plan = scoring->plan;
-    const bool whole = search->whole || plan->demand.overdue;
+    const bool whole = extent == EXTENT_WHOLE || plan->demand.overdue;
     struct list list = {.order = sheet_column(plan, sheet, PL_COLUMN_ORDER),
                         .spare = sheet_column(plan, sheet, SCRATCH_SPARE)};
     search->trimmed = 0;
@@ -125,6 +150,8 @@ int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t
         rank_overdue(scoring->settings, scoring->board, plan, verdicts, sheet, &list);
         return list.count;
     }
+    if (extent < EXTENT_HEAD)
+        return keep_one(scoring, sheet, extent == EXTENT_FIRST, &list);
     pli_list_merits(scoring, sheet, list.count);
     if (!whole) {
         const int32_t in_class = list.count;
@@ -145,5 +172,5 @@ int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
         sheet == NULL || search == NULL)
         return PL_BAD_CALL;
     const struct scoring scoring = scoring_by_estimate(settings, board, plan);
-    return pli_rank(&scoring, verdicts, sheet, search);
+    return pli_rank(&scoring, verdicts, sheet, search->whole ? EXTENT_WHOLE : EXTENT_HEAD, search);
 }

@@ -4,8 +4,16 @@
 
 #include "capacity_ratio.h"
 
-/* pl_rank, with the pod scored at any size. */
+/* How many nodes are listed. Each costs more than the one before. */
+enum extent {
+    EXTENT_ANY,   /* one of the best class, whatever its merit */
+    EXTENT_FIRST, /* the one that the longer lists start with */
+    EXTENT_HEAD,
+    EXTENT_WHOLE
+};
+
+/* pl_rank, with the pod scored at any size. extent stands in for the search's `whole`. */
 int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
-                 struct pl_search *search);
+                 enum extent extent, struct pl_search *search);
 
 #endif

@@ -177,10 +177,36 @@ static int32_t begin(const struct attempt *a)
     return PL_PREPARE;
 }
 
+/*
+ * The nodes of a class tie on the sum of the preferences. Where some of that sum is for pods, they
+ * need not tie on the part for nodes, which is what NodeAffinity scores.
+ */
+static bool may_differ_in_node_affinity(const struct pl_plan *plan)
+{
+    bool for_nodes = false;
+    bool for_pods = false;
+    for (int32_t t = 0; t < plan->term_count; t++) {
+        const int32_t kind = plan->terms[t].kind;
+        for_nodes |= kind == PL_NODE_AFFINITY;
+        for_pods |= kind == PL_POD_AFFINITY || kind == PL_POD_ANTI_AFFINITY;
+    }
+    return (for_nodes && for_pods) || plan->term_count == PL_MAX_TERMS; /* it may have more */
+}
+
+/* Then a vote could only choose the node of the highest merit, and need not be held. */
+static bool other_scores_tie(const struct attempt *a)
+{
+    return a->ballot != NULL && !a->ballot->images_differ && replaces_sample(a) &&
+           !may_differ_in_node_affinity(a->plan);
+}
+
 static int32_t cut_shortlist(const struct attempt *a)
 {
     const bool one = (a->placement->flags & PL_ONE_NODE) || !a->placement->progress.narrows;
-    pli_begin_search(a, a->placement->refusing, one ? 1 : a->settings->shortlist);
+    const int32_t limit = one ? 1 : a->settings->shortlist;
+    const bool alone =
+        limit == 1 || (!(a->placement->flags & PL_ALWAYS_VOTE) && other_scores_tie(a));
+    pli_begin_search(a, a->placement->refusing, limit, alone ? EXTENT_FIRST : EXTENT_HEAD);
     a->placement->progress.stage = SHORTLIST;
     return GO_ON;
 }
@@ -190,9 +216,8 @@ static int32_t start_search(const struct attempt *a)
     apply_outcomes(a);
     if (!a->placement->progress.warmth_unsettled)
         return cut_shortlist(a);
-    struct attempt without_votes = *a; /* any node of the best class is as cool as the next */
-    without_votes.ballot = NULL;
-    pli_begin_search(&without_votes, a->placement->refusing, 1);
+    /* Any node of the best class is as cool as the next. */
+    pli_begin_search(a, a->placement->refusing, 1, EXTENT_ANY);
     a->placement->progress.stage = COOLEST;
     return GO_ON;
 }
@@ -215,7 +240,7 @@ static int32_t no_node_found(const struct attempt *a)
     progress->stage = WITHOUT_VICTIMS;
     weigh(a, BY_EVIDENCE);
     apply_outcomes(a);
-    pli_begin_search(a, PL_CURABLE | PL_AT_SPLIT_MAX, 1);
+    pli_begin_search(a, PL_CURABLE | PL_AT_SPLIT_MAX, 1, EXTENT_HEAD);
     return GO_ON;
 }
 

@@ -5,12 +5,11 @@
 #include "search.h"
 
 #include "plimsoll_seats.h"
-#include "rank.h"
 
 /* A prime above any cluster's size, so that each attempt starts its ties at another node. */
 #define ROTATION_STRIDE UINT32_C(1000003)
 
-static void list_nodes(const struct attempt *a, bool whole)
+static void list_nodes(const struct attempt *a, enum extent extent)
 {
     struct pl_placement *placement = a->placement;
     struct pl_progress *progress = &placement->progress;
@@ -18,21 +17,20 @@ static void list_nodes(const struct attempt *a, bool whole)
     scoring.ballot = a->ballot;
     scoring.ballot_cells = a->ballot_cells;
     struct pl_search search = {.barred = progress->barred,
-                               .whole = whole,
                                .rotation = (int32_t)(placement->attempt * ROTATION_STRIDE)};
-    progress->listed = pli_rank(&scoring, a->verdicts, a->sheet, &search);
-    progress->whole = whole;
+    progress->listed = pli_rank(&scoring, a->verdicts, a->sheet, extent, &search);
+    progress->extent = (int32_t)extent;
     progress->trimmed = search.trimmed;
     progress->next = progress->asked = placement->shortlist_count = 0;
 }
 
-void pli_begin_search(const struct attempt *a, int32_t barred, int32_t limit)
+void pli_begin_search(const struct attempt *a, int32_t barred, int32_t limit, enum extent first)
 {
     struct pl_progress *progress = &a->placement->progress;
     const bool full_fails = a->placement->flags & PL_REQUESTS_FILTERED;
     progress->barred = barred | PL_RULED_OUT | (full_fails ? PL_FULL : 0);
     progress->limit = clamp32(limit, 1, PL_MAX_SHORTLIST);
-    list_nodes(a, a->plan->demand.overdue);
+    list_nodes(a, a->plan->demand.overdue ? EXTENT_WHOLE : first);
 }
 
 /* As many as are wanted, and more after each miss. A class that has none is passed quickly. */
@@ -75,16 +73,22 @@ static enum search_state walk_list(const struct attempt *a)
     return SEARCH_ENDED;
 }
 
+static bool needs_longer_list(const struct pl_placement *placement)
+{
+    const struct pl_progress *progress = &placement->progress;
+    const int32_t found = placement->shortlist_count;
+    return progress->extent != EXTENT_WHOLE && progress->listed > 0 && found < progress->limit &&
+           (found == 0 || progress->trimmed);
+}
+
 enum search_state pli_search(const struct attempt *a)
 {
-    const struct pl_progress *progress = &a->placement->progress;
-    const enum search_state state = walk_list(a);
-    const int32_t found = a->placement->shortlist_count;
-    if (state != SEARCH_ENDED || progress->whole || progress->listed == 0 ||
-        found == progress->limit || (found > 0 && !progress->trimmed))
-        return state;
-    list_nodes(a, true);
-    return walk_list(a);
+    enum search_state state = walk_list(a);
+    while (state == SEARCH_ENDED && needs_longer_list(a->placement)) {
+        list_nodes(a, a->placement->progress.extent == EXTENT_HEAD ? EXTENT_WHOLE : EXTENT_HEAD);
+        state = walk_list(a);
+    }
+    return state;
 }
 
 void pli_begin_survey(const struct attempt *a)

@@ -2,9 +2,9 @@
 #ifndef PLIMSOLL_SEARCH_H
 #define PLIMSOLL_SEARCH_H
 
-#include "capacity_ratio.h"
 #include "classify.h"
 #include "plimsoll_schedule.h"
+#include "rank.h"
 
 /* The arguments of one call of pl_schedule. */
 struct attempt {
@@ -30,8 +30,12 @@ static inline struct scoring scoring_of(const struct pl_settings *settings, cons
 
 enum search_state { SEARCH_ENDED, SEARCH_ASKS, SEARCH_FAILED };
 
-/* A search puts the first feasible nodes in the shortlist: up to limit, and all of one class. */
-void pli_begin_search(const struct attempt *attempt, int32_t barred, int32_t limit);
+/*
+ * A search puts the first feasible nodes in the shortlist: up to limit, and all of one class. If it
+ * starts with a list of one node, and that node is feasible, it looks no further.
+ */
+void pli_begin_search(const struct attempt *attempt, int32_t barred, int32_t limit,
+                      enum extent first);
 enum search_state pli_search(const struct attempt *attempt);
 
 /* A survey fills progress.survey from the pool that the pod waits for. */

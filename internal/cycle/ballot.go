@@ -30,8 +30,7 @@ func (c *Cycle) fillBallot() (err error) {
 		err = errors.Join(err, c.addAffinityVote(voting))
 	}
 	c.Ballot.SetWeights(wanted)
-	c.tellImagesApart()
-	return err
+	return errors.Join(err, c.Ballot.AddImages(c.env.Nodes.ImagesHeld(c.Pod), c.nodes.Len(), c.Column(cshim.ColumnZone)))
 }
 
 // enforced has the weight of each vote, whoever casts it.
@@ -130,14 +129,4 @@ func (p pullsByKey) addCount(c *Cycle, term *v1.PodAffinityTerm, weight int32) {
 		}
 	}
 	p[term.TopologyKey] = list
-}
-
-// tellImagesApart has the nodes that hold the pod's images take turns on the shortlist with those
-// that do not, as zones do. So ImageLocality has the best of each kind to choose from.
-func (c *Cycle) tellImagesApart() {
-	const kinds = 3
-	turns := c.Column(cshim.ColumnZone)
-	for slot, held := range c.env.Nodes.ImagesHeld(c.Pod) {
-		turns[slot] = kinds*turns[slot] + held
-	}
 }

@@ -181,6 +181,7 @@ func TestPodsLandInTheBestFeasibleClass(t *testing.T) {
 			for step := range 40 {
 				pod := b.newPod()
 				class, ranked := b.bestClass(pod, removedBy)
+				mayBeAlone := nodes > 100 && b.scoreWithASay(pod, class) == ""
 				decision := b.place(pod)
 				got := contenders(decision)
 				switch {
@@ -188,7 +189,7 @@ func TestPodsLandInTheBestFeasibleClass(t *testing.T) {
 					t.Errorf("left Pending, though it could have %q: %v", class, decision.Refusal)
 				case slices.ContainsFunc(got, func(name string) bool { return !slices.Contains(class, name) }):
 					t.Errorf("chosen from %q, but the best class is %q", got, class)
-				case ranked && len(got) != min(len(class), shortlist):
+				case ranked && len(got) != min(len(class), shortlist) && (len(got) != 1 || !mayBeAlone):
 					t.Errorf("the other scores had a say on %d nodes of a class of %d", len(got), len(class))
 				}
 				if t.Failed() {

@@ -40,6 +40,8 @@ type Env struct {
 	// Voting cannot be called until the profile has been built.
 	Voting          func() *Voting
 	DefaultSelector func(*v1.Pod) labels.Selector
+	// AlwaysVotes has a shortlist scored even where that cannot change the choice, for an explanation to show.
+	AlwaysVotes bool
 
 	attempts atomic.Uint32
 	scratch  sync.Pool // of *scratch
@@ -103,6 +105,9 @@ func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes 
 	c.Placement.Flags |= flags
 	if others != nil && flags&cshim.CannotNarrow == 0 && e.Voting().scoresKnown && !hasClaims(pod) {
 		c.Placement.Flags |= cshim.ScoresKnown
+	}
+	if e.AlwaysVotes {
+		c.Placement.Flags |= cshim.AlwaysVote
 	}
 	if err := c.fillBallot(); err != nil {
 		return nil, err

@@ -209,13 +209,16 @@ func largeCluster(t *testing.T, s *harness.Scheduler, change func(int, *v1.Node)
 }
 
 func TestAShortlistForAPlainPodKeepsTheDefaultSpread(t *testing.T) {
-	s, used := plimsoll(t, ""), map[string]int{}
-	largeCluster(t, s, func(int, *v1.Node) {})
-	for i := range 120 {
-		decision, err := s.Place(t.Context(), fixture.Pod(fmt.Sprint("web-", i), fixture.Of("web", "1"), fixture.Requests(100, gi)))
-		check(t, err)
-		if used[decision.Node]++; len(decision.Scores) != 32 || used[decision.Node] > 1 {
-			t.Fatalf("replica %d is number %d on %s, of %d nodes that were scored", i, used[decision.Node], decision.Node, len(decision.Scores))
+	for alwaysVotes, scored := range map[bool]int{false: 0, true: 32} {
+		s, used := plimsoll(t, ""), map[string]int{}
+		s.Plimsoll.AlwaysVotes = alwaysVotes
+		largeCluster(t, s, func(int, *v1.Node) {})
+		for i := range 120 {
+			decision, err := s.Place(t.Context(), fixture.Pod(fmt.Sprint("web-", i), fixture.Of("web", "1"), fixture.Requests(100, gi)))
+			check(t, err)
+			if used[decision.Node]++; len(decision.Scores) != scored || used[decision.Node] > 1 {
+				t.Fatalf("replica %d is number %d on %s, of %d nodes that were scored", i, used[decision.Node], decision.Node, len(decision.Scores))
+			}
 		}
 	}
 }

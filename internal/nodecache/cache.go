@@ -105,6 +105,9 @@ type Index struct {
 // Slots is the size of every column.
 func (x *Index) Slots() int { return len(x.infos) }
 
+// Len is the number of nodes.
+func (x *Index) Len() int { return len(x.byName) }
+
 // Info is nil for an empty slot. Only the snapshot's holder may look inside it.
 func (x *Index) Info(slot int32) fwk.NodeInfo { return x.infos[slot] }
 

@@ -2,6 +2,7 @@ package nodecache
 
 import (
 	"crypto/sha256"
+	"math"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -99,18 +100,21 @@ func (c *Cache) BlankDomain(label string) int32 {
 	return c.column(ColumnKey{"domain", label}).domains[""]
 }
 
-// ImagesHeld counts the pod's images that each node has.
+// ImagesHeld is the size in KiB of the pod's images that each node has.
 func (c *Cache) ImagesHeld(pod *v1.Pod) []int32 {
 	images := podinfo.Images(pod)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	col := c.column(ColumnKey{"images", strings.Join(images, " ")})
 	if col.version != c.nodeVersion {
-		c.refill(col, func(r *row) (held int32) {
+		c.refill(col, func(r *row) int32 {
+			var held int64
 			for _, image := range images {
-				held += int32(cshim.FlagOf(r.info.GetImageStates()[image] != nil))
+				if state := r.info.GetImageStates()[image]; state != nil {
+					held = min(held+max(state.Size>>10, 0)+1, math.MaxInt32)
+				}
 			}
-			return held
+			return int32(held)
 		})
 	}
 	return col.values

@@ -1,13 +1,13 @@
 package podinfo
 
 import (
-	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
 )
 
 // Images lists a pod's images, under the names by which ImageLocality looks for them on a node.
+// One that two containers share is listed twice, as it is scored twice.
 func Images(pod *v1.Pod) (images []string) {
 	for _, containers := range [][]v1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
@@ -24,6 +24,5 @@ func Images(pod *v1.Pod) (images []string) {
 			images[i] += ":latest"
 		}
 	}
-	slices.Sort(images)
-	return slices.Compact(images)
+	return images
 }

@@ -15,6 +15,7 @@ import (
 const (
 	replicasEach = 100 // of a running workload
 	nodeMemory   = 128 * fixture.Gi
+	pulledImage  = "pulled:1"
 )
 
 // cluster is what every scheduler is shown before it is timed.
@@ -36,6 +37,9 @@ func newCluster(nodes, running int, avoiding bool) *cluster {
 			labels[fixture.CapacityType] = "spot"
 		}
 		node := fixture.Node(fmt.Sprint("node-", i), 32, nodeMemory, labels)
+		if i%4 == 0 {
+			node.Status.Images = []v1.ContainerImage{{Names: []string{pulledImage}, SizeBytes: 500 * fixture.Mi}}
+		}
 		if i%25 == 1 {
 			node.Spec.Taints = []v1.Taint{{Key: "dedicated", Effect: v1.TaintEffectNoSchedule}}
 		} else {
@@ -77,6 +81,10 @@ type kind struct {
 var (
 	prefer = kind{"prefer", func(string) []fixture.Change {
 		return []fixture.Change{fixture.Prefers(100, "pool", "small"), fixture.Prefers(90, "pool", "large")}
+	}}
+	// Only for these pods has another score something to choose by, so only they pay for a whole shortlist.
+	pulled = kind{"pulled", func(string) []fixture.Change {
+		return []fixture.Change{func(pod *v1.Pod) { pod.Spec.Containers[0].Image = pulledImage }}
 	}}
 	kinds = []kind{
 		{"plain", func(string) []fixture.Change { return nil }},

@@ -65,6 +65,7 @@ func compare(ctx context.Context, at size) {
 		row(k.name, k.batch)
 	}
 	row("mixed", mixed)
+	row(pulled.name, pulled.batch)
 }
 
 // run places a batch, and then takes it away again.

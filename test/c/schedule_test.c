@@ -434,6 +434,50 @@ TEST(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist)
     end(&s);
 }
 
+static int32_t shortlisted(struct scene *s)
+{
+    run(s);
+    return s->placement.shortlist_count;
+}
+
+TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
+{
+    enum { NODES = 101, ROOMIEST = 7, WHOLE = 32 };
+    int64_t used[NODES];
+    char filters[NODES];
+    for (int32_t i = 0; i < NODES; i++) {
+        used[i] = i == ROOMIEST ? 10 : 40;
+        filters[i] = '.';
+    }
+    struct scene s = scene_of(used, NODES);
+    struct pl_ballot ballot = SIZED_STRUCT(pl_ballot, .slots = NODES, .weights = {2, 2});
+    int32_t cells[NODES * PL_BALLOT_COLUMNS];
+    s.ballot = &ballot;
+    s.ballot_cells = cells;
+    s.filters = filters;
+    s.fleet->settings.shortlist = WHOLE;
+    s.placement.flags |= PL_SCORES_KNOWN;
+    assert_same(shortlisted(&s), 1);
+    assert_same(s.placement.shortlist[0], ROOMIEST);
+    assert_same(s.tried, 1);
+
+    filters[ROOMIEST] = 'x';
+    assert_same(shortlisted(&s), WHOLE);
+    filters[ROOMIEST] = '.';
+    ballot.images_differ = true;
+    assert_same(shortlisted(&s), WHOLE);
+    ballot.images_differ = false;
+    s.placement.flags |= PL_ALWAYS_VOTE;
+    assert_same(shortlisted(&s), WHOLE);
+    s.placement.flags &= ~PL_ALWAYS_VOTE;
+
+    fleet_add_term(s.fleet, (struct pl_term){.kind = PL_NODE_AFFINITY, .weight = 5}, "0", "0");
+    assert_same(shortlisted(&s), 1);
+    fleet_add_term(s.fleet, (struct pl_term){.kind = PL_POD_AFFINITY, .weight = 5}, "0", "0");
+    assert_same(shortlisted(&s), WHOLE);
+    end(&s);
+}
+
 TEST(a_struct_of_another_size_is_refused)
 {
     struct scene s = SCENE(10);
@@ -473,6 +517,7 @@ int main(void)
         cmocka_unit_test(a_held_pod_is_woken_only_for_a_node_that_the_line_refused_and_now_admits),
         cmocka_unit_test(random_clusters_agree_with_brute_force),
         cmocka_unit_test(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist),
+        cmocka_unit_test(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie),
         cmocka_unit_test(a_struct_of_another_size_is_refused),
     };
     return cmocka_run_group_tests(schedule, NULL, NULL);

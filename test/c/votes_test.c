@@ -161,6 +161,33 @@ TEST(any_figures_give_votes_from_0_to_100)
     for_seeds(3000, true, stays_in_range);
 }
 
+/* Five nodes and an empty slot, all in zone 1. Returns how many turns they then take. */
+static int32_t turns_with(const int32_t held_mib[SLOTS])
+{
+    struct vote v = new_vote();
+    int32_t held_kib[SLOTS];
+    int32_t zones[SLOTS];
+    for (int32_t i = 0; i < SLOTS; i++) {
+        held_kib[i] = 1024 * held_mib[i];
+        zones[i] = 1;
+    }
+    assert_same(pl_add_images(&v.ballot, held_kib, SLOTS - 1, zones), PL_OK);
+    int32_t turns = 1;
+    for (int32_t i = 1; i < SLOTS - 1; i++)
+        turns += zones[i] != zones[i - 1];
+    assert_same(v.ballot.images_differ, turns > 1);
+    return turns;
+}
+
+TEST(images_part_the_nodes_only_where_they_would_be_scored_apart)
+{
+    assert_same(turns_with((const int32_t[SLOTS]){0}), 1);
+    assert_same(turns_with((const int32_t[SLOTS]){900, 900, 900, 900, 900}), 1);
+    assert_same(turns_with((const int32_t[SLOTS]){115}), 1);
+    assert_same(turns_with((const int32_t[SLOTS]){116}), 2);
+    assert_same(turns_with((const int32_t[SLOTS]){900, 900, 100, 0, 0}), 3);
+}
+
 TEST(a_bad_call_is_refused)
 {
     struct vote v = new_vote();
@@ -170,6 +197,7 @@ TEST(a_bad_call_is_refused)
                 PL_BAD_CALL);
     assert_same(pl_add_pulls(&v.ballot, v.cells, every_slot, SLOTS, &nowhere, 1), PL_BAD_CALL);
     assert_same(pl_add_pulls(&v.ballot, v.cells, every_slot, SLOTS, NULL, 1), PL_BAD_CALL);
+    assert_same(pl_add_images(&v.ballot, NULL, SLOTS, v.cells), PL_BAD_CALL);
     assert_same(pl_cast_votes(&v.ballot, v.cells, &nowhere.slot, 1), PL_BAD_CALL);
     assert_same(pl_cast_votes(&v.ballot, v.cells, every_slot, SLOTS + 1), PL_BAD_CALL);
     assert_same(pl_tally(&v.ballot, v.cells, NULL, 1), PL_BAD_CALL);
@@ -186,6 +214,7 @@ int main(void)
         cmocka_unit_test(affinity_scales_the_pulls_between_the_least_and_the_most_on_the_list),
         cmocka_unit_test(the_tally_is_the_weighted_mean_and_keeps_the_winner_of_the_sum),
         cmocka_unit_test(any_figures_give_votes_from_0_to_100),
+        cmocka_unit_test(images_part_the_nodes_only_where_they_would_be_scored_apart),
         cmocka_unit_test(a_bad_call_is_refused),
     };
     return cmocka_run_group_tests(votes, NULL, NULL);

@@ -60,6 +60,9 @@ func (e *explainer) start(ctx context.Context, schedulerName string) (err error)
 	var started sync.WaitGroup
 	started.Go(func() { e.stock, stockErr = e.Stock(ctx, trial.EveryNode) })
 	e.plimsoll, err = e.Plimsoll(ctx, schedulerName, trial.EveryNode)
+	if err == nil {
+		e.plimsoll.Plimsoll.AlwaysVotes = true
+	}
 	started.Wait()
 	return errors.Join(err, stockErr)
 }
