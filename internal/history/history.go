@@ -42,6 +42,8 @@ type History struct {
 	lastID  uint32
 	samples uint32
 	since   time.Time
+
+	spareRules cshim.Rules
 }
 
 type track struct {
@@ -121,7 +123,7 @@ func (h *History) trackOf(pod *v1.Pod, node *v1.Node) *track {
 	if t, left := h.gone.Get(pod.UID); left { // the scheduler's snapshot is behind
 		return t.(*track)
 	}
-	rules, _ := podinfo.Rules(pod, nil)
+	rules, _ := podinfo.Rules(pod, &h.spareRules)
 	like, fallback := podinfo.LikesOf(pod, rules, node)
 	t := &track{sample: h.samples, lookAlikes: fallback.By == podinfo.LookAlikes}
 	if fallback.By != podinfo.NoneAlike {
