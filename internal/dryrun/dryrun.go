@@ -29,6 +29,8 @@ type Options struct {
 	// Profile comes from StockProfile or ParseConfig. It places every pod that it is given,
 	// whichever scheduler the pod names.
 	Profile config.KubeSchedulerProfile
+	// Rival, if it is not nil, is a second profile that sees the same cluster.
+	Rival *config.KubeSchedulerProfile
 	// Plugins are those of the profile that upstream lacks.
 	Plugins frameworkruntime.Registry
 	// Recorder receives the plugins' events. By default they are dropped.
@@ -40,11 +42,11 @@ type Options struct {
 
 // Scheduler is one profile and its view of a cluster. It is for one goroutine.
 type Scheduler struct {
-	upstream   *scheduler.Scheduler
-	profile    framework.Framework
-	snapshot   *cache.Snapshot
-	informers  informers.SharedInformerFactory
-	repeatable bool
+	upstream       *scheduler.Scheduler
+	profile, rival framework.Framework
+	snapshot       *cache.Snapshot
+	informers      informers.SharedInformerFactory
+	repeatable     bool
 }
 
 // New returns a scheduler that has seen the objects. It lasts until the context ends.
@@ -57,8 +59,13 @@ func New(ctx context.Context, options Options, objects ...runtime.Object) (*Sche
 		options.Recorder = &events.FakeRecorder{}
 	}
 	s := &Scheduler{snapshot: cache.NewEmptySnapshot(), informers: fedInformers(client), repeatable: options.Repeatable}
+	profiles, rivalName := []config.KubeSchedulerProfile{withoutPreemption(options.Profile)}, options.Profile.SchedulerName+"-rival"
+	if options.Rival != nil {
+		profiles = append(profiles, withoutPreemption(*options.Rival))
+		profiles[1].SchedulerName = rivalName
+	}
 	settings := []scheduler.Option{
-		scheduler.WithProfiles(withoutPreemption(options.Profile)),
+		scheduler.WithProfiles(profiles...),
 		scheduler.WithFrameworkOutOfTreeRegistry(options.Plugins),
 		scheduler.WithNodeInfoSnapshot(s.snapshot),
 	}
@@ -70,8 +77,15 @@ func New(ctx context.Context, options Options, objects ...runtime.Object) (*Sche
 		return nil, err
 	}
 	upstream.JoinCycles(s.upstream, args.PluginName)
-	s.profile = s.upstream.Profiles[options.Profile.SchedulerName]
+	s.profile, s.rival = s.upstream.Profiles[options.Profile.SchedulerName], s.upstream.Profiles[rivalName]
 	return s, s.Add(objects...)
+}
+
+// Rival places pods by Options.Rival. What either of the two is shown or commits, both see.
+func (s *Scheduler) Rival() *Scheduler {
+	other := *s
+	other.profile, other.rival = s.rival, s.profile
+	return &other
 }
 
 // Framework is the profile as upstream built it.

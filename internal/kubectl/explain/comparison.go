@@ -2,7 +2,6 @@ package explain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
@@ -55,7 +54,7 @@ type comparison struct {
 func (e *explainer) compare(ctx context.Context, pod *v1.Pod) (c *comparison, err error) {
 	c = &comparison{cluster: e.Snapshot, pod: pod}
 	if pod.Spec.NodeName != "" {
-		if err := errors.Join(e.stock.Remove(pod), e.plimsoll.Remove(pod)); err != nil {
+		if err := e.plimsoll.Remove(pod); err != nil {
 			return nil, err
 		}
 	}
@@ -82,7 +81,7 @@ func (e *explainer) compare(ctx context.Context, pod *v1.Pod) (c *comparison, er
 }
 
 func (e *explainer) restore(c *comparison) error {
-	return errors.Join(e.stock.Add(c.pod), e.plimsoll.Add(c.pod))
+	return e.plimsoll.Add(c.pod)
 }
 
 // withPod returns a node's requested and projected amounts once the pod is on it, and its size.

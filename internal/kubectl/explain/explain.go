@@ -7,9 +7,7 @@ package explain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"sync"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -25,7 +23,7 @@ type explainer struct {
 	*trial.World
 	*Report
 	workload        *workload.Workload // that the target is, or belongs to
-	stock, plimsoll *trial.Scheduler
+	stock, plimsoll *trial.Scheduler   // which see the same pods
 }
 
 // Explain reports on a pod, a workload or a node.
@@ -55,16 +53,8 @@ func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Repo
 }
 
 func (e *explainer) start(ctx context.Context, schedulerName string) (err error) {
-	// Filling the schedulers' caches is most of the work, and the stock one only reads the world.
-	var stockErr error
-	var started sync.WaitGroup
-	started.Go(func() { e.stock, stockErr = e.Stock(ctx, trial.EveryNode) })
-	e.plimsoll, err = e.Plimsoll(ctx, schedulerName, trial.EveryNode)
-	if err == nil {
-		e.plimsoll.Plimsoll.AlwaysVotes = true
-	}
-	started.Wait()
-	return errors.Join(err, stockErr)
+	e.stock, e.plimsoll, err = e.Both(ctx, schedulerName)
+	return err
 }
 
 func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) error {

@@ -57,14 +57,15 @@ func Parse(name string, source io.Reader) (*File, error) {
 
 // readAll reads in pieces, so that an endless stream is refused before any of it is copied.
 func readAll(source io.Reader) ([]byte, error) {
-	const pieceBytes = 8 << 20
+	const smallestPiece, largestPiece = 4 << 10, 8 << 20
 	var pieces [][]byte
 	for size := 0; size <= maxFileBytes; {
-		piece, err := io.ReadAll(io.LimitReader(source, pieceBytes))
-		if err != nil || len(piece) == 0 {
+		wanted := min(max(size, smallestPiece), largestPiece)
+		piece := bytes.NewBuffer(make([]byte, 0, wanted+bytes.MinRead))
+		if _, err := piece.ReadFrom(io.LimitReader(source, int64(wanted))); err != nil || piece.Len() == 0 {
 			return bytes.Join(pieces, nil), err
 		}
-		pieces, size = append(pieces, piece), size+len(piece)
+		pieces, size = append(pieces, piece.Bytes()), size+piece.Len()
 	}
 	return nil, errTooLarge
 }

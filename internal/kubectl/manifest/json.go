@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"sync"
 
 	// This is encoding/json/v2, which is several times as fast on a large snapshot.
 	"github.com/go-json-experiment/json"
@@ -24,7 +25,9 @@ func newDecoder(text []byte) *jsontext.Decoder {
 
 // KindOf reads no more of a document than it takes to find the kind and the version.
 func KindOf(document []byte) (kind metav1.TypeMeta) {
-	decoder := newDecoder(document)
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	decoder.Reset(bytes.NewBuffer(document), asKubectl)
 	if open, _ := decoder.ReadToken(); open.Kind() != jsontext.KindBeginObject {
 		return kind
 	}
@@ -45,3 +48,6 @@ func KindOf(document []byte) (kind metav1.TypeMeta) {
 	}
 	return kind
 }
+
+// A snapshot has many small items, and a new decoder for each would cost more than reading its kind.
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}

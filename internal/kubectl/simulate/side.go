@@ -27,7 +27,7 @@ type side struct {
 func newSide(ctx context.Context, world *trial.World, stock bool, batches []*batch, extras []manifest.Object) (s *side, err error) {
 	s = &side{world: world, nodes: map[*v1.Pod]string{}, refusals: map[*v1.Pod]string{}}
 	if stock {
-		if s.stock, err = world.Stock(ctx, trial.AsConfigured); err != nil {
+		if s.stock, err = world.Stock(ctx); err != nil {
 			return nil, err
 		}
 	}

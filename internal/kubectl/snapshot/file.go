@@ -2,9 +2,11 @@ package snapshot
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/plugin/usage"
@@ -161,7 +164,12 @@ func (s *Snapshot) addAll(objects []manifest.Object) error {
 		if object.GetName() == "" {
 			return fmt.Errorf("a %s has no name", object.GetObjectKind().GroupVersionKind().Kind)
 		}
-		s.add(object)
+	}
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(objects), func(i int) {
+		objects[i] = Reduce(objects[i])
+	}, workqueue.WithChunkSize(64))
+	for _, object := range objects {
+		s.keep(object)
 	}
 	s.tidy()
 	return nil

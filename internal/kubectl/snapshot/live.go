@@ -90,7 +90,7 @@ func (s *Snapshot) list(ctx context.Context, client kubernetes.Interface, r reso
 		if !ok {
 			return fmt.Errorf("the server sent a %T", item)
 		}
-		s.add(object)
+		s.keep(Reduce(object))
 		return nil
 	})
 }

@@ -37,7 +37,7 @@ func TestNoFieldThatCouldHoldASecretIsSaved(t *testing.T) {
 		if whole, err := json.Marshal(object); err != nil || !risky.Match(whole) {
 			t.Fatalf("%T has nothing to hide: %v", object, err)
 		}
-		s.add(object)
+		s.keep(Reduce(object))
 	}
 	var saved bytes.Buffer
 	if err := s.Write(&saved, "test"); err != nil {

@@ -60,8 +60,9 @@ func (s *Snapshot) Node(name string) *v1.Node {
 	return s.Nodes[i]
 }
 
-func (s *Snapshot) add(object manifest.Object) {
-	switch kept := Reduce(object).(type) {
+// keep takes what Reduce has returned.
+func (s *Snapshot) keep(reduced manifest.Object) {
+	switch kept := reduced.(type) {
 	case nil:
 	case *v1.Node:
 		s.Nodes = append(s.Nodes, kept)

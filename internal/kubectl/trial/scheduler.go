@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"plimsoll.dev/plimsoll/internal/args"
@@ -49,17 +50,36 @@ func (w *World) NeedNodes() error {
 }
 
 // Stock starts the default scheduler. It lasts until the context ends.
-func (w *World) Stock(ctx context.Context, reach Reach) (*Scheduler, error) {
+func (w *World) Stock(ctx context.Context) (*Scheduler, error) {
 	stock, err := dryrun.StockProfile()
 	if err != nil {
 		return nil, err
 	}
 	s := &Scheduler{}
-	return s, w.start(ctx, s, dryrun.Options{Profile: stock}, reach)
+	return s, w.start(ctx, s, dryrun.Options{Profile: stock}, AsConfigured)
 }
 
 // Plimsoll starts the profile for a scheduler name, with its clock stopped at the snapshot.
 func (w *World) Plimsoll(ctx context.Context, schedulerName string, reach Reach) (*Scheduler, error) {
+	return w.plimsoll(ctx, schedulerName, reach, nil)
+}
+
+// Both starts that profile and the default scheduler, to score every node. They share their view of
+// the cluster, since to fill one is most of a command's work.
+func (w *World) Both(ctx context.Context, schedulerName string) (stock, plimsoll *Scheduler, err error) {
+	rival, err := dryrun.StockProfile()
+	if err != nil {
+		return nil, nil, err
+	}
+	rival.PercentageOfNodesToScore = new(int32(100))
+	if plimsoll, err = w.plimsoll(ctx, schedulerName, EveryNode, &rival); err != nil {
+		return nil, nil, err
+	}
+	plimsoll.Plimsoll.AlwaysVotes = true
+	return &Scheduler{Scheduler: plimsoll.Rival()}, plimsoll, nil
+}
+
+func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach, rival *config.KubeSchedulerProfile) (*Scheduler, error) {
 	s := &Scheduler{Profile: w.Setup.For(schedulerName)}
 	if name := s.Profile.SchedulerName; !slices.Contains(w.profiles, name) {
 		w.profiles = append(w.profiles, name)
@@ -72,7 +92,7 @@ func (w *World) Plimsoll(ctx context.Context, schedulerName string, reach Reach)
 		}
 		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	options := dryrun.Options{Profile: s.Profile.KubeSchedulerProfile, Plugins: frameworkruntime.Registry{plugin.Name: build}}
+	options := dryrun.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{plugin.Name: build}}
 	if err := w.start(ctx, s, options, reach); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}
