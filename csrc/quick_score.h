@@ -49,7 +49,7 @@ static inline void set_scorer(const struct scoring *scoring, struct scorer *scor
         scorer->weight += resources[i].weight;
     }
     scorer->reciprocal =
-        (UINT64_C(1) << RECIPROCAL_BITS) / (uint64_t)most(2 * scorer->weight, 1) + 1;
+        (UINT64_C(1) << RECIPROCAL_BITS) / (uint64_t)most(INT64_C(2) * scorer->weight, 1) + 1;
 }
 
 static inline int32_t points_at(const struct quick_resource *resources, int32_t count,
