@@ -81,21 +81,28 @@ func selectorOf(written *metav1.LabelSelector) labels.Selector {
 
 // namespacesOf returns nil for all of them.
 func (c *Cycle) namespacesOf(pod *v1.Pod, term *v1.PodAffinityTerm) []string {
+	if term.NamespaceSelector == nil {
+		return listedNamespaces(pod, term)
+	}
+	selector := selectorOf(term.NamespaceSelector)
+	if selector.Empty() {
+		return nil
+	}
 	names := append([]string{}, term.Namespaces...)
-	if term.NamespaceSelector != nil {
-		selector := selectorOf(term.NamespaceSelector)
-		if selector.Empty() {
-			return nil
-		}
-		selected, _ := c.env.Listers.Namespaces.List(selector) // a lister never fails
-		for _, namespace := range selected {
-			names = append(names, namespace.Name)
-		}
-	} else if len(names) == 0 {
-		names = append(names, pod.Namespace)
+	selected, _ := c.env.Listers.Namespaces.List(selector) // a lister never fails
+	for _, namespace := range selected {
+		names = append(names, namespace.Name)
 	}
 	slices.Sort(names)
 	return names
+}
+
+// listedNamespaces is for a term that has no namespace selector.
+func listedNamespaces(pod *v1.Pod, term *v1.PodAffinityTerm) []string {
+	if len(term.Namespaces) == 0 {
+		return []string{pod.Namespace}
+	}
+	return slices.Sorted(slices.Values(term.Namespaces))
 }
 
 func (c *Cycle) spreadTerm(rule *v1.TopologySpreadConstraint) (cshim.Term, cshim.TermColumns) {

@@ -48,7 +48,7 @@ func JoinCycles(sched *scheduler.Scheduler, plugin string) {
 			continue
 		}
 		joining.Insert(name)
-		guideSpread(profile)
+		guideSearches(profile)
 		if parallelizer := private[fwk.Parallelizer](profile, "parallelizer"); parallelizer != nil {
 			*parallelizer = inTurn{*parallelizer}
 		}

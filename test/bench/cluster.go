@@ -82,10 +82,16 @@ var (
 	prefer = kind{"prefer", func(string) []fixture.Change {
 		return []fixture.Change{fixture.Prefers(100, "pool", "small"), fixture.Prefers(90, "pool", "large")}
 	}}
-	// Only for these pods has another score something to choose by, so only they pay for a whole shortlist.
-	pulled = kind{"pulled", func(string) []fixture.Change {
-		return []fixture.Change{func(pod *v1.Pod) { pod.Spec.Containers[0].Image = pulledImage }}
-	}}
+	// extras have rows of their own, and no part in the mixed one.
+	extras = []kind{
+		{"shun", func(app string) []fixture.Change {
+			return []fixture.Change{fixture.Shuns(fixture.Beside(app, fixture.Host))}
+		}},
+		// Only for these pods has another score something to choose by, so only they pay for a whole shortlist.
+		{"pulled", func(string) []fixture.Change {
+			return []fixture.Change{func(pod *v1.Pod) { pod.Spec.Containers[0].Image = pulledImage }}
+		}},
+	}
 	kinds = []kind{
 		{"plain", func(string) []fixture.Change { return nil }},
 		prefer,

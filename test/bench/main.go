@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	only     = flag.String("only", "", "a list out of plain, prefer, avoid, spread, hard, split, mixed, pulled, sample and heap")
+	only     = flag.String("only", "", "a list out of plain, prefer, avoid, spread, hard, split, mixed, shun, pulled, sample and heap")
 	nodes    = flag.Int("nodes", 0, "use one cluster of this many nodes")
 	running  = flag.Int("running", 10_000, "with -nodes: the pods that already run")
 	placed   = flag.Int("pods", 120, "with -nodes: the pods in each timed run")
@@ -59,7 +59,7 @@ func main() {
 		intake(ctx, crowded)
 		fmt.Println()
 	}
-	if wanted("mixed") || wanted(pulled.name) || slices.ContainsFunc(kinds, func(k kind) bool { return wanted(k.name) }) {
+	if wanted("mixed") || slices.ContainsFunc(slices.Concat(kinds, extras), func(k kind) bool { return wanted(k.name) }) {
 		printHeading()
 		for _, at := range sizes {
 			compare(ctx, at)

@@ -65,7 +65,9 @@ func compare(ctx context.Context, at size) {
 		row(k.name, k.batch)
 	}
 	row("mixed", mixed)
-	row(pulled.name, pulled.batch)
+	for _, k := range extras {
+		row(k.name, k.batch)
+	}
 }
 
 // run places a batch, and then takes it away again.

@@ -12,20 +12,25 @@ import (
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
-func (p *probe) NodesToSearch(_ fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) (search []bool) {
+func (p *probe) NodesToSearch(_ fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo, _ string) (search []bool) {
 	for _, info := range nodes {
 		search = append(search, !slices.Contains(p.unsearched, info.Node().Name))
 	}
 	return search
 }
 
-func TestHardSpreadSearchesOnlyTheNodesThatItIsShown(t *testing.T) {
+func TestAHardRuleSearchesOnlyTheNodesThatItIsShown(t *testing.T) {
+	spread, shun := fixture.Spreads("web", fixture.Host, v1.DoNotSchedule), fixture.Shuns(fixture.Beside("web", fixture.Host))
 	// The probe lies about a node that has a replica, so that the result shows where the plugin looked.
 	for _, c := range []struct {
+		rule       fixture.Change
 		unsearched []string
 		feasible   int
-	}{{nil, 2}, {[]string{"b", "c"}, 2}, {[]string{"a"}, 3}} {
-		p, pod := newProbe(t, "a", "b", "c"), fixture.Pod("new", fixture.Of("web", "1"), fixture.Spreads("web", fixture.Host, v1.DoNotSchedule))
+	}{
+		{spread, nil, 2}, {spread, []string{"b", "c"}, 2}, {spread, []string{"a"}, 3},
+		{shun, nil, 2}, {shun, []string{"b", "c"}, 2}, {shun, []string{"a"}, 3},
+	} {
+		p, pod := newProbe(t, "a", "b", "c"), fixture.Pod("new", fixture.Of("web", "1"), c.rule)
 		must(t, p.sched.Cache.AddPod(klog.Background(), fixture.Pod("old", fixture.Of("web", "1"), fixture.On("a"))))
 		p.unsearched = c.unsearched
 		nodes := p.nodes(t)

@@ -10,15 +10,15 @@ import (
 )
 
 // PodFinder is a plugin that knows where the pods of a selector are. With its help the PreFilter of
-// PodTopologySpread need not look at every pod in the cluster.
+// PodTopologySpread, and that of InterPodAffinity, need not look at every pod in the cluster.
 type PodFinder interface {
-	// NodesToSearch has an entry for each node. It is false only if none of the node's pods is selected
-	// by a hard spread rule of the pod. A nil result leaves every node to be searched.
-	NodesToSearch(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) []bool
+	// NodesToSearch has an entry for each node. It is false only if none of the node's pods is selected by
+	// a hard rule of the pod that the named plugin checks. A nil result leaves every node to be searched.
+	NodesToSearch(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, plugin string) []bool
 }
 
-// guideSpread does nothing for a profile that has no PodFinder.
-func guideSpread(profile framework.Framework) {
+// guideSearches does nothing for a profile that has no PodFinder.
+func guideSearches(profile framework.Framework) {
 	plugins := private[[]fwk.PreFilterPlugin](profile, "preFilterPlugins")
 	for _, extension := range profile.EnqueueExtensions() {
 		finder, ok := extension.(PodFinder)
@@ -26,27 +26,28 @@ func guideSpread(profile framework.Framework) {
 			continue
 		}
 		for i, plugin := range *plugins {
-			if plugin.Name() == names.PodTopologySpread {
-				(*plugins)[i] = guidedSpread{plugin, finder}
+			if name := plugin.Name(); name == names.PodTopologySpread || name == names.InterPodAffinity {
+				(*plugins)[i] = guidedPlugin{plugin, finder}
 			}
 		}
 	}
 }
 
-// guidedSpread still shows the plugin every node, so it alone decides which nodes and domains count.
-type guidedSpread struct {
+// guidedPlugin still shows the plugin every node, so it alone decides which nodes and domains count.
+type guidedPlugin struct {
 	fwk.PreFilterPlugin
 	finder PodFinder
 }
 
+// withoutPods keeps its lists of pods that have rules of their own, since those may select the newcomer.
 type withoutPods struct{ fwk.NodeInfo }
 
 func (*withoutPods) GetPods() []fwk.PodInfo { return nil }
 
-func (g guidedSpread) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+func (g guidedPlugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	// Any other run is a trial in the middle of the finder's own work.
 	if joinedTo(state) != nil {
-		if search := g.finder.NodesToSearch(state, pod, nodes); search != nil {
+		if search := g.finder.NodesToSearch(state, pod, nodes, g.Name()); search != nil {
 			nodes = hidePods(nodes, search)
 		}
 	}
