@@ -51,6 +51,7 @@ type track struct {
 	like, fallback *record // either may be nil
 	sample         uint32  // the last one at which the pod was known to exist
 	lookAlikes     bool
+	retired        bool
 }
 
 type record struct {
@@ -83,14 +84,21 @@ func (h *History) OfPending(like, fallback podinfo.Like) cshim.PodHistory {
 	return (&track{like: h.records[like.Key], fallback: h.records[fallback.Key], lookAlikes: fallback.By == podinfo.LookAlikes}).history()
 }
 
+// Bookmark is where one pod's track was last found. Each placement reads the tracks of all the pods
+// on its node, and to look them up would cost more than the sums. The zero value is ready for use.
+type Bookmark struct{ track *track }
+
 // OfBound returns what a pod on a node, and its like, have used.
-func (h *History) OfBound(pod *v1.Pod, node *v1.Node) cshim.PodHistory {
+func (h *History) OfBound(pod *v1.Pod, node *v1.Node, mark *Bookmark) cshim.PodHistory {
 	if h == nil {
 		return cshim.PodHistory{}
 	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	return h.trackOf(pod, node).history()
+	if mark.track == nil || mark.track.retired {
+		mark.track = h.trackOf(pod, node)
+	}
+	return mark.track.history()
 }
 
 func (t *track) history() cshim.PodHistory {
@@ -166,6 +174,7 @@ func (h *History) retire(uid types.UID) {
 		return
 	}
 	delete(h.tracks, uid)
+	t.retired = true
 	h.gone.Add(uid, t)
 	t.remember(cshim.PodGone)
 	t.eachRecord(func(r *record) {

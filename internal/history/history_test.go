@@ -142,6 +142,20 @@ func TestOnlyACompletedPodPassesOnAllThatItUsed(t *testing.T) {
 	}
 }
 
+func TestABookmarkFollowsAPodThatIsTrackedAnew(t *testing.T) {
+	c, pod := grown(t)
+	var mark Bookmark
+	if got := c.OfBound(pod, c.nodes[0], &mark).MostUsed; got != 5*gi {
+		t.Errorf("the most that it used is %d, want 5Gi", got)
+	}
+	c.PodGone(pod.UID) // wrongly, and long enough ago to be forgotten
+	c.gone.Clear()
+	c.after(time.Hour, 7*gi)
+	if got := c.OfBound(pod, c.nodes[0], &mark).MostUsed; got != 7*gi {
+		t.Errorf("the most that it used is now %d, want 7Gi", got)
+	}
+}
+
 // As version 1 wrote what grown leaves. Every later release must read it, and find the same pods in it.
 const version1 = "706c696d736f6c6c2d686973746f727901000000c0615669" +
 	"37a8eec10a95271244bad5400000100032000000000050004870566920b65669" +

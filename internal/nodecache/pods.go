@@ -8,6 +8,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -22,6 +23,7 @@ type boundPod struct {
 	workload *workload // nil for a pod that stands alone
 	terms    []*HeldTerm
 	figures  cshim.PodInfo
+	track    history.Bookmark
 	member   int32 // its index in workload.members
 	seen     bool  // still on its node, while that node is being read
 	departed bool  // PodGone has dealt with it, and only the snapshot is behind
