@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [netgo, osusergo] # as in the Makefile, so that both use one build cache
+  build-tags: [netgo, osusergo, grpcnotrace] # as in the Makefile, so that both use one build cache
 
 linters:
   default: standard

@@ -28,8 +28,8 @@ is_foreign = $(filter-out $(host_arch),$1)
 cc_for = $(if $(call is_foreign,$1),$(triplet_$1)-gcc,$(CC))
 ar_for = $(if $(call is_foreign,$1),$(triplet_$1)-ar,$(AR))
 
-# Each leaves out something that would have the C library load code at run time.
-static_tags := netgo,osusergo,kustomize_disable_go_plugin_support
+# The Makefile explains grpcnotrace. The others leave out what would have the C library load code at run time.
+static_tags := netgo,osusergo,grpcnotrace,kustomize_disable_go_plugin_support
 
 # The archive's directory goes in with the linker's name: that puts it ahead of cshim's own -L, and
 # unlike CGO_LDFLAGS it is no part of the build cache's key. go-lib still runs, for cshim's stamp.

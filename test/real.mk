@@ -1,7 +1,7 @@
 # The tests on real kubelets, in QEMU guests. docs/testing.md describes them.
 
 REAL := build/real
-real_tags := -tags=netgo,osusergo,realnodes
+real_tags := -tags=netgo,osusergo,grpcnotrace,realnodes
 
 .PHONY: test-real lint-real need-guest-tools
 

@@ -2,16 +2,13 @@ package usage
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
-	promconfig "github.com/prometheus/common/config"
 	"golang.org/x/net/http/httpguts"
 )
 
@@ -57,22 +54,6 @@ func newTransport(config PrometheusConfig, base *url.URL) (http.RoundTripper, er
 		}
 	}
 	return t, nil
-}
-
-// trusting returns a transport that connects anew whenever the file changes. With no file, it
-// trusts the system's roots.
-func trusting(caFile string) (http.RoundTripper, error) {
-	connect := func(config *tls.Config) (http.RoundTripper, error) {
-		return &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 90 * time.Second, TLSClientConfig: config}, nil
-	}
-	if caFile == "" {
-		return connect(nil)
-	}
-	config, err := promconfig.NewTLSConfig(&promconfig.TLSConfig{CAFile: caFile})
-	if err != nil {
-		return nil, fmt.Errorf("want PEM certificates: %w", err)
-	}
-	return promconfig.NewTLSRoundTripper(config, promconfig.TLSRoundTripperSettings{CA: promconfig.NewFileSecret(caFile)}, connect)
 }
 
 // token reads the file each time, since tokens rotate.
