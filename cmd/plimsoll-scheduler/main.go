@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"k8s.io/component-base/cli"
 	_ "k8s.io/component-base/logs/json/register"          // --logging-format=json
@@ -14,5 +15,10 @@ import (
 var version = "v0.0.0-unknown"
 
 func main() {
+	// Plimsoll keeps more than the stock scheduler, but makes about half the garbage. So it can collect
+	// sooner than Go's default of 100, which lowers its peak, and still collect less often than stock.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(80)
+	}
 	os.Exit(cli.Run(newCommand()))
 }
