@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -207,6 +208,7 @@ func TestAPodThatPreemptsAsksForNoNode(t *testing.T) {
 	b := newBed(t, node("hot", pool("a")), node("other", pool("b")))
 	victim := Pod("victim", On("hot"), Requests("1", "10Gi"))
 	victim.Spec.TerminationGracePeriodSeconds = new(int64(3600))
+	b.Kubelets.SetShutdownTime(time.Hour) // the nomination lasts only until the victim has gone
 	b.Create(victim)
 	b.Settle("victim", 1)
 	b.Metrics.SetAppMemory("victim", "70Gi")
