@@ -20,8 +20,10 @@ const (
 	movingProfile = "plimsoll-moves"
 
 	// The other profiles' arguments are the chart's own. The pod has no node until slowNodePatch.
+	// While it is young it counts at its request, and the chart's would take a replica's room from the first case.
 	chartValues = `
 replicas: 1
+resources: {requests: {memory: 32Mi}}
 profiles: {` + movingProfile + `: {moves: {hotNodes: true, after: 15s}}}
 nodeSelector: {kubernetes.io/hostname: none-yet}
 leaderElection: {leaseDuration: 10m, renewDeadline: 9m, retryPeriod: 30s}

@@ -207,9 +207,10 @@ func (p *play) watch(c Case, start func()) Outcome {
 	return outcome
 }
 
-// wasEvicted leaves out a pod that a kubelet refused to start, which has the same reason.
+// wasEvicted does not go by the reason Evicted. A pod that a kubelet refused to start has that too,
+// and an evicted one that exits with 0 may end as Succeeded.
 func wasEvicted(pod *v1.Pod) bool {
-	return pod.Status.Reason == "Evicted" && slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool {
 		return c.Type == v1.DisruptionTarget && c.Reason == v1.PodReasonTerminationByKubelet
 	})
 }
