@@ -73,6 +73,13 @@ func TestPublishedChartComesBackFromTheRegistry(t *testing.T) {
 		t.Errorf("with no values the published chart gives:\n%s\nwant the source's, with the pushed image:\n%s", pulled, source)
 	}
 
+	// `helm upgrade --reuse-values` puts the old chart's defaults in place of these.
+	for _, old := range []string{"", registry + "/plimsoll:v1.2.2@" + digest} {
+		if reused := render("oci://"+registry+"/charts/plimsoll", "--version", "1.2.3-rc.1", "--set", "image="+old); reused != pulled {
+			t.Errorf("with the old default %q the published chart gives:\n%s\nwant its own image:\n%s", old, reused, pulled)
+		}
+	}
+
 	krew, err := os.ReadFile(filepath.Join(dist, "release/plimsoll.yaml"))
 	check(t, err)
 	for _, arch := range []string{"amd64", "arm64"} {

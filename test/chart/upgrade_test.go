@@ -2,6 +2,8 @@ package chart
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +27,51 @@ func awaitNewReplica(c *cluster.Cluster, known map[string]*v1.Pod, wanted func(*
 		return false
 	})
 	return found
+}
+
+// published copies the chart, and edits one of its files.
+func published(t *testing.T, c *cluster.Cluster, file string, edit func(string) string) string {
+	dir := t.TempDir()
+	c.Must(os.CopyFS(dir, os.DirFS(cluster.RepoPath("config/chart"))))
+	text, err := os.ReadFile(filepath.Join(dir, file))
+	c.Must(err)
+	c.Must(os.WriteFile(filepath.Join(dir, file), []byte(edit(string(text))), 0o600))
+	return dir
+}
+
+func TestAnUpgradeThatReusesValuesGetsTheNewImage(t *testing.T) {
+	c := cluster.Shared(t)
+	restrictedHome(c)
+	t.Cleanup(func() { uninstall(c) })
+	imageOf := func(version string) string {
+		return "registry.invalid:5000/team/plimsoll:" + version + "@sha256:" + strings.Repeat("a", 64)
+	}
+	release := func(version string) string { // as config/publish makes it
+		return published(t, c, "Chart.yaml", func(text string) string {
+			return text + "appVersion: " + version + "\nannotations: {plimsoll.dev/image: '" + imageOf(version) + "'}\n"
+		})
+	}
+	withImageAsDefault := published(t, c, "values.yaml", func(text string) string {
+		return strings.Replace(text, `image: ""`, "image: "+imageOf("v1.9.0"), 1)
+	})
+	for _, step := range []struct{ chart, values, want string }{
+		{withImageAsDefault, "", imageOf("v1.9.0")},
+		{release("v1.10.0-rc.1"), "", imageOf("v1.10.0-rc.1")},
+		{release("v1.10.0"), "", imageOf("v1.10.0")},
+		{release("v1.10.0"), "image: " + imageOf("v1.10.1"), imageOf("v1.10.1")},
+		{release("v1.10.0"), "image: " + image, image},
+		{release("v2.0.0"), "", image},
+		{release("v2.0.0"), "image: ''", imageOf("v2.0.0")},
+		{release("v2.1.0"), "", imageOf("v2.1.0")},
+	} {
+		_, err := helm(c.Kubeconfig, step.values, "upgrade", "--install", "--reuse-values", home, step.chart, "--values", "-")
+		c.Must(err)
+		deployment, err := c.Client.AppsV1().Deployments(home).Get(c.Context(), home, metav1.GetOptions{})
+		c.Must(err)
+		if got := deployment.Spec.Template.Spec.Containers[0].Image; got != step.want {
+			t.Fatalf("with the values %q the image is %s, want %s", step.values, got, step.want)
+		}
+	}
 }
 
 func TestABadUpgradeLeavesOldReplicasAbleToRestart(t *testing.T) {

@@ -11,8 +11,23 @@ may be absent. The templates read those as (.Values.a).b, or through a helper su
 {{ if ne (toString .Values.enabled) "false" }}true{{ end }}
 {{- end }}
 
+{{/*
+A published chart names its image in Chart.yaml, since `helm upgrade --reuse-values` replaces the
+default values with the old chart's. Where those hold an earlier release's image, as
+REPOSITORY:VERSION@DIGEST, this release's takes its place.
+*/}}
 {{- define "plimsoll.image" -}}
-{{ required "image is required: push it with `make push IMAGE=...`, then pass --set image=..." .Values.image | quote }}
+{{- $image := .Values.image }}
+{{- with index .Chart.Annotations "plimsoll.dev/image" }}
+  {{- $repository := splitList (printf ":%s@" $.Chart.AppVersion) . | first }}
+  {{- $release := printf `^%s:(v[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?)@.*$` (regexQuoteMeta $repository) }}
+  {{- if not $image }}
+    {{- $image = . }}
+  {{- else if and (regexMatch $release $image) (lt ((regexReplaceAll $release $image "${1}" | semver).Compare (semver $.Chart.AppVersion)) 0) }}
+    {{- $image = . }}
+  {{- end }}
+{{- end -}}
+{{ required "image is required: push it with `make push IMAGE=...`, then pass --set image=..." $image | quote }}
 {{- end }}
 
 {{/* Where the scheduler's pods run. */}}
