@@ -39,6 +39,11 @@ func newPrometheusClient(config PrometheusConfig) (*prometheusClient, error) {
 		return nil, errors.New("usage.prometheus.url: must be an http or https URL, " +
 			"such as http://prometheus-operated.monitoring:9090")
 	}
+	if _, has := base.User.Password(); has {
+		// The scheduler's configuration is no secret: it is logged, and served at /configz.
+		return nil, errors.New("usage.prometheus.url: must not hold a password. " +
+			"Leave only the user in the URL, and put the password in the file that usage.prometheus.tokenFile names")
+	}
 	transport, err := newTransport(config, base)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,9 @@ func TestPrometheusConfigErrorsNameTheField(t *testing.T) {
 		{PrometheusConfig{URL: secure, Tenant: "a", TenantHeader: "Tenant:"}, "tenantHeader: \"Tenant:\" is not"},
 		{PrometheusConfig{URL: secure, TenantHeader: "Tenant"}, "tenantHeader: needs"},
 		{PrometheusConfig{URL: secure, TokenFile: prose, SigV4: PrometheusSigV4{Region: "r"}}, "sigv4: cannot stand beside"},
-		{PrometheusConfig{URL: "https://me:secret@127.0.0.1", SigV4: PrometheusSigV4{Region: "r"}}, "sigv4: cannot stand beside"},
+		{PrometheusConfig{URL: "https://me:secret@127.0.0.1"}, "url: must not hold a password"},
+		{PrometheusConfig{URL: "https://me:secret/x@127.0.0.1"}, "url: must be"},
+		{PrometheusConfig{URL: "https://me@127.0.0.1", SigV4: PrometheusSigV4{Region: "r"}}, "sigv4: cannot stand beside"},
 	} {
 		_, err := NewPrometheus(test.config)
 		if err == nil || !strings.HasPrefix(err.Error(), "usage.prometheus."+test.want) || strings.Contains(err.Error(), "secret") {

@@ -20,6 +20,7 @@ type queryTransport struct {
 	next                 http.RoundTripper
 	tenantHeader, tenant string
 	tokenFile            string
+	user                 string // if there is one, the token is this user's password
 }
 
 func newTransport(config PrometheusConfig, base *url.URL) (http.RoundTripper, error) {
@@ -27,6 +28,7 @@ func newTransport(config PrometheusConfig, base *url.URL) (http.RoundTripper, er
 		tenantHeader: cmp.Or(config.TenantHeader, defaultTenantHeader),
 		tenant:       strings.TrimSpace(config.Tenant),
 		tokenFile:    config.TokenFile,
+		user:         base.User.Username(),
 	}
 	signed := config.SigV4 != PrometheusSigV4{}
 	switch {
@@ -65,11 +67,12 @@ func (t *queryTransport) token() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("usage.prometheus.tokenFile: %w", err)
 	}
-	words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))
-	if len(words) != 1 || !httpguts.ValidHeaderFieldValue(words[0]) {
+	token := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
+	// A password may have spaces in it, and a bearer token may not.
+	if token == "" || !httpguts.ValidHeaderFieldValue(token) || t.user == "" && len(strings.Fields(token)) > 1 {
 		return "", fmt.Errorf("usage.prometheus.tokenFile: %s must hold one token and nothing else, in UTF-8", t.tokenFile)
 	}
-	return words[0], nil
+	return token, nil
 }
 
 func (t *queryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -78,7 +81,11 @@ func (t *queryTransport) RoundTrip(request *http.Request) (*http.Response, error
 		return nil, err
 	}
 	request = request.Clone(request.Context())
-	if token != "" {
+	switch {
+	case token == "":
+	case t.user != "":
+		request.SetBasicAuth(t.user, token)
+	default:
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	if t.tenant != "" {

@@ -14,6 +14,11 @@
 {{- else if hasKey $profiles "default-scheduler" }}
   {{- fail "profiles.default-scheduler needs kubeadm.enabled: beside the stock scheduler, both would bind the same pods" }}
 {{- end }}
+{{- /* The second pattern is for a password with a bare / ? or #, which makes it look like a bad port. */}}
+{{- $url := (.Values.usage.prometheus).url | default "" }}
+{{- if or (regexMatch "^https?://[^/?#]*:[^/?#]*@" $url) (regexMatch "^https?://[^/?#[]*:[0-9]*[^0-9/?#][^@]*@" $url) }}
+  {{- fail "usage.prometheus.url holds a password, which anyone who can read pods would see. Leave only the user in the URL, and mount the password from a Secret as usage.prometheus.tokenFile: see docs/prometheus.md" }}
+{{- end }}
 {{- $shared := pick .Values "mode" "usage" "headroom" "capacityRatio" "preferences" "shortlist" "scaleUp" "moves" "defaults" | deepCopy }}
 {{- with include "plimsoll.store" . }}
   {{- $_ := set $shared.usage "store" . }}
