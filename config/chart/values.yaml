@@ -2,7 +2,7 @@
 
 enabled: true # false installs nothing; also the `condition` for a parent chart
 
-# The reference that `make push IMAGE=...` printed. A published chart has it filled in.
+# The reference that `make push IMAGE=...` printed. Left empty, a published chart runs its own.
 image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -36,7 +36,7 @@ rebalance:
 namespaceLabel:
   # The namespace label plimsoll.dev/scheduler=PROFILE sends new pods to that profile.
   enabled: auto # where the cluster has MutatingAdmissionPolicy; or true, false
-  kyverno: false # the same as a Kyverno ClusterPolicy, for older clusters
+  kyverno: false # the same as a MutatingPolicy of Kyverno 1.16 or later, for older clusters
 
 kubeadm:
   # Replace kubeadm's scheduler: no Deployment, but files for each control-plane node.

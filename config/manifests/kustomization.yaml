@@ -5,7 +5,7 @@ resources:
   - namespace.yaml
   - rendered.yaml
   # - namespace-label # Kubernetes 1.36 or later
-  # - kyverno # the same for older clusters that have Kyverno
+  # - kyverno # the same for older clusters that have Kyverno 1.17 or later
   # - monitoring # the Prometheus operator; see its kustomization.yaml
 configMapGenerator:
   # Its name gets a hash, so a change starts a rollout and leaves the old replicas their own.

@@ -63,7 +63,7 @@ func TestPlainManifestsApply(t *testing.T) {
 	if !strings.Contains(kustomize(c, "config/manifests/monitoring"), "release: kube-prometheus-stack") {
 		t.Error("kube-prometheus-stack would not select the monitoring objects")
 	}
-	if !strings.Contains(kustomize(c, "config/manifests/kyverno"), "kind: ClusterPolicy") {
+	if !strings.Contains(kustomize(c, "config/manifests/kyverno"), "kind: MutatingPolicy") {
 		t.Error("the Kyverno policy is missing")
 	}
 	if servesPolicies(c, "v1") {

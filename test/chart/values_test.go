@@ -143,6 +143,56 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestAPasswordInThePrometheusURLIsNeverRendered(t *testing.T) {
+	for _, url := range []string{
+		"https://me:hunter2@127.0.0.1", "http://:hunter2@127.0.0.1:9090/prefix", "https://me@example.com:hunter2@127.0.0.1",
+		"https://me:hunter2/x@127.0.0.1", "https://me:hunter2@[::1]:9090",
+	} {
+		for _, others := range []string{"", "kubeadm: {enabled: true}"} {
+			_, err := helm(os.DevNull, "usage: {prometheus: {url: '"+url+"'}}\n"+others, chartArgs("template")...)
+			if err == nil || !strings.Contains(err.Error(), "tokenFile") || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%s: got %v, want a refusal that points to tokenFile and does not repeat the password", url, err)
+			}
+		}
+	}
+	for _, url := range []string{"https://me@127.0.0.1:9090", "http://127.0.0.1:9090/a?team=me@example.com", "http://[::1]:9090/@"} {
+		if config := rendered[v1.ConfigMap](t, "usage: {prometheus: {url: '"+url+"'}}", "configmap.yaml"); !strings.Contains(config.Data["scheduler.yaml"], url) {
+			t.Errorf("%s is missing from:\n%s", url, config.Data["scheduler.yaml"])
+		}
+	}
+}
+
+// The API server tests the one policy, so the other must say the same.
+func TestKyvernoPolicyIsTheAdmissionPolicy(t *testing.T) {
+	type policy struct {
+		APIVersion, Kind string
+		Spec             map[string]any
+	}
+	const values = "namespaceLabel: {enabled: true, kyverno: true}"
+	kyverno := rendered[policy](t, values, "kyverno.yaml")
+	delete(kyverno.Spec, "autogen")
+	delete(kyverno.Spec, "evaluation")
+	want := policy{"policies.kyverno.io/v1", "MutatingPolicy", rendered[policy](t, values, "namespace-label.yaml").Spec}
+	if diff := cmp.Diff(want, kyverno); diff != "" {
+		t.Error(diff)
+	}
+
+	text, err := helm(os.DevNull, values, chartArgs("template", "--show-only", "templates/kyverno.yaml",
+		"--api-versions", "policies.kyverno.io/v1beta1/MutatingPolicy")...)
+	if got := decode[policy](t, text).APIVersion; err != nil || got != "policies.kyverno.io/v1beta1" {
+		t.Errorf("got %q and %v, want the only version that the cluster serves", got, err)
+	}
+}
+
+func TestTheLabelSparesPodsWithClaimsWherePlimsollCannotAllocate(t *testing.T) {
+	for version, want := range map[string]bool{"v1.33.5-eks-113cf36": true, "v1.34.0-gke.100": false} {
+		text, err := helm(os.DevNull, "namespaceLabel: {kyverno: true}", chartArgs("template", "--kube-version", version, "--show-only", "templates/kyverno.yaml")...)
+		if spares := strings.Contains(text, "resourceClaims"); err != nil || spares != want {
+			t.Errorf("on %s: got %t and %v, want %t", version, spares, err, want)
+		}
+	}
+}
+
 func TestPodAndAccountValues(t *testing.T) {
 	const values = `
 podLabels: {team: "007", app.kubernetes.io/name: other}
@@ -152,7 +202,7 @@ extraArgs: ["--feature-gates=AllBeta=true,CoordinatedLeaderElection=false"]
 serviceAccount: {annotations: {role: reader}}`
 	pod := rendered[appsv1.Deployment](t, values, "deployment.yaml").Spec.Template
 	// The selector's own label cannot be overridden.
-	diff := cmp.Diff(map[string]string{"team": "007", "app.kubernetes.io/name": "plimsoll"}, pod.Labels) +
+	diff := cmp.Diff(map[string]string{"team": "007", "app.kubernetes.io/name": "plimsoll", "plimsoll.dev/scheduler": "default-scheduler"}, pod.Labels) +
 		cmp.Diff("a: {{ b }}", pod.Annotations["note"]) +
 		cmp.Diff(rendered[v1.ConfigMap](t, values, "configmap.yaml").Data["scheduler.yaml"], pod.Annotations["config/scheduler.yaml"]) +
 		cmp.Diff([]v1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://127.0.0.1:3128"}}, pod.Spec.Containers[0].Env) +

@@ -4,13 +4,26 @@ import (
 	"slices"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"plimsoll.dev/plimsoll/test/cluster"
 )
 
+const gkeScheduler = "gke.io/optimize-utilization-scheduler"
+
 var ordinary = scheduledBy("")
+
+func ownedBy(kind string) cluster.PodOption {
+	return func(pod *v1.PodTemplateSpec) {
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: kind, Name: "owner", UID: "owner", Controller: new(true)}}
+	}
+}
+
+func priorityClass(name string) cluster.PodOption {
+	return func(pod *v1.PodTemplateSpec) { pod.Spec.PriorityClassName = name }
+}
 
 func servesPolicies(c *cluster.Cluster, version string) bool {
 	list, err := c.Client.Discovery().ServerResourcesForGroupVersion("admissionregistration.k8s.io/" + version)
@@ -50,6 +63,7 @@ func TestNamespaceLabelRedirectsNewPods(t *testing.T) {
 	shop := labelled(c, "shop", "plimsoll")
 	awaitRedirect(shop, "plimsoll")
 	awaitRedirect(labelled(c, "batch", "plimsoll-pack"), "plimsoll-pack")
+	replica := rendered[appsv1.Deployment](t, "", "deployment.yaml").Spec.Template
 
 	for name, test := range map[string]struct {
 		in     *cluster.Cluster
@@ -64,6 +78,13 @@ func TestNamespaceLabelRedirectsNewPods(t *testing.T) {
 		"a stand-in":         {shop, cluster.Label("plimsoll.dev/stand-in", "true"), v1.DefaultSchedulerName},
 		"already has a node": {shop, cluster.On("a"), v1.DefaultSchedulerName},
 		"another scheduler":  {shop, scheduledBy("other"), "other"},
+		"GKE's default":      {shop, scheduledBy(gkeScheduler), "plimsoll"},
+		"a DaemonSet's":      {shop, ownedBy("DaemonSet"), v1.DefaultSchedulerName},
+		"a ReplicaSet's":     {shop, ownedBy("ReplicaSet"), "plimsoll"},
+		"cluster-critical":   {shop, priorityClass("system-cluster-critical"), v1.DefaultSchedulerName},
+		"node-critical":      {shop, priorityClass("system-node-critical"), v1.DefaultSchedulerName},
+		"a high priority":    {shop, priorityClass(home), "plimsoll"},
+		"a replica, moved":   {shop, func(pod *v1.PodTemplateSpec) { pod.Labels = replica.Labels }, v1.DefaultSchedulerName},
 	} {
 		if got := admittedFor(test.in, cluster.Pod("probe", ordinary, test.option)); got != test.want {
 			t.Errorf("%s: the pod goes to %s, want %s", name, got, test.want)

@@ -17,7 +17,9 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "plimsoll.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- /* Whichever namespace these pods end up in, its label must not send them to Plimsoll. */}}
+        {{- $optOut := dict "plimsoll.dev/scheduler" "default-scheduler" }}
+        {{- merge (include "plimsoll.labels" . | fromYaml) $optOut (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
       {{- if not .Values.existingConfigMap }}
         {{- /* In the template, so that each revision keeps its own whatever an upgrade changes or prunes. */}}

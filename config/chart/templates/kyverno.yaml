@@ -1,48 +1,18 @@
 {{- if and (include "plimsoll.enabled" .) .Values.namespaceLabel.kyverno }}
+{{- $served := .Capabilities.APIVersions }}
+{{- $beta := and ($served.Has "policies.kyverno.io/v1beta1/MutatingPolicy") (not ($served.Has "policies.kyverno.io/v1/MutatingPolicy")) }}
 # namespace-label.yaml for a cluster that has Kyverno and no MutatingAdmissionPolicy.
-apiVersion: kyverno.io/v1
-kind: ClusterPolicy
+apiVersion: policies.kyverno.io/{{ ternary "v1beta1" "v1" $beta }}
+kind: MutatingPolicy
 metadata:
   name: plimsoll
   labels:
     {{- include "plimsoll.labels" . | nindent 4 }}
-  annotations:
-    # Pods only: a changed template would roll its workload, and would outlast the label.
-    pod-policies.kyverno.io/autogen-controllers: none
 spec:
-  background: false
-  failurePolicy: Ignore # at worst, the stock scheduler places the pod
-  rules:
-    {{- range keys .Values.profiles | sortAlpha }}
-    - name: {{ quote . }}
-      match:
-        any:
-          - resources:
-              kinds: [Pod]
-              operations: [CREATE]
-              namespaceSelector:
-                matchLabels: {plimsoll.dev/scheduler: {{ quote . }}}
-      exclude:
-        any:
-          # Neither Plimsoll nor the cluster's own parts may need Plimsoll in order to start.
-          - resources:
-              namespaces: {{ list "kube-system" $.Release.Namespace | uniq | toJson }}
-          - resources:
-              selector:
-                matchLabels: {plimsoll.dev/scheduler: default-scheduler}
-          - resources:
-              selector:
-                matchExpressions: [{key: plimsoll.dev/stand-in, operator: Exists}]
-      preconditions:
-        all:
-          - key: {{ `"{{ request.object.spec.schedulerName || 'default-scheduler' }}"` }}
-            operator: Equals
-            value: default-scheduler
-          - key: {{ `"{{ request.object.spec.nodeName || '' }}"` }}
-            operator: Equals
-            value: ""
-      mutate:
-        patchStrategicMerge:
-          spec: {schedulerName: {{ quote . }}}
-    {{- end }}
+  autogen:
+    # Pods only: a changed template would roll its workload, and would outlast the label.
+    podControllers: {controllers: []}
+  evaluation:
+    background: {enabled: false}
+  {{- include "plimsoll.labelPolicy" . | nindent 2 }}
 {{- end }}

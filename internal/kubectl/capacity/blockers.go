@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -119,7 +120,7 @@ func (in *inventory) hasLocalData(pod *v1.Pod) bool {
 
 func (in *inventory) knowsScheduler(pod *v1.Pod) bool {
 	name := pod.Spec.SchedulerName
-	return name == "" || name == v1.DefaultSchedulerName || slices.Contains(in.world.Setup.Names(), name)
+	return rules.IsDefault(name) || slices.Contains(in.world.Setup.Names(), name)
 }
 
 func (in *inventory) canBeChecked(pod *v1.Pod) bool {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	v1 "k8s.io/api/core/v1"
-
 	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
@@ -26,7 +24,7 @@ func (s *subject) checkScheduler() {
 	profile := s.setup.For(s.scheduler).SchedulerName
 	problem := fmt.Sprintf("Its pods go to %s, which does not act on %s.", s.scheduler, screen.List(keys, 3))
 	fix := fmt.Sprintf("Set schedulerName: %s, and see that this profile is in mode Enforce.", profile)
-	if s.scheduler == v1.DefaultSchedulerName && s.resolver.Namespace(s.pod.Namespace) == nil {
+	if rules.IsDefault(s.scheduler) && !s.resolver.Spares(s.pod) && s.resolver.Namespace(s.pod.Namespace) == nil {
 		problem = fmt.Sprintf("Unless its namespace has the label %s, its%s", rules.SchedulerLabel, strings.TrimPrefix(problem, "Its"))
 	}
 	s.report(Advice, NotPlacedByPlimsoll, problem, fix)
@@ -35,7 +33,7 @@ func (s *subject) checkScheduler() {
 // checkSchedulerName says whether it found the name wrong. A cluster keeps no list of its schedulers,
 // so only a slip for a known name is certain.
 func (s *subject) checkSchedulerName() (wrong bool) {
-	known := slices.Concat([]string{v1.DefaultSchedulerName}, s.setup.Names(), s.setup.Others)
+	known := slices.Concat(rules.DefaultSchedulers, s.setup.Names(), s.setup.Others)
 	if slices.Contains(known, s.scheduler) || s.pods.working.Has(s.scheduler) {
 		return false
 	}

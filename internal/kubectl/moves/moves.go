@@ -14,6 +14,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 )
@@ -71,7 +72,7 @@ func adopt(world *trial.World) []*setup.Profile {
 	names := world.Setup.Names()
 	for _, pod := range world.Pods {
 		name := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
-		if name != v1.DefaultSchedulerName && !slices.Contains(names, name) {
+		if !rules.IsDefault(name) && !slices.Contains(names, name) {
 			continue
 		}
 		profile := world.Setup.For(name)

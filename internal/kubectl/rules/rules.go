@@ -19,10 +19,6 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// SchedulerLabel on a namespace names the profile to which the chart's admission policy sends its pods.
-// On a pod, with the value default-scheduler, it keeps the pod out of that.
-const SchedulerLabel = podinfo.Prefix + "scheduler"
-
 // Resolver knows the namespaces and the profiles.
 type Resolver struct {
 	setup      *setup.Setup
@@ -56,21 +52,6 @@ func New(s *setup.Setup, objects ...[]manifest.Object) *Resolver {
 func (r *Resolver) Namespace(name string) *v1.Namespace {
 	namespace, _ := r.namespaces.Get(name)
 	return namespace
-}
-
-// Scheduler returns the schedulerName that a new pod like this one has once it is admitted.
-func (r *Resolver) Scheduler(pod *v1.Pod) string {
-	if own := pod.Spec.SchedulerName; own != "" && own != v1.DefaultSchedulerName {
-		return own
-	}
-	namespace := r.Namespace(pod.Namespace)
-	if namespace == nil || namespace.Name == metav1.NamespaceSystem || pod.Labels[SchedulerLabel] == v1.DefaultSchedulerName {
-		return v1.DefaultSchedulerName
-	}
-	if name := namespace.Labels[SchedulerLabel]; r.setup.Has(name) {
-		return name
-	}
-	return v1.DefaultSchedulerName
 }
 
 // Of returns the rules that a pod has if Plimsoll places it.

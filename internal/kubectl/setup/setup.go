@@ -39,6 +39,8 @@ type Setup struct {
 	Profiles []*Profile // never empty
 	Others   []string   // the names of the same scheduler's profiles without Plimsoll
 	Notes    []string
+	// Namespace is where the scheduler runs. The chart keeps its lease there.
+	Namespace string
 
 	text   []byte
 	forced *Profile
@@ -63,7 +65,7 @@ func Parse(text []byte, origin string) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Setup{Origin: origin, text: text}
+	s := &Setup{Origin: origin, text: text, Namespace: parsed.LeaderElection.ResourceNamespace}
 	if len(parsed.Extenders) > 0 {
 		s.Notes = append(s.Notes, "The scheduler's extenders are not asked.")
 	}

@@ -5,10 +5,14 @@ policies: [../../../../config/manifests/kyverno/rendered.yaml]
 resources: [pods.yaml]
 variables: namespaces.yaml
 results:
-  - {policy: plimsoll, rule: plimsoll, kind: Pod, resources: [shop/plain, shop/defaulted], patchedResources: sent.yaml, result: pass}
-  - {policy: plimsoll, rule: plimsoll-pack, kind: Pod, resources: [batch/packed], patchedResources: sent.yaml, result: pass}
   - policy: plimsoll
-    rule: plimsoll
+    isMutatingPolicy: true
+    kind: Pod
+    result: pass
+    resources: [shop/plain, shop/defaulted, shop/on-gke, shop/replica, batch/packed]
+    patchedResources: sent.yaml
+  - policy: plimsoll
+    isMutatingPolicy: true
     kind: Pod
     result: skip
     resources:
@@ -20,3 +24,8 @@ results:
       - shop/stand-in
       - shop/has-a-node
       - shop/another-scheduler
+      - shop/daemon
+      - shop/cluster-critical
+      - shop/node-critical
+      - shop/claims-a-device
+  - {policy: plimsoll, isMutatingPolicy: true, kind: Deployment, result: skip, resources: [shop/template]}

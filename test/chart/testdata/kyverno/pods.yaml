@@ -53,3 +53,40 @@ apiVersion: v1
 kind: Pod
 metadata: {name: another-scheduler, namespace: shop}
 spec: {schedulerName: other, containers: [{name: c, image: c}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: on-gke, namespace: shop}
+spec: {schedulerName: gke.io/optimize-utilization-scheduler, containers: [{name: c, image: c}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: replica, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: a, uid: a, controller: true}]}
+spec: {containers: [{name: c, image: c}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: daemon, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: a, uid: a, controller: true}]}
+spec: {containers: [{name: c, image: c}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: cluster-critical, namespace: shop}
+spec: {priorityClassName: system-cluster-critical, containers: [{name: c, image: c}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: node-critical, namespace: shop}
+spec: {priorityClassName: system-node-critical, containers: [{name: c, image: c}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: claims-a-device, namespace: shop}
+spec: {resourceClaims: [{name: gpu, resourceClaimName: gpu}], containers: [{name: c, image: c}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: template, namespace: shop}
+spec:
+  selector: {matchLabels: {app: a}}
+  template: {metadata: {labels: {app: a}}, spec: {containers: [{name: c, image: c}]}}
