@@ -193,6 +193,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: plimsoll
+        plimsoll.dev/scheduler: default-scheduler
     spec:
       serviceAccountName: plimsoll
       priorityClassName: "plimsoll"

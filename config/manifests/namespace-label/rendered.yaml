@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/name: plimsoll
 spec:
   failurePolicy: Ignore # at worst, the stock scheduler places the pod
-  reinvocationPolicy: Never
+  reinvocationPolicy: IfNeeded # GKE's webhook may write its scheduler's name after this has run
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
@@ -18,15 +18,27 @@ spec:
         - {key: plimsoll.dev/scheduler, operator: In, values: ["plimsoll","plimsoll-pack"]}
         # Neither Plimsoll nor the cluster's own parts may need Plimsoll in order to start.
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system","plimsoll"]}
-    objectSelector:
-      matchExpressions:
-        - {key: plimsoll.dev/scheduler, operator: NotIn, values: [default-scheduler]}
-        - {key: plimsoll.dev/stand-in, operator: DoesNotExist}
   matchConditions:
+    # Not an objectSelector: with NotIn or DoesNotExist, Kyverno lets every new pod through one.
+    - name: has-not-opted-out
+      expression: object.metadata.?labels[?"plimsoll.dev/scheduler"].orValue("") != "default-scheduler"
+    - name: is-no-stand-in
+      expression: >-
+        !object.metadata.?labels[?"plimsoll.dev/stand-in"].hasValue()
+    # Under GKE's optimize-utilization profile, every ordinary pod is given the second name.
     - name: names-no-other-scheduler
-      expression: object.spec.?schedulerName.orValue("default-scheduler") == "default-scheduler"
+      expression: >-
+        object.spec.?schedulerName.orValue("default-scheduler") in
+        ["default-scheduler", "gke.io/optimize-utilization-scheduler"]
     - name: has-no-node
       expression: object.spec.?nodeName.orValue("") == ""
+    # A node runs nothing, not even Plimsoll, until its network and storage agents have started.
+    - name: is-no-daemon
+      expression: >-
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")
+    - name: is-not-system-critical
+      expression: >-
+        !(object.spec.?priorityClassName.orValue("") in ["system-cluster-critical", "system-node-critical"])
   mutations:
     - patchType: JSONPatch
       jsonPatch:
