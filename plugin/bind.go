@@ -8,12 +8,10 @@ import (
 
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/cycle"
+	"plimsoll.dev/plimsoll/internal/upstream"
 )
 
-const (
-	seatKey    fwk.StateKey = Name + "/Seat"
-	standInKey fwk.StateKey = Name + "/StandIn"
-)
+const seatKey fwk.StateKey = Name + "/Seat"
 
 // seat is the claim of a pod that is on its way to a node.
 type seat struct{ *seats.Claim }
@@ -26,23 +24,22 @@ func claimOf(state fwk.CycleState) *seats.Claim {
 	return s.Claim
 }
 
-// standInGone is closed once the deletion of the pod's stand-in is over.
-type standInGone <-chan struct{}
-
-func (s standInGone) Clone() fwk.StateData { return s }
-
-// awaitStandIn keeps an autoscaler from seeing the pod on its node while the stand-in still asks for one.
-func awaitStandIn(state fwk.CycleState) {
-	if data, err := state.Read(standInKey); err == nil {
-		<-data.(standInGone)
+// endStandIn keeps an autoscaler from seeing the pod on its node while the stand-in still asks for one.
+func (p *plimsoll) endStandIn(ctx context.Context, state fwk.CycleState, pod *v1.Pod) {
+	if p.StandIns == nil || !p.StandIns.Has(pod) {
+		return
 	}
+	gone := p.StandIns.StartRelease(ctx, pod)
+	if p.Loop == nil { // without Attach, this is the last hook that may wait before the pod is nominated
+		<-gone
+		return
+	}
+	upstream.HoldBinding(state, gone)
 }
 
 // Reserve gives the pod its seat, ends its stand-in, and works out what is to be said of the choice.
 func (p *plimsoll) Reserve(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodeName string) *fwk.Status {
-	if p.StandIns != nil && p.StandIns.Has(pod) {
-		state.Write(standInKey, standInGone(p.StandIns.StartRelease(ctx, pod)))
-	}
+	p.endStandIn(ctx, state, pod)
 	c := cycle.Of(state)
 	if c == nil {
 		return nil
@@ -65,9 +62,8 @@ func (p *plimsoll) Unreserve(_ context.Context, state fwk.CycleState, _ *v1.Pod,
 	}
 }
 
-// PreBindPreFlight skips a pod with nothing to write, which spares it a write of nominatedNodeName too.
+// PreBindPreFlight skips a pod with nothing to write.
 func (p *plimsoll) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod *v1.Pod, _ string) (*fwk.PreBindPreFlightResult, *fwk.Status) {
-	awaitStandIn(state) // that write comes next, and Cluster Autoscaler looks as soon as it sees it
 	// Even a plugin that skips keeps its neighbours from running together, unless it allows that.
 	parallel, claim := &fwk.PreBindPreFlightResult{AllowParallel: true}, claimOf(state)
 	if claim != nil && p.Seats.NeedsWrite(claim, pod) {
@@ -78,7 +74,6 @@ func (p *plimsoll) PreBindPreFlight(_ context.Context, state fwk.CycleState, pod
 
 // PreBind writes the pod's seat. It never fails the binding.
 func (p *plimsoll) PreBind(ctx context.Context, state fwk.CycleState, _ *v1.Pod, _ string) *fwk.Status {
-	awaitStandIn(state) // a feature gate can turn PreBindPreFlight off
 	if claim := claimOf(state); claim != nil {
 		p.Seats.Write(ctx, claim)
 	}

@@ -53,7 +53,7 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 
 // Attach tells the plugin as soon as this scheduler leads. Call it between app.Setup and app.Run.
 // Without it, the plugin learns so from the first pod, repairs nothing until then, never moves a pod,
-// and is slower.
+// gives away the room of a binding whose reply was lost, and is slower.
 func Attach(sched *scheduler.Scheduler) {
 	plugins := upstream.PluginsOf[*plimsoll](sched)
 	loop := upstream.JoinLoop(sched, func() {
@@ -62,6 +62,7 @@ func Attach(sched *scheduler.Scheduler) {
 		}
 	})
 	upstream.JoinCycles(sched, Name)
+	upstream.JoinBindings(sched, Name)
 	rooms := upstream.JoinRooms(sched)
 	for _, p := range plugins {
 		p.Loop, p.Rooms = loop, rooms

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -49,8 +50,7 @@ func TestSeatIsOneWriteBeforeTheBinding(t *testing.T) {
 	b.start("")
 	b.expectOn("spot", "last", pinnedTo("spot"))
 	b.scheduler.AwaitSample()
-	// The scheduler itself writes nominatedNodeName for any pod that has work to do in PreBind.
-	all, seated, bound := b.Writes(), []string{"patch pods/status", "patch pods", "create pods/binding"}, []string{"create pods/binding"}
+	all, seated, bound := b.Writes(), []string{"patch pods", "create pods/binding"}, []string{"create pods/binding"}
 	for app, want := range map[string][]string{"split": seated, "spread": seated, "plain": bound, "stateful": bound, "job": bound} {
 		for _, pod := range b.Pods(app) {
 			if got := writesTo(pod, all); !slices.Equal(got, want) {
@@ -190,9 +190,13 @@ func TestSchedulerKilledInAScaleUpLeavesNoWrongSeat(t *testing.T) {
 
 func (b *bed) expectSplitOnTheWayDown(from int) {
 	b.t.Helper()
+	split := func(size int) Counts { return Counts{"spot": size / 4 * 3, "on-demand": size / 4} }
+	if placed := b.Placed("web"); !maps.Equal(placed, split(from)) {
+		b.t.Fatalf("placed %v, want %v", placed, split(from)) // the seats would never be 1 to n
+	}
 	b.awaitSeats("web")
-	for _, size := range []int{from, 16, 12, 8, 4} {
+	for _, size := range []int{16, 12, 8, 4} {
 		b.Scale("web", size)
-		b.Placed("web").Expect(b.t, Counts{"spot": size / 4 * 3, "on-demand": size / 4})
+		b.Placed("web").Expect(b.t, split(size))
 	}
 }

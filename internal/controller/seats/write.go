@@ -192,7 +192,7 @@ type operation struct {
 }
 
 // patch tests that nobody has set a cost since the pod was read. A resourceVersion would do that too, but
-// the scheduler changes it just before, when it writes nominatedNodeName. A null tests for no value.
+// the scheduler may change it just before, by writing nominatedNodeName. A null tests for no value.
 func (l *Ledger) patch(ctx context.Context, pod *v1.Pod, seat int32) error {
 	changes := changesFor(pod.Annotations, seat)
 	if len(changes) == 0 {
