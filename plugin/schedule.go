@@ -17,6 +17,9 @@ import (
 
 // PreFilter has C weigh every node, and narrows the cycle to the best feasible ones.
 func (p *plimsoll) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	if refusal := p.refuseClaims(pod); refusal != nil {
+		return nil, refusal
+	}
 	if cycle.IsTrial(state) {
 		return nil, nil
 	}
@@ -66,6 +69,9 @@ func (*plimsoll) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
 // Filter holds the line, split-max and wait, and keeps warm nodes out of the vote.
 func (p *plimsoll) Filter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
+	if refusal := p.refuseClaims(pod); refusal != nil { // the profile may have left PreFilter out
+		return refusal
+	}
 	if hook := p.hookOf(ctx, state, pod); hook != nil {
 		return hook.Filter(info)
 	}

@@ -44,7 +44,7 @@ func (e emulation) log(logger klog.Logger, server *utilversion.Version) {
 	switch {
 	case e.withoutDRA:
 		logger.Info("The API server has no resource.k8s.io/v1, so dynamic resource allocation is off. " +
-			"Leave pods with resourceClaims to the default scheduler, or upgrade the cluster")
+			"Pods with resourceClaims are refused: leave them to the default scheduler, or upgrade the cluster")
 	case server.GreaterThan(e.version.AddMinor(1)):
 		logger.Info("The API server is more than one minor newer than this scheduler, " +
 			"which may ignore newer rules on pods. Upgrade Plimsoll")
