@@ -27,6 +27,7 @@ type Claim struct {
 	sequence *sequence
 	seat     int32
 	progress progress
+	tried    bool // a write has been tried, which the informer may not show yet
 }
 
 // progress is how far a claim's seat has got on its way to the pod.

@@ -1,6 +1,7 @@
 package seats
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -130,10 +131,11 @@ func (l *Ledger) nextQueued(w *workload) *Claim {
 // write returns false if it should be tried again.
 func (l *Ledger) write(ctx context.Context, claim *Claim) bool {
 	l.mutex.Lock()
-	seat := claim.seat
+	seat, tried := claim.seat, claim.tried
+	claim.tried = true
 	l.mutex.Unlock()
 	if pod := l.livePod(claim.name, claim.uid); pod != nil {
-		if err := l.patchLatest(ctx, pod, seat); err != nil && !apierrors.IsNotFound(err) {
+		if err := l.patchLatest(ctx, pod, seat, tried); err != nil && !apierrors.IsNotFound(err) {
 			l.report(ctx, claim.workload, pod, err)
 			return false
 		}
@@ -169,17 +171,19 @@ func (l *Ledger) report(ctx context.Context, w *workload, pod *v1.Pod, err error
 }
 
 // patchLatest allows for an informer that is behind. A patch whose test fails is Invalid, as is one that a policy refuses.
-func (l *Ledger) patchLatest(ctx context.Context, pod *v1.Pod, seat int32) error {
-	err := l.patch(ctx, pod, seat)
-	if !apierrors.IsInvalid(err) {
-		return err
+func (l *Ledger) patchLatest(ctx context.Context, pod *v1.Pod, seat int32, triedBefore bool) (err error) {
+	// A seat that already seems right may be from before the last write, so then the server is asked.
+	if !triedBefore || len(changesFor(pod.Annotations, seat)) > 0 {
+		if err = l.patch(ctx, pod, seat); !apierrors.IsInvalid(err) {
+			return err
+		}
 	}
 	latest, getErr := l.client.Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(getErr) || getErr == nil && latest.UID != pod.UID:
 		return nil
 	case getErr != nil || maps.Equal(latest.Annotations, pod.Annotations):
-		return err
+		return cmp.Or(err, getErr)
 	}
 	return l.patch(ctx, latest, seat)
 }
