@@ -34,6 +34,9 @@ const (
 	RuleTaints      Rule = C.PL_RULE_TAINTS
 	RuleSpread      Rule = C.PL_RULE_SPREAD
 	RulePoolSpread  Rule = C.PL_RULE_POOL_SPREAD
+	RuleApart       Rule = C.PL_RULE_APART
+	RuleGPUs        Rule = C.PL_RULE_GPUS
+	RuleWarmth      Rule = C.PL_RULE_WARMTH
 )
 
 // Criterion mirrors pl_criterion.
@@ -50,9 +53,10 @@ type Plan struct {
 	slots, termCount       int32
 	AwaitedWeight          int32
 	criterionCount         int32
+	gathering              C.struct_pl_gathering // only C uses it
 	Choice                 Choice
 	terms                  [MaxTerms]Term
-	criteria               [3 + 2*MaxTerms]Criterion
+	criteria               [6 + 2*MaxTerms]Criterion
 }
 
 // Terms are the pod's rules, in the order in which they were added.

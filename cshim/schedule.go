@@ -49,13 +49,11 @@ const (
 	OneNode          PlacementFlags = C.PL_ONE_NODE
 	ScoresKnown      PlacementFlags = C.PL_SCORES_KNOWN
 	AlwaysVote       PlacementFlags = C.PL_ALWAYS_VOTE
+	PacksGPUs        PlacementFlags = C.PL_PACKS_GPUS
 )
 
 // Curable are the refusals that preemption can cure.
 const Curable Verdict = C.PL_CURABLE
-
-// RuleWarmth is the last of the rules.
-const RuleWarmth Rule = C.PL_RULE_WARMTH
 
 // The reliefs that no fall in a node's use gives.
 const (
@@ -80,21 +78,22 @@ func (p *PendingPod) c() *cPendingPod {
 
 // Placement mirrors pl_placement.
 type Placement struct {
-	size                      uint32
-	Flags                     PlacementFlags
-	Attempt                   uint32
-	Nominated                 int32
-	Pod                       PendingPod
-	BoundsPreference          [MaxTerms]bool
-	Pinned, Rejected          Flag
-	batchFrom, batchCount     int32
-	Sizes                     [Measured]Size
-	refusing                  int32
-	RefusesAny, SparesVictims Flag
-	Best                      int32
-	shortlistCount            int32
-	shortlist                 [MaxShortlist]int32
-	progress                  C.struct_pl_progress // only C uses it
+	size                               uint32
+	Flags                              PlacementFlags
+	Attempt                            uint32
+	Nominated                          int32
+	Pod                                PendingPod
+	BoundsPreference                   [MaxTerms]bool
+	SetSize, Ordinal                   int32
+	Pinned, Rejected                   Flag
+	batchFrom, batchCount              int32
+	Sizes                              [Measured]Size
+	refusing                           int32
+	RefusesAny, SparesVictims, OnTrial Flag
+	Best                               int32
+	shortlistCount                     int32
+	shortlist                          [MaxShortlist]int32
+	progress                           C.struct_pl_progress // only C uses it
 }
 
 // Refusing are the verdicts for which a node is refused.
@@ -119,6 +118,14 @@ func (a *Attempt) Begin(table *NodeTable) {
 	a.Placement = Placement{Nominated: -1, Best: -1}
 	a.Verdicts = append(a.Verdicts[:0], make([]Verdict, table.slots)...)
 	a.Outcomes = append(a.Outcomes[:0], make([]Outcome, table.slots)...)
+}
+
+// IsStrict says whether Plimsoll orders a pod's soft rules, and does not leave them to the stock scores.
+func (s *Settings) IsStrict(rules *Rules) bool { return C.pl_is_strict(s.c(), rules.c()) > 0 }
+
+// Gather adds replicas that the pod should stay apart from. ColumnZoneLabel must be filled.
+func (a *Attempt) Gather(replicaSlots []int32) {
+	C.pl_gather(a.plan(), a.c(), first[C.int32_t](replicaSlots), length(replicaSlots))
 }
 
 // Schedule takes the placement one step on.

@@ -41,9 +41,9 @@ func (r *Rules) SeatsByDomain(keys int) bool { return C.pl_seats_by_domain(r.c()
 
 // Seating is the table of pl_renumber. Each column has an entry for every replica.
 type Seating struct {
-	Seats, Pools, Nodes, OtherPods []int32
-	Domains                        [][]int32 // for each topology key
-	table                          []int32
+	Seats, Pools, Nodes, Zones, OtherPods []int32
+	Domains                               [][]int32 // for each topology key
+	table                                 []int32
 }
 
 // NewSeating returns an empty table.
@@ -52,7 +52,7 @@ func NewSeating(replicas, keys int) *Seating {
 	column := func(index int) []int32 { return table[index*replicas:][:replicas:replicas] }
 	s := &Seating{
 		Seats: column(C.PL_SEATING_SEAT), Pools: column(C.PL_SEATING_POOL), Nodes: column(C.PL_SEATING_NODE),
-		OtherPods: column(C.PL_SEATING_OTHER_PODS), table: table,
+		Zones: column(C.PL_SEATING_ZONE), OtherPods: column(C.PL_SEATING_OTHER_PODS), table: table,
 	}
 	for key := range min(keys, MaxSeatKeys) {
 		s.Domains = append(s.Domains, column(C.PL_SEATING_DOMAINS+key))

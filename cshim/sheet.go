@@ -10,8 +10,10 @@ type Column int32
 
 // The columns that the caller fills.
 const (
-	ColumnZone Column = C.PL_COLUMN_ZONE
-	ColumnPool Column = C.PL_COLUMN_POOL
+	ColumnZone      Column = C.PL_COLUMN_ZONE
+	ColumnZoneLabel Column = C.PL_COLUMN_ZONE_LABEL
+	ColumnFreeGPUs  Column = C.PL_COLUMN_FREE_GPUS
+	ColumnPool      Column = C.PL_COLUMN_POOL
 )
 
 // TermColumns are what is known of each slot under one term. Only those that its kind reads need filling.

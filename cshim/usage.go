@@ -1,8 +1,6 @@
 package cshim
 
 /*
-#cgo noescape pl_track_pod
-#cgo nocallback pl_track_pod
 #cgo noescape pl_accept_figure
 #cgo nocallback pl_accept_figure
 #include "plimsoll_usage.h"
@@ -14,9 +12,6 @@ import "unsafe"
 type (
 	cPodInfo     = C.struct_pl_pod_info
 	cPodHistory  = C.struct_pl_pod_history
-	cPodTrack    = C.struct_pl_pod_track
-	cLikeRecord  = C.struct_pl_like_record
-	cPeriod      = C.struct_pl_period
 	cCluster     = C.struct_pl_cluster
 	cNodeClock   = C.struct_pl_node_clock
 	cNodeInfo    = C.struct_pl_node_info
@@ -49,6 +44,8 @@ const (
 	PodWasOverdue  PodFlags = C.PL_POD_WAS_OVERDUE
 	PodVictim      PodFlags = C.PL_POD_VICTIM
 	PodHidesMemory PodFlags = C.PL_POD_HIDES_MEMORY
+	PodWasOnTrial  PodFlags = C.PL_POD_WAS_ON_TRIAL
+	PodRunsToEnd   PodFlags = C.PL_POD_RUNS_TO_END
 )
 
 // PodInfo mirrors pl_pod_info.
@@ -60,6 +57,7 @@ type PodInfo struct {
 	Usage                     Usage
 	BoundMs, AdmittedMs       int64
 	FirstStartMs, LastStartMs int64
+	LastRunMs, CrashedMs      int64
 	leftMs, nodeSeenMs        int64
 }
 
@@ -70,16 +68,19 @@ func (p *PodInfo) StillInFigure(nodeAtMs int64) bool {
 
 // LikeUsage mirrors pl_like_usage.
 type LikeUsage struct {
-	Warm, Young, Start Amounts
-	Peak               int64
+	Warm, Young, Start        Amounts
+	Peak, trialUntilMs, alone int64
 }
+
+// WorkloadUsage mirrors pl_workload_usage.
+type WorkloadUsage struct{ Peak, Highest, CPUPeak, WatchedMs int64 }
 
 // PodHistory mirrors pl_pod_history.
 type PodHistory struct {
-	size           uint32
-	LookAlikes     Flag
-	MostUsed       int64
-	Like, Fallback LikeUsage
+	size             uint32
+	MostUsed, WarmMs int64
+	Like, Fallback   LikeUsage
+	Workload         WorkloadUsage
 }
 
 // EstimateSource says where an estimate came from.
@@ -97,79 +98,18 @@ const (
 
 // Size mirrors pl_size.
 type Size struct {
-	Stated, Evidence, Estimate, Peak, Scored int64
-	Source                                   EstimateSource
-	FromFallback                             Flag
-}
-
-// PodTrack mirrors pl_pod_track.
-type PodTrack struct {
-	size                             uint32
-	ID                               uint32
-	start, last                      [Measured]uint32
-	peak, peakS, nextPeak, nextPeakS uint32
-	flags                            uint32
-}
-
-// MostUsed is in bytes, and 0 for a pod that was never measured.
-func (t *PodTrack) MostUsed() int64 { return int64(t.peak) << 10 }
-
-// StoredUsage mirrors pl_stored_usage.
-type StoredUsage struct {
-	Start              [Measured]uint32
-	Peak, PeakS, SeenS uint32
-}
-
-type remembered struct{ id, memory, detail uint32 }
-
-// LikeRecord mirrors pl_like_record.
-type LikeRecord struct {
-	size                        uint32
-	restoredPeak, restoredPeakS uint32
-	Stored                      StoredUsage
-	Usage                       LikeUsage
-	starts, peaks               [C.PL_LATEST]remembered
-}
-
-// Period mirrors pl_period.
-type Period struct{ NowMs, HistoryMs int64 }
-
-// Track adds a pod's figure to its track, and says whether its warm-up has just ended.
-func (s *Settings) Track(pod *PodInfo, nodeCapacity *Amounts, period Period, track *PodTrack) bool {
-	return C.pl_track_pod(s.c(), withSize[cPodInfo](pod), as[C.int64_t](nodeCapacity), *as[cPeriod](&period), withSize[cPodTrack](track)) > 0
-}
-
-// PodEvent mirrors pl_pod_event.
-type PodEvent int32
-
-// The events.
-const (
-	WarmedUp     PodEvent = C.PL_WARMED_UP
-	PodGone      PodEvent = C.PL_POD_GONE
-	PodCompleted PodEvent = C.PL_POD_COMPLETED
-)
-
-// Remember notes an event in the life of one of the record's pods.
-func (r *LikeRecord) Remember(track *PodTrack, event PodEvent) {
-	C.pl_remember(withSize[cPodTrack](track), C.int32_t(event), withSize[cLikeRecord](r))
-}
-
-// Summarize works out the usage from the measured pods' tracks, and says whether the record is worth keeping.
-func (r *LikeRecord) Summarize(tracks []PodTrack, period Period) bool {
-	scratch := make([]C.int64_t, len(tracks)+C.PL_LATEST)
-	return C.pl_summarize(allWithSize[cPodTrack](tracks), length(tracks), *as[cPeriod](&period), first[C.int64_t](scratch), withSize[cLikeRecord](r)) > 0
-}
-
-// Restore adds what an earlier process stored.
-func (r *LikeRecord) Restore(stored StoredUsage) {
-	C.pl_restore(as[C.struct_pl_stored_usage](&stored), withSize[cLikeRecord](r))
+	Stated, Evidence, Estimate, Likely, Peak, Scored, unknown int64
+	Source                                                    EstimateSource
+	FromFallback                                              Flag
 }
 
 // Cluster mirrors pl_cluster.
 type Cluster struct {
-	size                           uint32
-	SystemKnown                    Flag
-	SystemMemory, SampledMs, NowMs int64
+	size                                   uint32
+	SystemKnown                            Flag
+	SystemMemory, SampledMs, measuredNodes int64
+	medianBp                               Amounts
+	NowMs                                  int64
 }
 
 // NodeClock mirrors pl_node_clock.
@@ -211,19 +151,20 @@ type NodeInfo struct {
 
 // NodeFigures mirrors pl_node_figures.
 type NodeFigures struct {
-	size                      uint32
-	Fresh, Empty, HidesMemory Flag
+	size                         uint32
+	Fresh, Empty, FollowsCluster Flag
 	Figures
-	Peak     int64
+	Peak     Amounts
+	Highest  int64
 	Baseline Baseline
 }
 
 // PodFigures mirrors pl_pod_figures.
 type PodFigures struct {
-	size                      uint32
-	Measured, Warm, PeakKnown Flag
-	Used, Count, Estimate     Amounts
-	Peak                      int64
+	size                         uint32
+	Measured, Warm, CrashLooping Flag
+	Used, Count, Estimate        Amounts
+	Peak, Highest                int64
 }
 
 // CountPod returns a bound pod's part in its node's figures.
@@ -251,8 +192,8 @@ func (t *NodeTable) ProjectNode(slot int32, cluster *Cluster, node *NodeInfo, po
 		allWithSize[cPodHistory](histories), length(pods), t.c(), at, withSize[cNodeFigures](figures)))
 }
 
-// LearnSystemMemory updates the cluster's figure, and says whether it changed.
-func (t *NodeTable) LearnSystemMemory(cluster *Cluster) bool {
+// LearnCluster updates what the nodes together tell, and says whether it changed.
+func (t *NodeTable) LearnCluster(cluster *Cluster) bool {
 	scratch := make([]C.int64_t, t.slots)
-	return C.pl_learn_system_memory(t.c(), length(scratch), first[C.int64_t](scratch), withSize[cCluster](cluster)) > 0
+	return C.pl_learn_cluster(t.c(), length(scratch), first[C.int64_t](scratch), withSize[cCluster](cluster)) > 0
 }

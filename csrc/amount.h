@@ -16,6 +16,9 @@ enum {
 /* Whether a caller has given a whole struct that starts with its size. */
 #define SIZED(pointer) ((pointer) != NULL && (pointer)->size == sizeof *(pointer))
 
+/* In place of a bound that does not exist. No amount reaches it. */
+#define BOUNDLESS (2 * PL_MAX_AMOUNT)
+
 #define YEAR_MS (INT64_C(365) * 24 * 3600 * 1000)
 
 static inline int64_t least(int64_t a, int64_t b)

@@ -28,6 +28,9 @@ _Static_assert((int)BOARD_END == (int)PL_BOARD_COLUMNS, "the public size of the 
 enum table_column {
     TABLE_WARMTH = BOARD_END, /* see warmth.c */
     TABLE_PEAK_TO_LINE,       /* the memory line less the peak */
+    TABLE_WARM_NOW,           /* by what it uses, whatever its peaks and its young pods */
+    TABLE_CPU_TO_WARM,        /* the CPU at which it is warm, less what it will soon use */
+    TABLE_CPU_PEAK_TO_WARM,   /* the same, less its peak */
     TABLE_EMPTY,
     TABLE_CREATED_MS,
     TABLE_SYSTEM_MEMORY, /* what its figure has beyond its pods' figures */
@@ -35,7 +38,8 @@ enum table_column {
     TABLE_HAS_VICTIMS,
     /* For each measured resource: the part of projected that is estimate and not evidence. */
     TABLE_GUESSED,
-    TABLE_END = TABLE_GUESSED + PL_MEASURED
+    TABLE_PEAK_BP = TABLE_GUESSED + PL_MEASURED, /* and its peak, as a share of allocatable */
+    TABLE_END = TABLE_PEAK_BP + PL_MEASURED
 };
 
 _Static_assert((int)TABLE_END <= (int)PL_TABLE_COLUMNS, "the public size of the table is wrong");

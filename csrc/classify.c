@@ -100,13 +100,15 @@ static int64_t wait_until(const struct pl_rules *rules, const struct pl_plan *pl
 }
 
 /* Applies the spread rules that bound a preference, or else the others. */
-static void apply_spread(const uint8_t *bounds_preference, bool bounding, bool strict,
+static void apply_spread(const struct workload *workload, bool bounding, bool strict,
                          struct pl_plan *plan, int32_t *sheet)
 {
     for (int32_t t = 0; t < plan->term_count; t++) {
-        const bool bounds = strict && bounds_preference != NULL && bounds_preference[t];
+        const bool bounds =
+            strict && workload->bounds_preference != NULL && workload->bounds_preference[t];
         if (spreads(&plan->terms[t], strict) && bounds == bounding) {
-            pli_spread_excess(plan, t, sheet);
+            const struct ordinals set = {workload->replicas, workload->set_size, workload->ordinal};
+            pli_spread_excess(plan, t, &set, sheet);
             add_criterion(plan, PL_RULE_SPREAD, t, term_column(t, TERM_EXCESS));
         }
     }
@@ -126,12 +128,12 @@ void pli_classify(const struct pl_settings *settings, const struct workload *wor
         await_heaviest_term(plan, sheet, verdicts);
     /* Placed after the preference, a spread rule over the same label would have no ties to break.
      */
-    apply_spread(workload->bounds_preference, true, strict, plan, sheet);
+    apply_spread(workload, true, strict, plan, sheet);
     if (strict) {
         apply_preferences(plan, sheet);
         apply_taints(plan, sheet);
     }
-    apply_spread(workload->bounds_preference, false, strict, plan, sheet);
+    apply_spread(workload, false, strict, plan, sheet);
     for (int32_t t = 0; split && t < plan->term_count; t++) {
         if (spreads(&plan->terms[t], strict)) {
             pli_pool_replicas(plan, t, workload->replicas, workload->replica_count, sheet);
@@ -144,7 +146,7 @@ int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *r
                     const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
                     int32_t *sheet, uint8_t *verdicts)
 {
-    const struct workload workload = {rules, replicas, replica_count, NULL};
+    const struct workload workload = {rules, replicas, replica_count, NULL, 0, 0};
     if (plan != NULL)
         plan->criterion_count = 0;
     if (settings == NULL || !valid_workload(&workload) || !valid_plan(plan) || sheet == NULL ||

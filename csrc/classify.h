@@ -10,11 +10,13 @@ struct workload {
     const int32_t *replicas; /* their slots */
     int32_t replica_count;
     const uint8_t *bounds_preference; /* by term; may be null */
+    int32_t set_size, ordinal;        /* as in struct pl_placement */
 };
 
 static inline bool valid_workload(const struct workload *workload)
 {
     return valid_rules(workload->rules) && workload->replica_count >= 0 &&
+           workload->set_size <= workload->replica_count &&
            (workload->replicas != NULL || workload->replica_count == 0);
 }
 

@@ -4,7 +4,7 @@
 #include "project.h"
 
 struct count {
-    bool measured, warm;
+    bool measured, warm, crash_looping;
     bool in_figure_only; /* the node's figure has it, though the sample does not list it */
     int64_t used;
     int64_t counted;
@@ -20,15 +20,30 @@ static struct pl_size size_on_node(const struct projection *p, const struct pl_p
     const bool lapsed = pli_past_max_hold(p->settings, pod->bound_ms, p->cluster->now_ms);
     if (lapsed && pod->first_start_ms <= 0 && !(pod->flags & PL_POD_HAS_RUN)) {
         const int64_t request = amount(pod->request[r]);
-        return (struct pl_size){request, request, request, request, request, PL_FROM_REQUEST, 0};
+        return (struct pl_size){.stated = request,
+                                .evidence = request,
+                                .estimate = request,
+                                .likely = request,
+                                .peak = request,
+                                .scored = request,
+                                .source = PL_FROM_REQUEST};
     }
-    const bool overdue = pod->flags & PL_POD_WAS_OVERDUE;
-    const struct pl_size size = pli_size(pod, history, r, overdue);
+    const enum leniency leniency = pod->flags & PL_POD_WAS_ON_TRIAL  ? ON_TRIAL
+                                   : pod->flags & PL_POD_WAS_OVERDUE ? OVERDUE
+                                                                     : IN_TIME;
+    const struct pl_size size = pli_size(pod, history, r, leniency);
     if (pod->expected_memory <= 0 || (!lapsed && size.estimate <= allocatable))
         return size;
     struct pl_pod_info undeclared = *pod;
     undeclared.expected_memory = 0;
-    return pli_size(&undeclared, history, r, overdue);
+    return pli_size(&undeclared, history, r, leniency);
+}
+
+/* A pod that keeps being killed at its limit will be back there, whatever a sample caught. */
+static int64_t refills_to(const struct projection *p, const struct pl_pod_info *pod, int32_t r)
+{
+    const bool possible = r == PL_MEMORY && pod->oom_memory <= p->node->node.allocatable[r];
+    return possible ? amount(pod->oom_memory) : 0;
 }
 
 static struct count count_of(const struct projection *p, const struct pl_pod_info *pod,
@@ -43,21 +58,26 @@ static struct count count_of(const struct projection *p, const struct pl_pod_inf
     c.size = size_on_node(p, pod, history, r);
     if (c.warm || c.in_figure_only)
         return c;
-    /* A pod that keeps being killed at its limit will be back there, whatever a sample caught. */
-    const bool will_refill = r == PL_MEMORY && pod->oom_memory <= node->allocatable[r];
-    const int64_t sure =
-        most(most(c.used, c.size.evidence), will_refill ? amount(pod->oom_memory) : 0);
+    c.crash_looping =
+        pli_crash_looping(p->settings, pod, c.measured, history->warm_ms, p->cluster->now_ms);
+    if (c.crash_looping) { /* which can go on for months */
+        c.counted = most(c.used, amount(pod->request[r]));
+        return c;
+    }
+    const int64_t sure = most(most(c.used, c.size.evidence), refills_to(p, pod, r));
     c.counted = most(sure, c.size.estimate);
     c.guessed = c.counted - sure;
     return c;
 }
 
 /* A grown pod's request is no part of its peak, or an idle node would look warm. */
-static int64_t peak_of(const struct pl_pod_info *pod, const struct pl_pod_history *history,
-                       const struct count *c)
+static int64_t peak_of(const struct projection *p, const struct pl_pod_info *pod,
+                       const struct pl_pod_history *history, const struct count *c)
 {
-    const int64_t declared = c->size.source == PL_FROM_ANNOTATION ? c->size.estimate : 0;
-    return most(c->counted, most(declared, pli_known_peak(pod, history)));
+    const bool by_estimate = c->crash_looping || c->size.source == PL_FROM_ANNOTATION;
+    const int64_t expected = most(by_estimate ? c->size.estimate : 0,
+                                  c->crash_looping ? refills_to(p, pod, PL_MEMORY) : 0);
+    return most(c->counted, most(expected, pli_known_peak(pod, history, PL_MEMORY)));
 }
 
 /* A pod is missing from the sample after each start, but its node's figure does not wait for it. */
@@ -77,9 +97,11 @@ static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_histor
         p->may_hide = plus(p->may_hide, most(c->size.estimate, history->most_used));
         p->lacks_old_pod = true;
     } else {
-        const int64_t peak = peak_of(pod, history, c);
+        const int64_t peak = peak_of(p, pod, history, c);
         const int64_t scored = scored_size(&c->size, amount(p->node->node.allocatable[PL_MEMORY]));
-        p->to_peak = plus(p->to_peak, peak - c->counted);
+        p->sums[PL_MEMORY].to_peak = plus(p->sums[PL_MEMORY].to_peak, peak - c->counted);
+        p->to_highest =
+            plus(p->to_highest, most(peak, pli_highest_peak(pod, history)) - c->counted);
         p->to_scored = plus(p->to_scored, (c->warm ? peak : most(peak, scored)) - c->counted);
         if (!c->measured && pod->admitted_ms > 0 && pod->admitted_ms <= p->node_at_ms)
             p->starting = plus(p->starting, c->counted);
@@ -91,6 +113,17 @@ static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_histor
         p->may_hide = plus(p->may_hide, limit > 0 ? limit - c->counted : PL_MAX_AMOUNT);
     }
     p->unsettled = p->unsettled || !c->warm;
+}
+
+static void add_cpu(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                    const struct count *c, struct projection *p)
+{
+    if (c->in_figure_only)
+        return;
+    const int64_t likely = least(most(c->used, c->size.likely), c->counted);
+    p->idle_cpu = plus(p->idle_cpu, c->counted - likely);
+    p->sums[PL_CPU].to_peak =
+        plus(p->sums[PL_CPU].to_peak, pli_known_peak(pod, history, PL_CPU) - likely);
 }
 
 static void add_victim(const struct pl_pod_info *pod, const struct count *c, int32_t r,
@@ -121,8 +154,12 @@ void pli_add_pod(const struct pl_pod_info *pod, const struct pl_pod_history *his
             sums->to_come = plus(sums->to_come, c.counted - in_figure);
             sums->guessed = plus(sums->guessed, c.guessed);
             p->has_tenants = p->has_tenants || !(pod->flags & PL_POD_ON_EVERY_NODE);
+            if (pod->bound_ms <= 0 || pod->bound_ms > p->cluster->sampled_ms - TIMESTAMP_STEP_MS)
+                sums->given = plus(sums->given, c.counted);
             if (r == PL_MEMORY)
                 add_memory(pod, history, &c, p);
+            else
+                add_cpu(pod, history, &c, p);
         }
     }
 }
@@ -143,8 +180,9 @@ int32_t pl_count_pod(const struct pl_settings *settings, const struct pl_cluster
         if (r == PL_MEMORY) {
             figures->measured = c.measured;
             figures->warm = c.warm;
-            figures->peak = peak_of(pod, history, &c);
-            figures->peak_known = c.warm || history->like.peak > 0;
+            figures->crash_looping = c.crash_looping;
+            figures->peak = peak_of(&p, pod, history, &c);
+            figures->highest = most(figures->peak, pli_highest_peak(pod, history));
         }
     }
     return PL_OK;

@@ -12,18 +12,33 @@ static inline bool valid_pending(const struct pl_pending_pod *pod)
     return SIZED(pod) && SIZED(&pod->info) && SIZED(&pod->history);
 }
 
-/* Whether maxHold has passed since a time, if that is set. */
-bool pli_past_max_hold(const struct pl_settings *settings, int64_t since_ms, int64_t now_ms);
+/* How much of what its like have used may still keep a pod out. */
+enum leniency {
+    IN_TIME,
+    OVERDUE, /* no more than their start size */
+    ON_TRIAL /* nothing that may not be true of it */
+};
 
 struct pl_size pli_size(const struct pl_pod_info *pod, const struct pl_pod_history *history,
-                        int32_t resource, bool overdue);
+                        int32_t resource, enum leniency leniency);
 
-/* The most memory that the pod, or its like, is known to have used. */
-int64_t pli_known_peak(const struct pl_pod_info *pod, const struct pl_pod_history *history);
+/* What the pod, its like or its workload is known to reach, or 0. */
+int64_t pli_known_peak(const struct pl_pod_info *pod, const struct pl_pod_history *history,
+                       int32_t resource);
+
+/* The same for memory, by the one replica that has used the most. */
+int64_t pli_highest_peak(const struct pl_pod_info *pod, const struct pl_pod_history *history);
 
 /* Completes a demand that has its two times. */
 void pli_size_pending(const struct pl_settings *settings, const struct pl_pending_pod *pod,
                       struct pl_demand *demand, struct pl_size sizes[PL_MEASURED]);
+
+/*
+ * Then lowers the sizes of an overdue pod for a trial, if it is its turn, and says whether that
+ * changed them. The demand keeps the estimate, by which the safest node for the trial is chosen.
+ */
+bool pli_size_for_trial(const struct pl_pending_pod *pod, const struct pl_demand *demand,
+                        struct pl_size sizes[PL_MEASURED]);
 
 /*
  * A limit is only a guess at a size. One near a node's size would make every node read as full,

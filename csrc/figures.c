@@ -40,6 +40,25 @@ bool pli_warm(const struct pl_settings *settings, const struct pl_pod_info *pod)
            amount(pod->usage.at_ms) - amount(pod->last_start_ms) >= settings->warm_up_ms;
 }
 
+bool pli_past_max_hold(const struct pl_settings *settings, int64_t since_ms, int64_t now_ms)
+{
+    return since_ms > 0 && amount(now_ms) - amount(since_ms) >= settings->max_hold_ms;
+}
+
+bool pli_crash_looping(const struct pl_settings *settings, const struct pl_pod_info *pod,
+                       bool measured, int64_t warm_ms, int64_t now_ms)
+{
+    if (pod->crashed_ms <= 0)
+        return false;
+    const bool recovered = measured ? pli_warm(settings, pod)
+                                    : pod->last_start_ms > 0 &&
+                                          now_ms >= plus(pod->last_start_ms, settings->warm_up_ms);
+    /* A status tells only of the last crash. If a long run came before it, it was the first. */
+    const bool first_crash = pod->crashed_ms >= plus(pod->last_run_ms, settings->warm_up_ms);
+    const int64_t since_ms = most(most(pod->bound_ms, warm_ms), first_crash ? pod->crashed_ms : 0);
+    return !recovered && pli_past_max_hold(settings, since_ms, now_ms);
+}
+
 /*
  * A figure from before the node was created is a namesake's, unless the node's clock is behind.
  * The two differ in that only a living node's figures go on coming.

@@ -19,6 +19,13 @@ bool pli_measured(const struct pl_pod_info *pod, const int64_t node_capacity[PL_
 /* Whether a measured pod had finished growing when it was measured. */
 bool pli_warm(const struct pl_settings *settings, const struct pl_pod_info *pod);
 
+/* Whether maxHold has passed since a time, if that is set. */
+bool pli_past_max_hold(const struct pl_settings *settings, int64_t since_ms, int64_t now_ms);
+
+/* Whether a pod has done nothing but crash for maxHold. warm_ms is when it was last seen warm. */
+bool pli_crash_looping(const struct pl_settings *settings, const struct pl_pod_info *pod,
+                       bool measured, int64_t warm_ms, int64_t now_ms);
+
 bool pli_still_in_figure(const struct pl_pod_info *pod, int64_t node_at_ms);
 
 #endif

@@ -95,6 +95,7 @@ int32_t pl_has_room(const struct pl_settings *settings, const int64_t *table, in
     struct pl_size sizes[PL_MEASURED];
     struct pl_demand demand = {.now_ms = now_ms, .held_since_ms = pod->held_since_ms};
     pli_size_pending(settings, pod, &demand, sizes);
+    (void)pli_size_for_trial(pod, &demand, sizes);
     const struct newcomer newcomer = {&demand, sizes, BY_ESTIMATE};
     for (int32_t slot = 0; slot < slots && slot / 64 < words; slot++) {
         if ((refused[slot / 64] >> slot % 64 & 1) &&

@@ -1,6 +1,6 @@
 /* What a move does to a pod's own rules, read from the classes by which it would be placed. */
+#include "apart.h"
 #include "move.h"
-#include "sheet.h"
 
 /* The criteria that a pod's author asked for. The others only steer between equal nodes. */
 static bool is_promised(int32_t rule)
@@ -56,6 +56,13 @@ static bool worsens_any(const struct classes *classes, int32_t source, int32_t t
     return false;
 }
 
+static int32_t closeness_at(const struct classes *classes, int32_t slot)
+{
+    const int32_t *zones = classes->sheet + column_at(PL_COLUMN_ZONE_LABEL, classes->plan->slots);
+    return closeness(&classes->plan->gathering, slot, zones[slot]);
+}
+
+/* Being apart yields to the pod's own rules and to the line, and so to no emptying. */
 static bool allows(const struct classes *classes, const struct pl_move_rules *rules, int32_t target)
 {
     if (target == rules->source)
@@ -64,6 +71,9 @@ static bool allows(const struct classes *classes, const struct pl_move_rules *ru
         return true;
     if (rules->cause == PL_CAUSE_PREFERENCE || rules->cause == PL_CAUSE_SPREAD)
         return restored(classes, rules->source, target) != PL_CAUSE_UNKNOWN;
+    if (rules->cause == PL_CAUSE_EMPTY_NODE &&
+        closeness_at(classes, target) > closeness_at(classes, rules->source))
+        return false;
     return !worsens_any(classes, rules->source, target);
 }
 
@@ -88,7 +98,11 @@ static bool better_class(const void *context, int32_t a, int32_t b)
 {
     const struct classes *classes = context;
     const int32_t by_rules = compare_promised(classes, classes->slots[a], classes->slots[b]);
-    return by_rules != 0 ? by_rules < 0 : a < b;
+    const int32_t by_apart =
+        closeness_at(classes, classes->slots[a]) - closeness_at(classes, classes->slots[b]);
+    if (by_rules != 0)
+        return by_rules < 0;
+    return by_apart != 0 ? by_apart < 0 : a < b;
 }
 
 int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *sheet, const uint8_t *verdicts,

@@ -1,4 +1,5 @@
 /* Where a pod may go by the figures, and the plan's account of the room that it takes there. */
+#include "apart.h"
 #include "move.h"
 
 /* The ranks of a target, in which lower is better. Fullness breaks ties. */
@@ -57,32 +58,27 @@ static int32_t rank_of(const struct cluster *c, struct pl_move move, int32_t ind
            (c->pass->pack && !for_load ? -fullness : fullness);
 }
 
-/* Returns the one node that has all of the pod's other replicas, or PL_NONE. */
-static int32_t node_of_all_others(const struct cluster *c, struct pl_move move)
+/* For an emptying, where the plan leaves the pod's other replicas. The dry run adds their zones. */
+static struct pl_gathering other_replicas(const struct cluster *c, struct pl_move move)
 {
+    struct pl_gathering others = {0};
     const int32_t workload = c->pods[move.pod].workload;
     if (move.cause != PL_CAUSE_EMPTY_NODE || workload == PL_NONE)
-        return PL_NONE;
-    int32_t only = PL_NONE;
-    for (int32_t i = c->workloads[workload].first_replica; i != PL_NONE;
-         i = c->pods[i].next_replica) {
-        const int32_t at = c->pods[i].target != PL_NONE ? c->pods[i].target : c->pods[i].node;
-        if (i == move.pod || at == only)
-            continue;
-        if (only != PL_NONE)
-            return PL_NONE;
-        only = at;
-    }
-    return only;
+        return others;
+    for (int32_t i = c->workloads[workload].first_replica;
+         i != PL_NONE && others.node != PL_SEVERAL; i = c->pods[i].next_replica)
+        if (i != move.pod)
+            gather(&others, c->pods[i].target != PL_NONE ? c->pods[i].target : c->pods[i].node, 0);
+    return others;
 }
 
 int32_t pli_list_targets(const struct cluster *c, struct pl_move move, int64_t *targets)
 {
-    const int32_t gathering = node_of_all_others(c, move);
+    const struct pl_gathering others = other_replicas(c, move);
     int32_t count = 0;
     for (int32_t i = 0; i < c->pass->node_count; i++) {
         const int32_t rank = rank_of(c, move, i);
-        if (rank != UNFIT && i != gathering)
+        if (rank != UNFIT && closeness(&others, i, 0) == 0)
             targets[count++] = sort_key(rank, i);
     }
     pli_sort_indexes(targets, count, NULL, NULL);
@@ -91,10 +87,12 @@ int32_t pli_list_targets(const struct cluster *c, struct pl_move move, int64_t *
 
 int32_t pli_first_target(const struct cluster *c, struct pl_move move, const int64_t *order)
 {
-    const int32_t gathering = node_of_all_others(c, move);
-    for (int32_t i = 0; i < c->pass->node_count; i++)
-        if (order[i] != gathering && rank_of(c, move, (int32_t)order[i]) != UNFIT)
-            return (int32_t)order[i];
+    const struct pl_gathering others = other_replicas(c, move);
+    for (int32_t i = 0; i < c->pass->node_count; i++) {
+        const int32_t node = (int32_t)order[i];
+        if (closeness(&others, node, 0) == 0 && rank_of(c, move, node) != UNFIT)
+            return node;
+    }
     return PL_NONE;
 }
 

@@ -326,11 +326,13 @@ int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *
 
 /* The sheet has PL_SHEET_COLUMNS of int32_t, then PL_TERM_COLUMNS for each term. */
 enum pl_sheet_column {
-    PL_COLUMN_ZONE,  /* in: any number that tells zones apart */
-    PL_COLUMN_POOL,  /* in, with a split: from pl_pool_of */
-    PL_COLUMN_ORDER, /* in and out: a list of slots */
-    PL_COLUMN_VALUE, /* out: a figure for each entry of that list */
-    PL_SHEET_COLUMNS = 11
+    PL_COLUMN_ZONE,       /* in: any number that tells zones apart, for them to take turns */
+    PL_COLUMN_ZONE_LABEL, /* in: a number from 1 for each zone, and 0 where the label is missing */
+    PL_COLUMN_FREE_GPUS,  /* in, with PL_PACKS_GPUS: in hundredths of a percent of the node's */
+    PL_COLUMN_POOL,       /* in, with a split: from pl_pool_of */
+    PL_COLUMN_ORDER,      /* in and out: a list of slots */
+    PL_COLUMN_VALUE,      /* out: a figure for each entry of that list */
+    PL_SHEET_COLUMNS = 14
 };
 
 enum pl_term_column {
@@ -363,7 +365,19 @@ enum pl_rule {
     PL_RULE_TAINTS,
     PL_RULE_SPREAD,
     PL_RULE_POOL_SPREAD,
-    PL_RULE_WARMTH /* only pl_schedule applies it */
+    /* Only pl_schedule applies the rest. */
+    PL_RULE_APART,
+    PL_RULE_GPUS,
+    PL_RULE_WARMTH
+};
+
+enum { PL_SEVERAL = -1 };
+
+/* Where a workload's other replicas run, as far as that matters to keeping it apart. */
+struct pl_gathering {
+    int32_t any;  /* there is one */
+    int32_t node; /* that has them all, or PL_SEVERAL */
+    int32_t zone; /* the same, or 0 if none of their nodes has a zone */
 };
 
 /* A column of the sheet in which lower is better. Nodes equal in every criterion are a class. */
@@ -374,16 +388,17 @@ struct pl_criterion {
 };
 
 struct pl_plan {
-    struct pl_demand demand; /* in */
-    int64_t created_ms;      /* in: the pod's */
-    int64_t wait_until_ms;   /* 0 unless it still holds out for its first choice */
-    int32_t slots;           /* in */
-    int32_t term_count;      /* in */
-    int32_t awaited_weight;  /* of the node affinity terms that it waits for, if no pool */
-    int32_t criterion_count; /* 0: no rule touches the pod */
-    struct pl_choice choice; /* in, with a split */
+    struct pl_demand demand;       /* in */
+    int64_t created_ms;            /* in: the pod's */
+    int64_t wait_until_ms;         /* 0 unless it still holds out for its first choice */
+    int32_t slots;                 /* in */
+    int32_t term_count;            /* in */
+    int32_t awaited_weight;        /* of the node affinity terms that it waits for, if no pool */
+    int32_t criterion_count;       /* 0: no rule touches the pod */
+    struct pl_gathering gathering; /* in: from pl_gather */
+    struct pl_choice choice;       /* in, with a split */
     struct pl_term terms[PL_MAX_TERMS];                 /* in */
-    struct pl_criterion criteria[3 + 2 * PL_MAX_TERMS]; /* in order of precedence */
+    struct pl_criterion criteria[6 + 2 * PL_MAX_TERMS]; /* in order of precedence */
 };
 
 /*

@@ -310,9 +310,11 @@ struct pl_move_rules {
 };
 
 /*
- * Lists the slots to which the rules let a pod move, best class first and otherwise as given, and
- * returns how many. A move that restores a rule may worsen only the rules below it. A move off a
- * hot or spare node may worsen none. For the split, the caller gives only pools that are owed.
+ * Lists the slots to which the rules let a pod move, and returns how many: the best class first,
+ * then those that keep its workload apart, and otherwise as given. A move that restores a rule may
+ * worsen only the rules below it. A move off a hot or spare node may worsen none, and one off a
+ * spare node must keep the workload apart. For the split, the caller gives only pools that are
+ * owed.
  */
 int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *sheet, const uint8_t *verdicts,
                          struct pl_move_rules *rules, const int32_t *slots, int32_t count,

@@ -53,7 +53,8 @@ enum pl_placement_flag {
     PL_CANNOT_NARROW = 2,     /* the caller cannot use a shortlist: refuse the nodes outside it */
     PL_ONE_NODE = 4,          /* find the best node now, whatever the pod's rules, and never wait */
     PL_SCORES_KNOWN = 8,      /* the pod's rules, ballot and zones have all that any score weighs */
-    PL_ALWAYS_VOTE = 16       /* fill the shortlist even if the other scores must tie on it */
+    PL_ALWAYS_VOTE = 16,      /* fill the shortlist even if the other scores must tie on it */
+    PL_PACKS_GPUS = 32 /* the strategy is Pack, and the pod asks for GPUs that are not scored */
 };
 
 /* A pod that needs a node. */
@@ -67,7 +68,7 @@ struct pl_pending_pod {
 
 /* Where pl_schedule had got to. Zero it before the first call, and then leave it alone. */
 struct pl_progress {
-    int32_t stage, overdue, gave_up_wait, surveyed, narrows, warmth_unsettled;
+    int32_t stage, overdue, trial_tried, gave_up_wait, surveyed, narrows, warmth_unsettled;
     int32_t barred, limit, extent, trimmed, listed, next, asked;
     struct pl_survey survey;
 };
@@ -79,8 +80,10 @@ struct pl_placement {
     int32_t nominated;         /* in: the slot that preemption has made room on, or -1 */
     struct pl_pending_pod pod; /* in */
     uint8_t bounds_preference[PL_MAX_TERMS]; /* in: a spread rule over a label that it prefers by */
-    int32_t pinned;                          /* in: it is bound to named nodes */
-    int32_t rejected;                        /* in: the filters take it nowhere */
+    /* In, for a StatefulSet's pod: the first set_size replicas are listed by ordinal, from 0. */
+    int32_t set_size, ordinal;
+    int32_t pinned;   /* in: it is bound to named nodes */
+    int32_t rejected; /* in: the filters take it nowhere */
 
     int32_t batch_from, batch_count; /* the entries of PL_COLUMN_ORDER that a request is about */
 
@@ -88,16 +91,28 @@ struct pl_placement {
     int32_t refusing;       /* the verdicts for which a node is refused */
     int32_t refuses_any;    /* some node has one */
     int32_t spares_victims; /* it needs nobody's room, so it may not preempt */
+    int32_t on_trial;       /* it is let in at less than its estimate: call pl_begin_trial */
     int32_t best;           /* a feasible node of the best class, or -1 if none was looked for */
     int32_t shortlist_count;
     int32_t shortlist[PL_MAX_SHORTLIST];
     struct pl_progress progress;
 };
 
+/* Says whether Plimsoll orders a pod's soft rules, and does not leave them to the stock scores. */
+int32_t pl_is_strict(const struct pl_settings *settings, const struct pl_rules *rules);
+
+/*
+ * Tells a plan of replicas that the pod should stay apart from, once the sheet has its zones. Call
+ * it any number of times before pl_schedule. A negative slot is passed over.
+ */
+int32_t pl_gather(struct pl_plan *plan, const int32_t *sheet, const int32_t *replicas,
+                  int32_t replica_count);
+
 /*
  * Takes a placement one step on, and returns an enum pl_request. replicas lists the slot of each
- * replica of the workload. verdicts and outcomes have an entry for each slot. The table may change
- * between two calls, but not its size. With a ballot, its votes help to choose the shortlist.
+ * replica of the workload, or a negative number in its place. verdicts and outcomes have an entry
+ * for each slot. The table may change between two calls, but not its size. With a ballot, its votes
+ * help to choose the shortlist.
  */
 int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *rules,
                     const int64_t *table, const int32_t *replicas, int32_t replica_count,

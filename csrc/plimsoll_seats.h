@@ -53,10 +53,11 @@ enum pl_seating_column {
     PL_SEATING_SEAT,       /* in: its seat, or 0; out: the seat that it should have */
     PL_SEATING_POOL,       /* in: from pl_pool_of */
     PL_SEATING_NODE,       /* in: a number below count that tells nodes apart */
+    PL_SEATING_ZONE,       /* in: a number from 1 that tells zones apart, or 0 for none */
     PL_SEATING_OTHER_PODS, /* in, with pack: its node's pods of other workloads, less daemons */
     PL_SEATING_DOMAINS,    /* in, for each key: a number below count that tells domains apart */
     PL_SEATING_WORK = PL_SEATING_DOMAINS + PL_MAX_SEAT_KEYS,
-    PL_SEATING_COLUMNS = PL_SEATING_WORK + 16
+    PL_SEATING_COLUMNS = PL_SEATING_WORK + 17
 };
 
 struct pl_seating {
@@ -68,8 +69,8 @@ struct pl_seating {
 
 /*
  * Renumbers a workload's seats, so that removing the highest keeps its split at every size, and
- * within that its spread. It changes few of them, and returns how many. scratch holds count
- * entries. More than PL_LAST_SEAT replicas are PL_TOO_LARGE.
+ * within that its spread, and then keeps it apart. It changes few of them, and returns how many.
+ * scratch holds count entries. More than PL_LAST_SEAT replicas are PL_TOO_LARGE.
  *
  * With one key, two pools and as many replicas in each domain, the domains are within one of each
  * other at every size. In other cases the search is a heuristic.

@@ -3,7 +3,6 @@
 
 #include "amount.h"
 #include "figures.h"
-#include "median.h"
 #include "percent.h"
 #include "warmth.h"
 
@@ -13,9 +12,6 @@ enum {
     MOST_EVICTION_THRESHOLD_BP = 1000, /* of capacity: the largest that is in common use */
     NEW_NODE_MS = 15 * 60 * 1000       /* a node that has no figure by then may never have one */
 };
-
-/* More than any estimate, so nothing is refused. */
-#define BOUNDLESS (2 * PL_MAX_AMOUNT)
 
 struct projection pli_begin_projection(const struct pl_settings *settings,
                                        const struct pl_cluster *cluster,
@@ -174,19 +170,48 @@ static void write_line(const struct projection *p, const struct pl_figures *figu
     row[TABLE_GUESSED + r] = p->sums[r].guessed;
 }
 
+/* Other nodes have figures, and this one has none. */
+static bool is_unmeasured(const struct projection *p)
+{
+    return p->node_at_ms == 0 && p->cluster->measured_nodes > 0;
+}
+
+/*
+ * The loads that steer a pod. A node with no figure would look idle and draw every pod, so it
+ * counts as no cooler than the median node was, with what it has been given since.
+ */
+static struct loads loads_of(const struct projection *p, const struct pl_figures *figures)
+{
+    struct loads loads = {.known = figures->fresh_until_ms > 0 || is_unmeasured(p),
+                          .unmeasured = is_unmeasured(p)};
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        const struct sums *sums = &p->sums[r];
+        const int32_t median_bp = (int32_t)least(amount(p->cluster->median_bp[r]), WHOLE_BP);
+        const int64_t floor =
+            loads.unmeasured
+                ? plus(share_of(amount(p->node->node.allocatable[r]), median_bp), sums->given)
+                : 0;
+        const int64_t soon = amount(figures->projected[r] - (r == PL_CPU ? p->idle_cpu : 0));
+        loads.soon[r] = most(soon, floor);
+        loads.now[r] = loads.unmeasured ? loads.soon[r] : least(figures->used[r], soon);
+        loads.peak[r] = most(plus(soon, sums->to_peak), floor);
+        loads.scored[r] = most(loads.peak[r], r == PL_MEMORY ? plus(soon, p->to_scored) : 0);
+    }
+    return loads;
+}
+
 /* By usage, a node is scored at the larger of its peak and its requests: an idle pod may wake. */
-static void write_scored(const struct projection *p, const struct pl_figures *figures,
+static void write_scored(const struct projection *p, const struct loads *loads,
                          int64_t row[TABLE_END])
 {
     const struct pl_node *node = &p->node->node;
-    const bool has_figures = figures->fresh_until_ms > 0;
     for (int32_t i = 0; i < clamp32(p->settings->scored_count, 0, PL_MAX_SCORED); i++) {
         const int32_t r = p->settings->scored[i].resource;
         int64_t load = amount(node->scored_requested[i]);
-        if (by_usage(p->settings, r) && has_figures)
-            load = most(load, plus(figures->projected[r], r == PL_MEMORY ? p->to_scored : 0));
+        if (by_usage(p->settings, r) && loads->known)
+            load = most(load, loads->scored[r]);
         const struct fill fill = fill_of(load, amount(node->scored_allocatable[i]),
-                                         by_usage(p->settings, r) && !has_figures);
+                                         by_usage(p->settings, r) && !loads->known);
         row[BOARD_LOAD + i] = fill.load;
         row[BOARD_RECIPROCAL + i] = fill.reciprocal;
     }
@@ -213,17 +238,23 @@ void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
         figures->ceiling_bp[r] = ceiling_of(p, r);
         write_line(p, figures, r, row);
     }
-    write_scored(p, figures, row);
+    const struct loads loads = loads_of(p, figures);
+    write_scored(p, &loads, row);
+    pli_write_warmth(p->settings, p->node, figures, &loads, row);
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        out->peak[r] =
+            loads.unmeasured ? plus(figures->projected[r], p->sums[r].to_peak) : loads.peak[r];
+        row[TABLE_PEAK_BP + r] =
+            basis_points(loads.peak[r], most(amount(node->allocatable[r]), 1), WHOLE_BP);
+    }
 
     const int64_t projected = figures->projected[PL_MEMORY];
-    out->peak = plus(projected, p->to_peak);
+    out->highest = plus(projected, p->to_highest);
     out->fresh = pli_fresh(p->settings, p->node_at_ms, p->cluster->now_ms);
     out->empty =
         !p->has_tenants && projected < share_of(amount(node->allocatable[PL_MEMORY]), EMPTY_BP);
     out->baseline = next_baseline(p);
-    out->hides_memory = p->may_hide > 0;
-    row[TABLE_PEAK_TO_LINE] = row[BOARD_TO_LINE + PL_MEMORY] - p->to_peak;
-    row[TABLE_WARMTH] = pli_warmth(p->settings, p->node, row);
+    out->follows_cluster = p->may_hide > 0 || p->node_at_ms == 0;
     row[TABLE_EMPTY] = out->empty;
     row[TABLE_CREATED_MS] = node->created_ms;
     row[TABLE_SYSTEM_MEMORY] = outside_pods(p);
@@ -250,31 +281,4 @@ int32_t pl_project_node(const struct pl_settings *settings, const struct pl_clus
     }
     write_row(row, TABLE_END, table, at);
     return PL_OK;
-}
-
-/* Once known it is kept, for when every node has a pod that may hide memory. */
-int32_t pl_learn_system_memory(const int64_t *table, int32_t slots, int64_t *scratch,
-                               struct pl_cluster *cluster)
-{
-    if (table == NULL || !valid_slots(slots) || scratch == NULL || !SIZED(cluster))
-        return PL_BAD_CALL;
-    const int64_t *memory = board_column(table, slots, TABLE_SYSTEM_MEMORY);
-    const int64_t *kind = board_column(table, slots, TABLE_SYSTEM_KIND);
-    const struct pl_cluster before = *cluster;
-    int32_t exact = 0;
-    int64_t smallest = PL_MAX_AMOUNT;
-    for (int32_t i = 0; i < slots; i++) {
-        if (kind[i] == SYSTEM_EXACT)
-            scratch[exact++] = amount(memory[i]);
-        if (kind[i] != SYSTEM_UNMEASURED)
-            smallest = least(smallest, memory[i]);
-    }
-    if (exact > 0) {
-        cluster->system_memory = pli_lower_median(scratch, exact);
-        cluster->system_known = 1;
-    } else if (!cluster->system_known) {
-        cluster->system_memory = smallest;
-    }
-    return cluster->system_memory != before.system_memory ||
-           cluster->system_known != before.system_known;
 }

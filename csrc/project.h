@@ -12,6 +12,8 @@ struct sums {
     int64_t departed;          /* what the node's figure has of pods that have left */
     int64_t guessed;           /* the part of counted that is estimate, beyond the evidence */
     int64_t unused_by_victims; /* of their requests */
+    int64_t to_peak;           /* what the pods' peaks add to their counts */
+    int64_t given;             /* the counts of the pods that came after the latest figures */
 };
 
 struct projection {
@@ -20,10 +22,11 @@ struct projection {
     const struct pl_node_info *node;
     int64_t node_at_ms; /* 0 without a figure */
     struct sums sums[PL_MEASURED];
+    int64_t idle_cpu; /* what young pods count for, and are known not to use */
     /* The rest is of memory. */
-    int64_t to_peak, to_scored; /* what the pods' peaks add to their counts */
-    int64_t may_hide;           /* the most that the pods may hold outside their own figures */
-    int64_t starting;           /* the counts of pods that run, and are not in the sample yet */
+    int64_t to_scored, to_highest; /* as to_peak, with limits and with the highest peaks */
+    int64_t may_hide;              /* the most that the pods may hold outside their own figures */
+    int64_t starting;              /* the counts of pods that run, and are not in the sample yet */
     int64_t unlisted;   /* the counts of new containers that the node's figure may have already */
     bool lacks_old_pod; /* the sample does not list a pod that is in the node's figure */
     bool has_tenants, has_victims, unsettled;

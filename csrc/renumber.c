@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "amount.h"
+#include "apart.h"
 #include "pools.h"
 
 enum {
@@ -38,10 +39,11 @@ struct work {
     int32_t *open;                            /* cells that have replicas left, by group */
     int32_t *first, *cells, *open_count, *at; /* by group: its run of cells, and a cursor */
     int32_t *kept, *to_come;                  /* by domain */
+    int32_t *rule_group; /* by place: its group once the pod's own rules have had their turns */
     int32_t cell_count;
 };
 
-enum { WORK_ARRAYS = 16 };
+enum { WORK_ARRAYS = 17 };
 _Static_assert(PL_SEATING_WORK + WORK_ARRAYS == PL_SEATING_COLUMNS, "the table holds the work");
 
 static int32_t *column(int32_t *table, int32_t count, int32_t index)
@@ -362,6 +364,67 @@ static void free_whole_nodes(struct work *work, const int32_t *nodes, const int3
         adopt(work, work->trial);
 }
 
+/* ---- Apart ---- */
+
+struct whereabouts {
+    const int32_t *node, *zone; /* by replica */
+};
+
+static int32_t closeness_of(const struct pl_gathering *others, struct whereabouts of,
+                            int32_t replica)
+{
+    return closeness(others, of.node[replica], of.zone[replica]);
+}
+
+/* Gives a place to the replica of its group that is furthest from the others, from a place on. */
+static void seat_furthest(struct work *work, struct whereabouts of,
+                          const struct pl_gathering *others, int32_t place, int32_t from)
+{
+    int32_t best = place;
+    for (int32_t rival = from; rival < work->count; rival++)
+        if (work->rule_group[rival] == work->rule_group[place] &&
+            closeness_of(others, of, work->replica[rival]) <
+                closeness_of(others, of, work->replica[best]))
+            best = rival;
+    const int32_t replica = work->replica[best];
+    work->replica[best] = work->replica[place];
+    work->replica[place] = replica;
+}
+
+static void gather_place(const struct work *work, struct whereabouts of, int32_t place,
+                         struct pl_gathering *replicas)
+{
+    gather(replicas, of.node[work->replica[place]], of.zone[work->replica[place]]);
+}
+
+/*
+ * Once the first few replicas are apart, so is every larger number. The second is chosen to suit
+ * the first, and the first to suit the second. If their groups cannot do it, a later one may.
+ */
+static void keep_apart(struct work *work, struct whereabouts of)
+{
+    if (work->count < 2)
+        return;
+    struct pl_gathering first = {0};
+    struct pl_gathering kept = {0};
+    gather_place(work, of, 0, &first);
+    seat_furthest(work, of, &first, 1, 2);
+    gather_place(work, of, 1, &kept);
+    seat_furthest(work, of, &kept, 0, 2);
+    gather_place(work, of, 0, &kept);
+
+    int32_t *tried = work->kept; /* by group: its first place got the best that it has */
+    zero(work, tried);
+    for (int32_t place = 2, groups = 0;
+         place < work->count && groups < PL_POOL_ENTRIES && worst_closeness(&kept) > 0; place++) {
+        if (tried[work->rule_group[place]]++ == 0) {
+            seat_furthest(work, of, &kept, place, place + 1);
+            groups++;
+        }
+        gather_place(work, of, place, &kept);
+    }
+}
+
 /* ---- The call ---- */
 
 static bool all_below(const int32_t *values, int32_t count, int32_t bound)
@@ -403,8 +466,9 @@ static struct work work_in(int32_t *table, int32_t count)
 {
     struct work w = {.count = count, .old_seat = column(table, count, PL_SEATING_SEAT)};
     int32_t **const arrays[WORK_ARRAYS] = {
-        &w.replica, &w.seat, &w.group, &w.cell,  &w.trial,      &w.best, &w.domain, &w.size,
-        &w.left,    &w.open, &w.first, &w.cells, &w.open_count, &w.at,   &w.kept,   &w.to_come};
+        &w.replica,    &w.seat, &w.group, &w.cell,    &w.trial,     &w.best,
+        &w.domain,     &w.size, &w.left,  &w.open,    &w.first,     &w.cells,
+        &w.open_count, &w.at,   &w.kept,  &w.to_come, &w.rule_group};
     for (int32_t i = 0; i < WORK_ARRAYS; i++)
         *arrays[i] = column(table, count, PL_SEATING_WORK + i);
     return w;
@@ -439,9 +503,11 @@ int32_t pl_renumber(const struct pl_rules *rules, const struct pl_seating *seati
         for (int32_t key = 0; key < seating->key_count; key++)
             keep_spread(&work, column(table, count, columns[key]));
     }
+    memcpy(work.rule_group, work.group, (size_t)count * sizeof *work.group);
+    const int32_t *nodes = column(table, count, PL_SEATING_NODE);
     if (seating->pack)
-        free_whole_nodes(&work, column(table, count, PL_SEATING_NODE),
-                         column(table, count, PL_SEATING_OTHER_PODS));
+        free_whole_nodes(&work, nodes, column(table, count, PL_SEATING_OTHER_PODS));
+    keep_apart(&work, (struct whereabouts){nodes, column(table, count, PL_SEATING_ZONE)});
 
     int32_t *seats = column(table, count, PL_SEATING_SEAT);
     int32_t changed = 0;

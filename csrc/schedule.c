@@ -1,16 +1,19 @@
 /*
  * The algorithm that places a pod.
  *
- * 1. Weigh every node: the line, then the pod's rules, then warmth. A pod that none of these
- *    touches is left to the scheduler, unless a shortlist can stand in for its sample of nodes.
+ * 1. Weigh every node: the line, the pod's rules, keeping its workload apart, GPUs under Pack, and
+ *    warmth. A pod that none of these touches is left to the scheduler, unless a shortlist can
+ *    stand in for its sample of nodes.
  * 2. If some node is warm, find the coolest feasible one, which says who takes part in the vote.
  * 3. Cut the shortlist from the best class that has a feasible node.
  * 4. With none: give up a wait that can do no good, and start again.
- * 5. Still with none: if the pod is overdue, start again under the last line.
+ * 5. Still with none: if the pod is overdue, start again under the last line, and then on trial.
  * 6. Still with none: the pod may preempt, unless it would fit somewhere but for an estimate or
  *    its own wait.
  */
+#include "apart.h"
 #include "estimate.h"
+#include "figures.h"
 #include "headroom.h"
 #include "search.h"
 #include "warmth.h"
@@ -35,6 +38,8 @@ static void size_pod(const struct attempt *a)
     struct pl_size *memory = &placement->sizes[PL_MEMORY];
     a->plan->demand.held_since_ms = placement->progress.overdue ? placement->pod.held_since_ms : 0;
     pli_size_pending(a->settings, &placement->pod, &a->plan->demand, placement->sizes);
+    placement->on_trial = placement->on_trial &&
+                          pli_size_for_trial(&placement->pod, &a->plan->demand, placement->sizes);
     int64_t largest_node = 0;
     for (int32_t i = 0; memory->scored > memory->peak && i < a->table.slots; i++) {
         largest_node = most(largest_node, cell(&a->table, BOARD_ALLOCATABLE + PL_MEMORY, i));
@@ -68,6 +73,15 @@ static bool replaces_sample(const struct attempt *a)
     return nodes > ALWAYS_ALL_SCORED;
 }
 
+/* A whole node's GPUs are what the largest pods need, and what an autoscaler can give back. */
+static void order_by_gpus(const struct attempt *a)
+{
+    int32_t *free_gpus = sheet_column(a->plan, a->sheet, PL_COLUMN_FREE_GPUS);
+    for (int32_t i = 0; i < a->plan->slots; i++)
+        free_gpus[i] = pli_emptied(&a->table, i) ? INT32_MAX : free_gpus[i];
+    add_criterion(a->plan, PL_RULE_GPUS, 0, PL_COLUMN_FREE_GPUS);
+}
+
 static void weigh(const struct attempt *a, enum basis basis)
 {
     struct pl_placement *placement = a->placement;
@@ -84,6 +98,13 @@ static void weigh(const struct attempt *a, enum basis basis)
             pli_line_verdict(a->settings, &a->table, placement->nominated, &pod);
     }
     pli_classify(a->settings, &a->workload, plan, a->sheet, a->verdicts);
+    /* As a criterion, either would outrank the rules of a pod that leaves those to the scores. */
+    const bool strict = is_strict(a->settings, a->workload.rules);
+    if (strict)
+        pli_order_by_apart(a->settings, &a->table, placement->sizes[PL_MEMORY].unknown, plan,
+                           a->sheet);
+    if (strict && (placement->flags & PL_PACKS_GPUS))
+        order_by_gpus(a);
     placement->refusing = PL_CURABLE | PL_AT_SPLIT_MAX | PL_NOT_FIRST_CHOICE;
     if (progress->gave_up_wait) {
         plan->wait_until_ms = 0;
@@ -93,8 +114,7 @@ static void weigh(const struct attempt *a, enum basis basis)
                         plan->demand.overdue || replaces_sample(a);
     progress->warmth_unsettled =
         basis == BY_ESTIMATE && !plan->demand.overdue &&
-        pli_order_by_warmth(a->settings, &a->table, &placement->sizes[PL_MEMORY],
-                            is_strict(a->settings, a->workload.rules), plan, a->sheet);
+        pli_order_by_warmth(a->settings, &a->table, placement->sizes, strict, plan, a->sheet);
 }
 
 /* Carries the outcomes over to new verdicts. Those of the line were for another size or line. */
@@ -168,7 +188,7 @@ static int32_t begin(const struct attempt *a)
     struct pl_placement *placement = a->placement;
     const struct pl_progress *progress = &placement->progress;
     placement->best = -1;
-    placement->shortlist_count = placement->spares_victims = 0;
+    placement->shortlist_count = placement->spares_victims = placement->on_trial = 0;
     weigh(a, BY_ESTIMATE);
     if (!progress->narrows && !progress->warmth_unsettled && !any_verdict(a, PL_CURABLE) &&
         !(placement->flags & PL_ONE_NODE))
@@ -237,6 +257,13 @@ static int32_t no_node_found(const struct attempt *a)
         weigh(a, BY_ESTIMATE);
         return start_search(a);
     }
+    if (progress->overdue && !progress->trial_tried) {
+        progress->trial_tried = a->placement->on_trial = true;
+        weigh(a, BY_ESTIMATE);
+        if (a->placement->on_trial)
+            return start_search(a);
+    }
+    a->placement->on_trial = false;
     progress->stage = WITHOUT_VICTIMS;
     weigh(a, BY_EVIDENCE);
     apply_outcomes(a);
@@ -313,7 +340,8 @@ int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *r
         return PL_BAD_CALL;
     const struct attempt attempt = {
         .settings = settings,
-        .workload = {rules, replicas, replica_count, placement->bounds_preference},
+        .workload = {rules, replicas, replica_count, placement->bounds_preference,
+                     placement->set_size, placement->ordinal},
         .table = {table, plan->slots, TABLE_END},
         .placement = placement,
         .plan = plan,
@@ -329,6 +357,11 @@ int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *r
     while (request == GO_ON)
         request = step(&attempt);
     return request;
+}
+
+int32_t pl_is_strict(const struct pl_settings *settings, const struct pl_rules *rules)
+{
+    return settings != NULL && rules != NULL ? is_strict(settings, rules) : PL_BAD_CALL;
 }
 
 int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,

@@ -7,6 +7,7 @@
 enum sheet_column {
     SHEET_SPLIT = PL_COLUMN_VALUE + 1,
     SHEET_PREFERENCES,
+    SHEET_APART,
     SHEET_WARMTH,
     SHEET_SCRATCH, /* four columns in a row */
     SHEET_END = SHEET_SCRATCH + 4

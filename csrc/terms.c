@@ -71,20 +71,101 @@ void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *sheet
         penalty[i] += domains.figure[domain_at(&domains, i)];
 }
 
+static int32_t count_seen(const struct domains *domains)
+{
+    int32_t seen = 0;
+    for (int32_t d = 1; d < domains->count; d++) /* vectorised */
+        seen += domains->figure[d] != UNSEEN;
+    return seen;
+}
+
 /* With too few domains the missing ones count as empty, as upstream has it. */
 static int32_t fewest_pods(const struct domains *domains, int32_t min_domains)
 {
     int32_t fewest = MAX_PODS_COUNTED;
-    int32_t seen = 0;
-    for (int32_t d = 1; d < domains->count; d++) { /* vectorised */
-        const int32_t pods = domains->figure[d];
-        seen += pods != UNSEEN;
-        fewest = pods < fewest ? pods : fewest;
-    }
-    return seen < most(min_domains, 1) ? 0 : fewest;
+    for (int32_t d = 1; d < domains->count; d++) /* vectorised */
+        fewest = domains->figure[d] < fewest ? domains->figure[d] : fewest;
+    return count_seen(domains) < most(min_domains, 1) ? 0 : fewest;
 }
 
-void pli_spread_excess(const struct pl_plan *plan, int32_t term, int32_t *sheet)
+/* The most pods that a domain may have before it takes this one. */
+static int32_t allowed_by(const struct pl_term *rule, int32_t fewest)
+{
+    return fewest + clamp32(rule->max_skew, 1, MAX_PODS_COUNTED) - (rule->matches_self != 0);
+}
+
+static int32_t excess_of(int32_t pods, int32_t allowed)
+{
+    return pods > allowed && pods != UNSEEN ? pods - allowed : 0;
+}
+
+/* The fewest pods in any domain, once so many more have gone to the emptiest ones. */
+static int32_t fewest_after(const struct domains *domains, int32_t fewest, int32_t more)
+{
+    int32_t low = fewest;
+    int32_t high = (int32_t)least((int64_t)fewest + more, MAX_PODS_COUNTED);
+    while (low < high) {
+        const int32_t level = (low + high + 1) / 2;
+        int64_t needed = 0;
+        for (int32_t d = 1; d < domains->count; d++)
+            needed += most(level - domains->figure[d], 0);
+        low = needed <= more ? level : low;
+        high = needed <= more ? high : level - 1;
+    }
+    return low;
+}
+
+/*
+ * Ordinals go in rounds of one for each domain. This counts the pods of the new pod's round, and of
+ * the earlier ones that are complete. A round with pods still to come will even itself out.
+ */
+static void count_rounds(const struct ordinals *set, int32_t slots, int32_t round,
+                         const struct domains *domains)
+{
+    for (int64_t from = 0; from <= set->own; from += round) {
+        const int64_t to = least(from + round, set->count);
+        bool complete = true;
+        for (int64_t i = from; i < to; i++)
+            complete = complete && set->slots[i] >= 0;
+        for (int64_t i = from; (complete || to > set->own) && i < to; i++) {
+            const int32_t slot = set->slots[i];
+            int32_t *pods =
+                &domains->figure[slot >= 0 && slot < slots ? domain_at(domains, slot) : 0];
+            add_pods(pods, 1);
+        }
+    }
+}
+
+/*
+ * A StatefulSet sheds its highest ordinals, so the pods up to each ordinal should be even, in
+ * whatever order they come. A domain gets three excesses, of which a later one only breaks ties:
+ * once all the set's pods have come, among the pods up to this one's round, and now.
+ */
+static void excess_by_ordinal(const struct pl_term *rule, const struct ordinals *set, int32_t slots,
+                              const struct domains *all)
+{
+    enum { BITS = 10, MOST = (1 << BITS) - 1 };
+    const struct domains early = {all->of_slot, all->figure + column_at(2, slots), all->count};
+    fill(&early, 0);
+    count_rounds(set, slots, count_seen(all), &early);
+    for (int32_t d = 0; d < all->count; d++)
+        early.figure[d] = all->figure[d] == UNSEEN ? UNSEEN : early.figure[d];
+    int32_t to_come = 0;
+    for (int32_t i = 0; i < set->count; i++)
+        to_come += set->slots[i] < 0 && i != set->own;
+
+    const int32_t fewest = fewest_pods(all, 0);
+    const int32_t in_the_end = allowed_by(rule, fewest_after(all, fewest, to_come));
+    const int32_t in_rounds = allowed_by(rule, fewest_pods(&early, 0));
+    const int32_t now = allowed_by(rule, fewest);
+    for (int32_t d = 1; d < all->count; d++)
+        all->figure[d] = clamp32(excess_of(all->figure[d], in_the_end), 0, MOST) << 2 * BITS |
+                         clamp32(excess_of(early.figure[d], in_rounds), 0, MOST) << BITS |
+                         clamp32(excess_of(all->figure[d], now), 0, MOST);
+}
+
+void pli_spread_excess(const struct pl_plan *plan, int32_t term, const struct ordinals *set,
+                       int32_t *sheet)
 {
     const int32_t slots = plan->slots;
     const struct pl_term *rule = &plan->terms[term];
@@ -102,12 +183,13 @@ void pli_spread_excess(const struct pl_plan *plan, int32_t term, int32_t *sheet)
         if (RARELY(count[i] > 0) && eligible[i])
             add_pods(&domains.figure[domain_at(&domains, i)], count[i]);
 
-    const int32_t allowed = fewest_pods(&domains, rule->min_domains) +
-                            clamp32(rule->max_skew, 1, MAX_PODS_COUNTED) -
-                            (rule->matches_self != 0);
-    for (int32_t d = 1; d < domains.count; d++) { /* vectorised */
-        const int32_t pods = domains.figure[d];
-        domains.figure[d] = pods > allowed && pods != UNSEEN ? pods - allowed : 0;
+    if (set->own >= 0 && set->own < set->count && rule->matches_self &&
+        count_seen(&domains) >= most(rule->min_domains, 1)) {
+        excess_by_ordinal(rule, set, slots, &domains);
+    } else {
+        const int32_t allowed = allowed_by(rule, fewest_pods(&domains, rule->min_domains));
+        for (int32_t d = 1; d < domains.count; d++) /* vectorised */
+            domains.figure[d] = excess_of(domains.figure[d], allowed);
     }
     domains.figure[0] = INT32_MAX; /* a node outside every domain comes last */
     UNROLLED

@@ -7,8 +7,16 @@
 /* Adds a node, pod or anti-affinity term to SHEET_PREFERENCES. */
 void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *sheet);
 
+/* The pods of a StatefulSet. For any other workload the count is 0. */
+struct ordinals {
+    const int32_t *slots; /* by ordinal; negative for a pod that has no node yet */
+    int32_t count;
+    int32_t own;
+};
+
 /* Writes a spread rule's TERM_EXCESS: by how much the pod would take each domain past maxSkew. */
-void pli_spread_excess(const struct pl_plan *plan, int32_t term, int32_t *sheet);
+void pli_spread_excess(const struct pl_plan *plan, int32_t term, const struct ordinals *set,
+                       int32_t *sheet);
 
 /* Writes a spread rule's TERM_POOL_REPLICAS: those that share each node's domain and pool. */
 void pli_pool_replicas(const struct pl_plan *plan, int32_t term, const int32_t *replicas,

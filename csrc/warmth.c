@@ -1,35 +1,87 @@
 /*
  * The default spread of a Deployment outvotes any score, and would send half of its pods to a node
- * just under its line. So under Spread the vote is among the nodes whose peak is at least 15 points
- * under their line, or within 5 points of the coolest feasible node.
+ * just under its line. So each node has a warmth, and the vote is among those that are at most 5
+ * points warmer than the coolest feasible one.
  *
- * Warmth is how far a node is past 20 points under its line. Then the two tests are one: a node
- * takes part if it is at most 5 points warmer than the coolest.
+ * Under Spread, warmth is how far a node's peak is past 20 points under its line. A node that is 15
+ * points under it therefore always has a part. Pack wants full nodes, so there only a peak that
+ * would pass the line is warm. Under either, CPU that would pass 85% adds to the warmth.
  */
 #include "warmth.h"
 
 #include "amount.h"
 
-enum { COOL_BP = 1500, NEAR_BP = 500, MAX_WARMTH = 100 * WHOLE_BP };
+enum {
+    COOL_BP = 1500,
+    NEAR_BP = 500,
+    WARM_CPU_BP = 8500,
+    /* These warmths put a node behind all whose memory is under the line, and behind each other. */
+    PAST_LINE = COOL_BP + 2 * NEAR_BP + 1,
+    MOST_OF_ONE_LOAD = 10 * WHOLE_BP,
+    UNMEASURED = 4 * MOST_OF_ONE_LOAD,
+    EMPTIED = 2 * UNMEASURED,
+    MAX_WARMTH = 3 * UNMEASURED
+};
 
-int64_t pli_warmth(const struct pl_settings *settings, const struct pl_node_info *node,
-                   const int64_t row[TABLE_END])
+/* The amount at which a node is warm or refused, or BOUNDLESS if it has none. */
+static int64_t bound_of(const struct pl_node_info *node, const struct loads *loads, int32_t r,
+                        int32_t bp)
 {
-    if (settings->strategy == PL_PACK)
-        return node->emptied ? MAX_WARMTH : 0;
-    int64_t warmth = 0;
-    for (int32_t r = 0; r < PL_MEASURED; r++) {
-        const int64_t size = row[BOARD_ALLOCATABLE + r];
-        const int64_t to_line = row[r == PL_MEMORY ? TABLE_PEAK_TO_LINE : BOARD_TO_LINE + r];
-        if (size > 0)
-            warmth = most(warmth, basis_points(share_of(size, COOL_BP + NEAR_BP) - to_line, size,
-                                               MAX_WARMTH));
+    const int64_t size = amount(node->node.allocatable[r]);
+    return loads->known && size > 0 && bp > 0 ? share_of(size, bp) : BOUNDLESS;
+}
+
+void pli_write_warmth(const struct pl_settings *settings, const struct pl_node_info *node,
+                      const struct pl_figures *figures, const struct loads *loads,
+                      int64_t row[TABLE_END])
+{
+    const int32_t cpu_line_bp = figures->ceiling_bp[PL_CPU];
+    const int64_t warm_cpu =
+        bound_of(node, loads, PL_CPU, cpu_line_bp > 0 ? cpu_line_bp : WARM_CPU_BP);
+    const int64_t line = bound_of(node, loads, PL_MEMORY, figures->ceiling_bp[PL_MEMORY]);
+    const int64_t size = most(amount(node->node.allocatable[PL_MEMORY]), 1);
+    row[TABLE_PEAK_TO_LINE] = line - loads->peak[PL_MEMORY];
+    row[TABLE_CPU_TO_WARM] = warm_cpu - loads->soon[PL_CPU];
+    row[TABLE_CPU_PEAK_TO_WARM] = warm_cpu - loads->peak[PL_CPU];
+    row[TABLE_WARM_NOW] = loads->now[PL_CPU] > warm_cpu;
+    if (settings->strategy == PL_PACK) {
+        /* If an emptied node took pods, the autoscaler could never remove it. */
+        row[TABLE_WARMTH] = node->emptied                                 ? EMPTIED
+                            : loads->unmeasured && !settings->by_requests ? UNMEASURED
+                                                                          : 0;
+        return;
     }
-    return warmth;
+    row[TABLE_WARM_NOW] |= loads->now[PL_MEMORY] > line - share_of(size, COOL_BP);
+    row[TABLE_WARMTH] = basis_points(share_of(size, COOL_BP + NEAR_BP) - row[TABLE_PEAK_TO_LINE],
+                                     size, MOST_OF_ONE_LOAD);
+}
+
+bool pli_emptied(const struct table *table, int32_t slot)
+{
+    return cell(table, TABLE_WARMTH, slot) == EMPTIED;
+}
+
+/*
+ * For a node whose peak would be warm. The peaks of CPU seldom meet, so they count only as much as
+ * memory that is near its line. CPU that will be in use counts as memory that is past it.
+ */
+static int32_t cpu_warmth(const struct table *table, int32_t slot, const struct pl_size *cpu)
+{
+    const int64_t size = most(cell(table, BOARD_ALLOCATABLE + PL_CPU, slot), 1);
+    const int64_t by_peak = cpu->peak - cell(table, TABLE_CPU_PEAK_TO_WARM, slot);
+    const int64_t by_use = cpu->likely - cell(table, TABLE_CPU_TO_WARM, slot);
+    if (by_use > 0)
+        return PAST_LINE + basis_points(by_use, size, MOST_OF_ONE_LOAD);
+    return NEAR_BP + 1 + basis_points(by_peak, size, COOL_BP);
+}
+
+static bool is_node(const struct table *table, int32_t slot)
+{
+    return cell(table, BOARD_ROOM, slot) != ROOM_NO_NODE;
 }
 
 bool pli_order_by_warmth(const struct pl_settings *settings, const struct table *table,
-                         const struct pl_size *memory, bool strict, struct pl_plan *plan,
+                         const struct pl_size sizes[PL_MEASURED], bool strict, struct pl_plan *plan,
                          int32_t *sheet)
 {
     const bool by_peak = strict && !settings->by_requests;
@@ -38,23 +90,24 @@ bool pli_order_by_warmth(const struct pl_settings *settings, const struct table 
     const int32_t slots = table->slots;
     const int64_t *of_node = board_column(table->cells, slots, TABLE_WARMTH);
     const int64_t *to_line = board_column(table->cells, slots, TABLE_PEAK_TO_LINE);
-    const int64_t *room = board_column(table->cells, slots, BOARD_ROOM);
+    const int64_t *cpu_to_warm = board_column(table->cells, slots, TABLE_CPU_PEAK_TO_WARM);
+    const int64_t memory = sizes[PL_MEMORY].peak;
+    const int64_t cpu = sizes[PL_CPU].peak;
     int32_t *warmth = sheet_column(plan, sheet, SHEET_WARMTH);
-    int32_t warm = 0;
-    if (settings->strategy == PL_PACK) {
-        /* Pack wants full nodes, so only those whose peak would pass the line come last. After
-         * them come the nodes that moves have emptied, or the autoscaler could never remove one. */
-        for (int32_t i = 0; i < slots; i++) {
-            const bool passes = by_peak && memory->peak > to_line[i] && room[i] != ROOM_NO_NODE;
-            warmth[i] = (int32_t)most(of_node[i], passes ? MAX_WARMTH / 2 : 0);
-            warm |= warmth[i];
-        }
-    } else {
-        for (int32_t i = 0; i < slots; i++) { /* vectorised */
-            warmth[i] = (int32_t)of_node[i];
-            warm |= warmth[i] > NEAR_BP;
-        }
+    for (int32_t i = 0; i < slots; i++) /* vectorised */
+        warmth[i] = (int32_t)of_node[i];
+    for (int32_t i = 0; by_peak && settings->strategy == PL_PACK && i < slots; i++)
+        if (memory > to_line[i] && is_node(table, i))
+            warmth[i] += PAST_LINE;
+    if (by_peak) {
+        UNROLLED
+        for (int32_t i = 0; i < slots; i++)
+            if (RARELY(cpu > cpu_to_warm[i]) && is_node(table, i))
+                warmth[i] += cpu_warmth(table, i, &sizes[PL_CPU]);
     }
+    int32_t warm = 0;
+    for (int32_t i = 0; i < slots; i++) /* vectorised */
+        warm |= warmth[i] > NEAR_BP;
     if (warm)
         add_criterion(plan, PL_RULE_WARMTH, 0, SHEET_WARMTH);
     return warm != 0;

@@ -5,13 +5,27 @@
 #include "plimsoll_schedule.h"
 #include "sheet.h"
 
-/* A node's TABLE_WARMTH, from its other cells. */
-int64_t pli_warmth(const struct pl_settings *settings, const struct pl_node_info *node,
-                   const int64_t row[TABLE_END]);
+/* How full a node is, for the purpose of steering a pod. */
+struct loads {
+    bool known;      /* there are figures to go by, if only those of other nodes */
+    bool unmeasured; /* it has none of its own */
+    int64_t now[PL_MEASURED];
+    int64_t soon[PL_MEASURED]; /* once its young pods have grown */
+    int64_t peak[PL_MEASURED];
+    int64_t scored[PL_MEASURED]; /* with the pods that nothing is known of at their limits */
+};
+
+/* Writes the cells of a node that this step reads. */
+void pli_write_warmth(const struct pl_settings *settings, const struct pl_node_info *node,
+                      const struct pl_figures *figures, const struct loads *loads,
+                      int64_t row[TABLE_END]);
+
+/* Whether moves have emptied a node, or are emptying it. */
+bool pli_emptied(const struct table *table, int32_t slot);
 
 /* Adds a criterion that puts the coolest nodes first, and says whether any node is warm. */
 bool pli_order_by_warmth(const struct pl_settings *settings, const struct table *table,
-                         const struct pl_size *memory, bool strict, struct pl_plan *plan,
+                         const struct pl_size sizes[PL_MEASURED], bool strict, struct pl_plan *plan,
                          int32_t *sheet);
 
 /*

@@ -73,6 +73,9 @@ int32_t pl_estimate(const struct pl_settings *settings, const struct pl_pod *pod
         .traits = demand->traits, .info = info_of(pod), .history = history_of(pod)};
     struct pl_size sizes[PL_MEASURED];
     pli_size_pending(settings, &pending, demand, sizes);
+    if (pli_size_for_trial(&pending, demand, sizes))
+        for (int32_t r = 0; r < PL_MEASURED; r++)
+            demand->estimate[r] = sizes[r].estimate;
     return PL_OK;
 }
 

@@ -38,10 +38,20 @@ func (v *Voting) enforced() cshim.Weights {
 	return cshim.Weights{Spread: max(v.Cast.Spread, v.stock.Spread), Affinity: max(v.Cast.Affinity, v.stock.Affinity)}
 }
 
+// packsAlone says that the default spread has no say: it would outvote Pack, and open every node. C
+// keeps the workload apart in its place. In Observe mode the vote is still the stock scheduler's.
+func (c *Cycle) packsAlone() bool {
+	settings := &c.env.Args.Settings
+	return settings.Strategy == cshim.Pack && !c.env.Args.Observe && settings.IsStrict(c.Rules)
+}
+
 func (c *Cycle) addSpreadVote(voting *Voting) error {
 	rules, own := c.Pod.Spec.TopologySpreadConstraints, len(c.Pod.Spec.TopologySpreadConstraints) > 0
 	var byDefault labels.Selector
 	if !own {
+		if c.packsAlone() {
+			return nil
+		}
 		if rules, byDefault = voting.DefaultSpread, c.env.DefaultSelector(c.Pod); byDefault.Empty() {
 			return nil
 		}

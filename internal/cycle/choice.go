@@ -30,9 +30,15 @@ func (c *Cycle) Chosen(ctx context.Context, node string) {
 		return
 	}
 	if c.Demand.Overdue.On() {
-		c.env.Nodes.MarkOverdue(c.Pod.UID)
+		flags := cshim.PodWasOverdue
 		note := fmt.Sprintf("The pod was held for headroom.maxHold, so it went to the coolest node that would take it. With it, %s is at %s.",
 			node, c.load(slot, 0))
+		if c.Placement.OnTrial.On() {
+			flags |= cshim.PodWasOnTrial
+			note += " Other pods have used more, but this one may not. The next like it waits until it has been measured."
+			c.env.History.BeginTrial(c.Pod, c.nodes.Info(slot).Node())
+		}
+		c.env.Nodes.MarkOverdue(c.Pod.UID, flags)
 		c.afterBind = append(c.afterBind, c.reporter.CountOverTheLine, func() { c.reporter.Warn(c.Pod, report.OverTheLine, note) })
 	}
 	if c.filters != nil {
@@ -55,13 +61,20 @@ func (c *Cycle) observe(slot int32) report.Observation {
 	if verdict != 0 {
 		return report.Refused(c.nodes.Name(slot), verdict)
 	}
-	if by, loses := c.Outranked(slot, c.Placement.Best); loses {
+	switch by, loses := c.Outranked(slot, c.Placement.Best); {
+	case loses && by.Rule == cshim.RuleGPUs:
+		return report.OtherStrategy()
+	case loses:
 		return report.Outranked(c.nodes.Name(slot), c.nodes.Name(c.Placement.Best), by.Rule)
 	}
-	if better, found := c.outscored(slot); found {
-		return report.Outscored(c.nodes.Name(slot), c.nodes.Name(better))
+	better, found := c.outscored(slot)
+	switch {
+	case !found:
+		return report.Same()
+	case c.env.Args.Settings.Strategy != cshim.Spread:
+		return report.OtherStrategy()
 	}
-	return report.Same()
+	return report.Outscored(c.nodes.Name(slot), c.nodes.Name(better))
 }
 
 func (c *Cycle) noteMiss(ctx context.Context, slot int32) {

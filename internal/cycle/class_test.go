@@ -94,6 +94,14 @@ func (b twins) place(pod *v1.Pod) *dryrun.Decision {
 	return decision
 }
 
+// sampleAgain brings the median node up to date, as the next sample would.
+func (b twins) sampleAgain() {
+	nodes, err := b.ours.Nodes(b.t.Context())
+	check(b.t, err)
+	b.ours.Plimsoll.Nodes.Sync(nodes, false)
+	b.ours.Plimsoll.TakeSample(b.sample)
+}
+
 // drift changes the cluster between two pods.
 func (b twins) drift(step int) {
 	switch i := b.IntN(len(b.pods) + 1); {
@@ -148,8 +156,9 @@ func (b twins) bestClass(pod *v1.Pod, removedBy map[string]int) (class []string,
 		}
 	}
 	if len(nodes) > 0 && pod.Annotations["plimsoll.dev/preferences"] != "weighted" {
-		coolest := b.margin(slices.MaxFunc(nodes, func(x, y *v1.Node) int { return cmp.Compare(b.margin(x), b.margin(y)) }))
-		drop("warmth", func(node *v1.Node) bool { return b.margin(node) < min(1500, coolest-500) })
+		warmth := b.warmth(pod)
+		coolest := warmth[slices.MinFunc(nodes, func(x, y *v1.Node) int { return cmp.Compare(warmth[x.Name], warmth[y.Name]) }).Name]
+		drop("warmth", func(node *v1.Node) bool { return warmth[node.Name] > coolest+500 })
 	}
 	for _, node := range nodes {
 		class = append(class, node.Name)
@@ -180,6 +189,7 @@ func TestPodsLandInTheBestFeasibleClass(t *testing.T) {
 			b := newTwins(t, newWorld(seed, nodes), fmt.Sprint("shortlist: ", shortlist))
 			for step := range 40 {
 				pod := b.newPod()
+				b.sampleAgain()
 				class, ranked := b.bestClass(pod, removedBy)
 				mayBeAlone := nodes > 100 && b.scoreWithASay(pod, class) == ""
 				decision := b.place(pod)
@@ -200,7 +210,7 @@ func TestPodsLandInTheBestFeasibleClass(t *testing.T) {
 			}
 		})
 	}
-	for _, rule := range []string{"the line", "split-max", "wait", "the split", "a spread that bounds a preference", "warmth", "preferences", "soft taints", "spread", "spread within the pool"} {
+	for _, rule := range []string{"the line", "split-max", "wait", "the split", "a spread that bounds a preference", "warmth", "preferences", "soft taints", "spread", "spread within the pool", "apart"} {
 		if ran == *seeds && removedBy[rule] == 0 {
 			t.Errorf("no node was ever removed by %s, so nothing was proven of it", rule)
 		}

@@ -4,6 +4,8 @@ package cycle
 
 import (
 	"context"
+	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,14 +63,14 @@ type Cycle struct {
 	Rules    *cshim.Rules
 	Workload podinfo.Workload
 
-	env            *Env
-	reporter       *report.Reporter // nil in a dry run
-	like, fallback podinfo.Like
-	nodes          nodecache.View
-	moves          []Move // in a dry run
-	samples        uint64
-	filters        *filters // nil unless C asked for them
-	*scratch                // nil once released
+	env      *Env
+	reporter *report.Reporter // nil in a dry run
+	likes    podinfo.Likes
+	nodes    nodecache.View
+	moves    []Move // in a dry run
+	samples  uint64
+	filters  *filters // nil unless C asked for them
+	*scratch          // nil once released
 
 	preScored bool
 	afterBind []func()
@@ -134,6 +136,8 @@ func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter
 
 	zones, _ := e.Nodes.Domains(v1.LabelTopologyZone)
 	copy(c.Column(cshim.ColumnZone), zones)
+	copy(c.Column(cshim.ColumnZoneLabel), zones)
+	c.gatherReplicas()
 	if len(rules.Pools()) > 0 {
 		c.choosePool(resolved.InheritsSplit())
 	}
@@ -144,11 +148,11 @@ func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter
 func (c *Cycle) readPod() {
 	e, info, placement := c.env, &framework.PodInfo{Pod: c.Pod}, &c.Placement
 	if e.History != nil {
-		c.like, c.fallback = podinfo.LikesOf(c.Pod, c.Rules, nil)
+		c.likes = podinfo.LikesOf(c.Pod, c.Rules, nil)
 	}
 	placement.Pod = cshim.PendingPod{
 		Traits: e.Listers.Traits(c.Pod), HeldSinceMs: report.LineSinceMs(c.Pod),
-		Info: podinfo.Pod(info, c.Rules), History: e.History.OfPending(c.like, c.fallback),
+		Info: podinfo.Pod(info, c.Rules), History: e.History.OfPending(c.Pod, c.likes),
 	}
 	if held := e.Pending.Get(c.Pod.UID); held != nil {
 		placement.Pod.HeldSinceMs = held.LineSinceMs
@@ -164,11 +168,28 @@ func (c *Cycle) readPod() {
 	nonZero := cshim.Amounts{cshim.Memory: requests.Non0Mem, cshim.CPU: requests.Non0CPU}
 	c.Demand = cshim.Demand{ScoredRequest: podinfo.Scored(e.Args.Scored, requests.Resource, nonZero), NowMs: e.Now().UnixMilli()}
 	c.CreatedMs = podinfo.Millis(c.Pod.CreationTimestamp)
+	// Where the operator has given the GPU a weight in the score, that decides.
+	if gpu := podinfo.GPUOf(requests.Resource); gpu != "" && e.Args.Settings.Strategy == cshim.Pack && !slices.Contains(e.Args.Scored, gpu) {
+		c.readGPUs(gpu)
+	}
+}
+
+func (c *Cycle) readGPUs(gpu v1.ResourceName) {
+	c.Placement.Flags |= cshim.PacksGPUs
+	free := c.Column(cshim.ColumnFreeGPUs)
+	for slot := range free {
+		free[slot] = math.MaxInt32
+		if info := c.nodes.Info(int32(slot)); info != nil {
+			if all := info.GetAllocatable().GetScalarResources()[gpu]; all > 0 {
+				free[slot] = int32(10_000 * max(1-float64(info.GetRequested().GetScalarResources()[gpu])/float64(all), 0))
+			}
+		}
+	}
 }
 
 // schedule does what C asks until it is done.
 func (c *Cycle) schedule(ctx context.Context, prepare func()) error {
-	replicas := c.env.Nodes.ReplicaSlots(c.Workload)
+	replicas := c.replicasByOrdinal()
 	for {
 		var request cshim.Request
 		err := c.withTable(func() (err error) {

@@ -42,7 +42,7 @@ func (e *Explanation) slot(node string) int32 {
 
 // EstimateSource says where the pod's estimate came from, to follow "is".
 func (e *Explanation) EstimateSource(r cshim.Resource) string {
-	return report.EstimateSource(e.cycle.Placement.Sizes[r], e.cycle.like.By, e.cycle.fallback.By)
+	return report.EstimateSource(e.cycle.Placement.Sizes[r], e.cycle.likes.Like.By, e.cycle.likes.Fallback.By)
 }
 
 // Refusal is why Filter refused a node.

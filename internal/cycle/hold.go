@@ -22,7 +22,7 @@ func (c *Cycle) Hold(ctx context.Context, statuses fwk.NodeToStatusReader) (mess
 	}
 	now := c.env.Now()
 	h := &pending.Held{
-		Pod: c.Pod, Rules: c.Rules, Workload: c.Workload, Like: c.like, Fallback: c.fallback, Figures: c.Placement.Pod,
+		Pod: c.Pod, Rules: c.Rules, Workload: c.Workload, Likes: c.likes, Figures: c.Placement.Pod,
 		Demand: c.Demand, Choice: c.Choice, Hold: hold, AwaitedTerms: c.awaitedTerms(), Since: now, Tried: now,
 		Numbering: c.nodes.Numbering, OverLine: c.refusedByLine(),
 	}
@@ -119,7 +119,7 @@ func (c *Cycle) load(slot int32, verdict cshim.Verdict) report.Load {
 		r = cshim.CPU
 	}
 	return report.Load{
-		Node: c.env.Nodes.Figures(c.nodes.Name(slot)), Resource: r, Size: c.Placement.Sizes[r], Like: c.like.By, Fallback: c.fallback.By,
+		Node: c.env.Nodes.Figures(c.nodes.Name(slot)), Resource: r, Size: c.Placement.Sizes[r], Like: c.likes.Like.By, Fallback: c.likes.Fallback.By,
 		Overdue: c.Demand.Overdue.On(), ByNominated: c.Verdicts[slot]&cshim.Curable == 0,
 	}
 }

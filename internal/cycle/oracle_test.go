@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"plimsoll.dev/plimsoll/test/fixture"
 )
@@ -55,7 +56,34 @@ func (w *world) rules(pod *v1.Pod) (rules []rule) {
 			withinPool = append(withinPool, rule{"spread within the pool", w.poolMates(pod, spread.TopologyKey)})
 		}
 	}
-	return append(rules, withinPool...)
+	if rules = append(rules, withinPool...); strict {
+		rules = append(rules, rule{"apart", w.sharedFailures(pod)})
+	}
+	return rules
+}
+
+// sharedFailures counts the losses, of a node or of a zone, that would take the pod and all of its replicas.
+func (w *world) sharedFailures(pod *v1.Pod) func(*v1.Node) int {
+	nodes, zones := sets.New[string](), sets.New[string]()
+	for _, other := range w.pods {
+		if other.DeletionTimestamp == nil && (w.replicaOf(pod)(other) || w.appOf(pod) == w.appOf(other) && w.appOf(pod).kind == "StatefulSet") {
+			nodes.Insert(other.Spec.NodeName)
+			zones.Insert(w.nodes[slices.IndexFunc(w.nodes, func(n *v1.Node) bool { return n.Name == other.Spec.NodeName })].Labels[zone])
+		}
+	}
+	zones.Delete("")
+	unknown, steering := !w.appOf(pod).measured && declaredBy(pod) == 0, w.steering()
+	return func(node *v1.Node) (shared int) {
+		s := steering[node.Name]
+		warmNow := unknown && (s.usedNow > lineOf(node)*sizeOf(node)/100-15*sizeOf(node)/100 || s.cpuNow > 85*cpuOf(node)/100)
+		if nodes.Len() == 1 && (nodes.Has(node.Name) || warmNow) {
+			shared++
+		}
+		if zones.Len() == 1 && (node.Labels[zone] == "" || zones.Has(node.Labels[zone]) || warmNow) {
+			shared++
+		}
+		return shared
+	}
 }
 
 func declaredBy(pod *v1.Pod) int64 {
@@ -119,14 +147,6 @@ func (w *world) overTheLine(pod *v1.Pod, node *v1.Node, l load) bool {
 	}
 	projected, requested := l.projected+estimate, l.requested+requestOf(pod)
 	return projected > size || (100*projected > lineOf(node)*size && 100*(projected-requested) > 5*size)
-}
-
-// margin is by how many points a node's peak is under its line, in hundredths and rounded up.
-func (w *world) margin(node *v1.Node) int64 {
-	if _, measured := w.sample.Nodes[node.Name]; !measured {
-		return 10000
-	}
-	return 100*lineOf(node) - 10000*w.load(node).peak/sizeOf(node)
 }
 
 // firstChoice is nil for a pod that does not wait, or whose wait can do no good.

@@ -1,6 +1,7 @@
 package cycle_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -142,6 +143,11 @@ func TestTheScoreOnRequestsIsUpstreams(t *testing.T) {
 			ours.Plimsoll.TakeSample(fixture.Sample(fixture.Now, nodes, pods, func(*v1.Pod) int64 { return dice.Int64N(500 * gi) }))
 			for i := range 10 {
 				pod := podOfAnySize(dice, fmt.Sprint("new", i))
+				if form == "strategy: Pack" && !bytes.Contains(resources, []byte("gpu")) { // the fullest GPUs would come before any score
+					for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+						delete(container.Resources.Requests, "nvidia.com/gpu")
+					}
+				}
 				got, want := scoreAll(t, ours, pod), scoreAll(t, b.stock, pod)
 				for _, node := range nodes {
 					if got, want := voteOf(t, got[node.Name], plugin.Name), voteOf(t, want[node.Name], names.NodeResourcesFit); got != profileWeight*want {

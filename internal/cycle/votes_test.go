@@ -155,10 +155,11 @@ func TestEachVoteIsUpstreamsToWithinOnePoint(t *testing.T) {
 }
 
 // twoNodes has a replica of web on the first, and returns by how much each plugin prefers the second for the next.
+// One more, on a third node, makes the workload apart already.
 func twoNodes(t *testing.T, s *harness.Scheduler) map[string]int64 {
 	check(t, s.Add(fixture.Node("a", 8, 32*gi, nil), fixture.Node("b", 8, 32*gi, nil), replicaSet("web"),
 		fixture.Pod("web-0", fixture.Of("web", "1"), fixture.On("a"), fixture.Avoids(1, fixture.Beside("web", host))),
-		fixture.Pod("other", fixture.On("b"))))
+		fixture.Pod("other", fixture.On("b")), fixture.Node("c", 8, 32*gi, nil), fixture.Pod("web-2", fixture.Of("web", "1"), fixture.On("c"))))
 	scores, leads := scoreAll(t, s, fixture.Pod("web-1", fixture.Of("web", "1"))), map[string]int64{}
 	for _, name := range []string{plugin.Name, names.PodTopologySpread, names.InterPodAffinity} {
 		leads[name] = pointsOf(scores["b"], name) - pointsOf(scores["a"], name)

@@ -2,11 +2,11 @@ package history
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,14 +14,17 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// The stored form is little-endian: the magic, a version, and in version 1 the rest of the header,
-// the entries in order of key, and a CRC-32 of all that. Every later release must read version 1.
+// The stored form is little-endian, and every later release must read each version of it:
+//
+//	version 1: header, then a likeEntry for each record
+//	version 2: header, a uint32 count of the records left out, then for each record a likeEntry, an
+//	           entryTail and as many of cshim.StoredContainer as that says
+//
+// The records are in order of key, and a CRC-32 of all that comes last.
 const (
-	magic   = "plimsoll-history"
-	version = 1
-	// An entry is 32 bytes, so this many are under 512KiB even in the base64 of an API reply.
-	maxStored = 12_000
-	maxBytes  = 512 << 10
+	magic    = "plimsoll-history"
+	version  = 2
+	maxBytes = 900 << 10 // a ConfigMap holds 1MiB
 )
 
 type header struct {
@@ -30,95 +33,132 @@ type header struct {
 	SinceS  uint32
 }
 
-type entry struct {
+type likeEntry struct {
 	Key   podinfo.LikeKey
 	Usage cshim.StoredUsage
 }
 
+type entryTail struct {
+	By         podinfo.Likeness
+	Containers uint8
+}
+
+var (
+	frameSize     = binary.Size(header{}) + binary.Size(uint32(0)) + crc32.Size
+	entrySize     = binary.Size(likeEntry{}) + binary.Size(entryTail{})
+	containerSize = binary.Size(cshim.StoredContainer{})
+)
+
 // ErrLaterRelease is the error for a history that this release cannot read, and must not replace.
 var ErrLaterRelease = errors.New("a later release of Plimsoll wrote it")
 
-// Encode returns the start sizes and peaks that are most worth keeping. The same history gives the same bytes.
-func (h *History) Encode() []byte {
+var errDamaged = errors.New("it is damaged: its checksum or its length does not match")
+
+// Encode returns the records that are most worth keeping, and counts the others. The same history gives the same bytes.
+func (h *History) Encode() ([]byte, Dropped) {
 	h.mutex.Lock()
-	entries := make([]entry, 0, len(h.records))
-	for key, r := range h.records {
-		if r.Stored.Start[cshim.Memory] > 0 || r.Stored.Peak > 0 {
-			entries = append(entries, entry{key, r.Stored})
-		}
-	}
+	keys := slices.AppendSeq(make([]podinfo.LikeKey, 0, len(h.records)), maps.Keys(h.records))
 	head := header{[len(magic)]byte([]byte(magic)), version, uint32(h.since.Unix())}
 	h.mutex.Unlock()
-
-	entries, _ = mostUseful(entries, maxStored)
+	entries := make([]entry, 0, len(keys))
+	inSteps(&h.mutex, keys, func(key podinfo.LikeKey) {
+		r := h.records[key]
+		if r == nil {
+			return
+		}
+		e := r.entry(key)
+		for i := range r.containers {
+			if stored, worthStoring := r.containers[i].Stored(); worthStoring {
+				e.containers = append(e.containers, stored)
+			}
+		}
+		if e.size > 0 {
+			entries = append(entries, e)
+		}
+	})
+	entries, rest := mostUseful(entries, maxBytes-frameSize, func(e entry) int { return entrySize + len(e.containers)*containerSize })
+	dropped := droppedOf(rest)
 	slices.SortFunc(entries, byKey)
-	data, _ := binary.Append(nil, binary.LittleEndian, head) // which fails only on a type of no fixed size
-	data, _ = binary.Append(data, binary.LittleEndian, entries)
-	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+
+	var data bytes.Buffer
+	write := func(value any) { _ = binary.Write(&data, binary.LittleEndian, value) } // which fails only on a type of no fixed size
+	write(head)
+	write(uint32(dropped.Total()))
+	for _, e := range entries {
+		write(e.likeEntry)
+		write(entryTail{e.by, uint8(len(e.containers))})
+		write(e.containers)
+	}
+	write(crc32.ChecksumIEEE(data.Bytes()))
+	return data.Bytes(), dropped
 }
 
-// Restore adds what Encode returned, in this process or another. On an error it adds nothing.
+// Restore adds what Encode returned, in this release or an earlier one. On an error it adds nothing.
 func (h *History) Restore(data []byte) error {
-	head, entries, err := decode(data)
+	stored, err := decode(data)
 	if err != nil {
 		return err
 	}
 	period := h.thisPeriod()
-	inSteps(&h.mutex, entries, func(e entry) {
-		if r := h.recordOf(e.Key); r != nil {
-			if r.Restore(e.Usage); r.pods == 0 {
-				r.Summarize(nil, period)
+	inSteps(&h.mutex, stored.entries, func(e entry) {
+		r := h.recordOf(podinfo.Like{Key: e.Key, By: e.by})
+		if r == nil {
+			return
+		}
+		r.Restore(e.Usage)
+		for _, earlier := range e.containers {
+			if container := h.containerOf(r, earlier.ID); container != nil {
+				container.Restore(earlier, period)
 			}
+		}
+		if r.pods == 0 {
+			h.summarize(r, nil, period)
 		}
 	})
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if since := time.Unix(int64(head.SinceS), 0); since.Before(h.since) {
+	if since := time.Unix(int64(stored.SinceS), 0); since.Before(h.since) {
 		h.since = since
 	}
+	h.unstored = int(stored.leftOut)
 	return nil
 }
 
-func decode(data []byte) (head header, entries []entry, err error) {
-	read, err := binary.Decode(data, binary.LittleEndian, &head)
-	switch {
-	case err != nil || string(head.Magic[:]) != magic:
-		return head, nil, errors.New("it is not a history that Plimsoll wrote")
-	case head.Version > version:
-		return head, nil, fmt.Errorf("%w, in version %d", ErrLaterRelease, head.Version)
+type decoded struct {
+	header
+	leftOut uint32
+	entries []entry
+}
+
+func decode(data []byte) (stored decoded, err error) {
+	read, err := binary.Decode(data, binary.LittleEndian, &stored.header)
+	switch end := len(data) - crc32.Size; {
+	case err != nil || string(stored.Magic[:]) != magic:
+		return stored, errors.New("it is not a history that Plimsoll wrote")
+	case stored.Version > version:
+		return stored, fmt.Errorf("%w, in version %d", ErrLaterRelease, stored.Version)
 	case len(data) > maxBytes:
-		return head, nil, fmt.Errorf("it is over %dKiB", maxBytes>>10)
+		return stored, fmt.Errorf("it is over %dKiB", maxBytes>>10)
+	case end < read || binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]):
+		return stored, errDamaged
 	}
-	end, entrySize := len(data)-crc32.Size, binary.Size(entry{})
-	if end < read || (end-read)%entrySize != 0 || binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
-		return head, nil, errors.New("it is damaged: its checksum does not match")
+	body, whole := bytes.NewReader(data[read:len(data)-crc32.Size]), true
+	next := func(value any) { whole = whole && binary.Read(body, binary.LittleEndian, value) == nil }
+	if stored.Version >= 2 {
+		next(&stored.leftOut)
 	}
-	entries = make([]entry, (end-read)/entrySize)
-	_, err = binary.Decode(data[read:end], binary.LittleEndian, entries)
-	return head, entries, err
-}
-
-func byKey(a, b entry) int {
-	return cmp.Or(bytes.Compare(a.Key.Namespace[:], b.Key.Namespace[:]), bytes.Compare(a.Key.Set[:], b.Key.Set[:]))
-}
-
-// mostUseful lets the namespaces take turns, each with its largest pods first, so that a tenant with
-// many workloads cannot push out the others'.
-func mostUseful(entries []entry, limit int) (kept, dropped []entry) {
-	if len(entries) <= limit {
-		return entries, nil
-	}
-	size := func(e entry) uint32 { return max(e.Usage.Peak, e.Usage.Start[cshim.Memory]) }
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(size(b), size(a)), byKey(a, b)) })
-	var turns [][]entry
-	taken := map[[4]byte]int{}
-	for _, e := range entries {
-		turn := taken[e.Key.Namespace]
-		if taken[e.Key.Namespace]++; turn == len(turns) {
-			turns = append(turns, nil)
+	for whole && body.Len() > 0 {
+		var e entry
+		if next(&e.likeEntry); stored.Version >= 2 {
+			var tail entryTail
+			next(&tail)
+			e.by, e.containers = tail.By, make([]cshim.StoredContainer, tail.Containers)
+			next(e.containers)
 		}
-		turns[turn] = append(turns[turn], e)
+		stored.entries = append(stored.entries, e)
 	}
-	entries = slices.Concat(turns...)
-	return entries[:limit], entries[limit:]
+	if !whole {
+		return stored, errDamaged
+	}
+	return stored, nil
 }

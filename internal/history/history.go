@@ -1,31 +1,26 @@
-// Package history remembers what each pod, and each set of like pods, has used.
+// Package history remembers what each pod, each set of like pods and each container of a workload has used.
 package history
 
 import (
-	"maps"
-	"runtime"
-	"slices"
+	"cmp"
 	"sync"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/plugin/usage"
 )
 
 const (
 	// With a track for each running pod, these bound the history's memory.
 	maxRecords     = 60_000
-	maxIdleRecords = maxStored // those that have no pod now
-	maxGone        = 4096      // pods that have left, and may yet be reported as completed
-
-	stepSize = 256 // pods or records that a sample updates before it lets a scheduling cycle in
+	maxIdleRecords = 12_000 // those that have no pod now
+	maxContainers  = 60_000
+	maxGone        = 4096 // pods that have left, and may yet be reported as completed
 )
 
 // History may be shared by profiles. A nil one knows nothing.
@@ -43,20 +38,27 @@ type History struct {
 	samples uint32
 	since   time.Time
 
+	containers int     // in all the records
+	unrecorded Dropped // for want of room, in the latest sample
+	unstored   int     // records that the restored store had left out
+
 	spareRules cshim.Rules
 }
 
 type track struct {
 	cshim.PodTrack
-	like, fallback *record // either may be nil
-	sample         uint32  // the last one at which the pod was known to exist
-	lookAlikes     bool
-	retired        bool
+	like, fallback, workload *record // any may be nil, and the last is mostly one of the others
+	sample                   uint32  // the last one at which the pod was known to exist
+	retired                  bool
 }
 
 type record struct {
 	cshim.LikeRecord
-	pods int32
+	pods      int32
+	by        podinfo.Likeness
+	namespace string // empty until it has had a pod in this process
+
+	containers []cshim.ContainerRecord // only a workload's record has any
 }
 
 // New returns an empty history.
@@ -75,13 +77,13 @@ func (h *History) Since() time.Time {
 }
 
 // OfPending returns what a pod's like have used.
-func (h *History) OfPending(like, fallback podinfo.Like) cshim.PodHistory {
+func (h *History) OfPending(pod *v1.Pod, likes podinfo.Likes) cshim.PodHistory {
 	if h == nil {
 		return cshim.PodHistory{}
 	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	return (&track{like: h.records[like.Key], fallback: h.records[fallback.Key], lookAlikes: fallback.By == podinfo.LookAlikes}).history()
+	return (&track{like: h.records[likes.Like.Key], fallback: h.records[likes.Fallback.Key], workload: h.records[likes.Workload.Key]}).history(pod)
 }
 
 // Bookmark is where one pod's track was last found. Each placement reads the tracks of all the pods
@@ -98,16 +100,19 @@ func (h *History) OfBound(pod *v1.Pod, node *v1.Node, mark *Bookmark) cshim.PodH
 	if mark.track == nil || mark.track.retired {
 		mark.track = h.trackOf(pod, node)
 	}
-	return mark.track.history()
+	return mark.track.history(pod)
 }
 
-func (t *track) history() cshim.PodHistory {
-	history := cshim.PodHistory{LookAlikes: cshim.FlagOf(t.lookAlikes), MostUsed: t.MostUsed()}
+func (t *track) history(pod *v1.Pod) cshim.PodHistory {
+	history := cshim.PodHistory{MostUsed: t.MostUsed(), WarmMs: t.WarmMs()}
 	if t.like != nil {
 		history.Like = t.like.Usage
 	}
 	if t.fallback != nil {
 		history.Fallback = t.fallback.Usage
+	}
+	if t.workload != nil {
+		history.Workload = t.workload.usageOf(pod)
 	}
 	return history
 }
@@ -117,6 +122,9 @@ func (t *track) eachRecord(visit func(*record)) {
 		if r != nil {
 			visit(r)
 		}
+	}
+	if r := t.workload; r != nil && r != t.like && r != t.fallback {
+		visit(r)
 	}
 }
 
@@ -132,26 +140,48 @@ func (h *History) trackOf(pod *v1.Pod, node *v1.Node) *track {
 		return t.(*track)
 	}
 	rules, _ := podinfo.Rules(pod, &h.spareRules)
-	like, fallback := podinfo.LikesOf(pod, rules, node)
-	t := &track{sample: h.samples, lookAlikes: fallback.By == podinfo.LookAlikes}
-	if fallback.By != podinfo.NoneAlike {
-		t.fallback = h.recordOf(fallback.Key)
-	}
-	if like.By != podinfo.NoneAlike {
-		t.like = h.recordOf(like.Key)
-	}
-	t.eachRecord(func(r *record) { r.pods++ })
+	likes := podinfo.LikesOf(pod, rules, node)
+	t := &track{sample: h.samples, workload: h.recordOf(likes.Workload), fallback: h.recordOf(likes.Fallback), like: h.recordOf(likes.Like)}
+	t.eachRecord(func(r *record) { r.pods, r.namespace = r.pods+1, pod.Namespace })
 	h.lastID++
 	t.ID, h.tracks[pod.UID] = h.lastID, t
 	return t
 }
 
-// recordOf returns nil if there is no room for another.
-func (h *History) recordOf(key podinfo.LikeKey) *record {
-	if h.records[key] == nil && len(h.records) < maxRecords {
-		h.records[key] = &record{}
+// recordOf returns nil for no set of pods, or if there is no room for another record.
+func (h *History) recordOf(like podinfo.Like) *record {
+	r := h.records[like.Key]
+	if r == nil && like != (podinfo.Like{}) && len(h.records) < maxRecords {
+		r = &record{}
+		h.records[like.Key] = r
 	}
-	return h.records[key]
+	if r != nil {
+		r.by = cmp.Or(r.by, like.By)
+	}
+	return r
+}
+
+// summarize says whether the record is worth keeping.
+func (h *History) summarize(r *record, tracks []cshim.PodTrack, period cshim.Period) bool {
+	h.containers -= len(r.containers)
+	r.containers = cshim.SummarizeContainers(r.containers, period)
+	h.containers += len(r.containers)
+	return r.Summarize(tracks, period) || len(r.containers) > 0
+}
+
+func (h *History) forget(key podinfo.LikeKey) {
+	if r := h.records[key]; r != nil && r.pods == 0 {
+		h.containers -= len(r.containers)
+		delete(h.records, key)
+	}
+}
+
+// BeginTrial must be told of a pod that is let in on trial, so that its like wait for what it shows.
+func (h *History) BeginTrial(pod *v1.Pod, node *v1.Node) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	t, nowMs := h.trackOf(pod, node), h.now().UnixMilli()
+	t.eachRecord(func(r *record) { h.settings.BeginTrial(&t.PodTrack, nowMs, &r.LikeRecord) })
 }
 
 func (h *History) thisPeriod() cshim.Period {
@@ -193,100 +223,5 @@ func (h *History) PodCompleted(uid types.UID) {
 		t.remember(cshim.PodCompleted)
 	} else if t, left := h.gone.Get(uid); left {
 		t.(*track).remember(cshim.PodCompleted)
-	}
-}
-
-// TakeSample reads every pod's figure, whichever scheduler placed it. The same sample again changes nothing.
-func (h *History) TakeSample(sample *usage.Sample) {
-	if h == nil {
-		return
-	}
-	h.mutex.Lock()
-	h.samples++
-	h.mutex.Unlock()
-	members := h.trackPods(sample)
-
-	h.mutex.Lock()
-	for uid, t := range h.tracks {
-		if t.sample != h.samples { // its departure was missed
-			h.retire(uid)
-		}
-	}
-	keys := slices.AppendSeq(make([]podinfo.LikeKey, 0, len(h.records)), maps.Keys(h.records))
-	h.mutex.Unlock()
-
-	var idle []entry
-	var tracks []cshim.PodTrack
-	period := h.thisPeriod()
-	inSteps(&h.mutex, keys, func(key podinfo.LikeKey) {
-		r := h.records[key]
-		if r == nil {
-			return
-		}
-		tracks = tracks[:0]
-		for _, t := range members[r] {
-			tracks = append(tracks, t.PodTrack)
-		}
-		if r.pods == 0 { // they left meanwhile
-			tracks = tracks[:0]
-		}
-		if worthKeeping := r.Summarize(tracks, period); r.pods == 0 && worthKeeping {
-			idle = append(idle, entry{key, r.Stored})
-		} else if r.pods == 0 {
-			delete(h.records, key)
-		}
-	})
-	_, dropped := mostUseful(idle, maxIdleRecords)
-	inSteps(&h.mutex, dropped, func(e entry) {
-		if r := h.records[e.Key]; r != nil && r.pods == 0 {
-			delete(h.records, e.Key)
-		}
-	})
-}
-
-// trackPods returns the measured pods of each record.
-func (h *History) trackPods(sample *usage.Sample) map[*record][]*track {
-	type sizedNode struct {
-		*v1.Node
-		capacity cshim.Amounts
-	}
-	nodes := map[string]*sizedNode{}
-	listed, _ := h.listers.Nodes.List(labels.Everything()) // a lister never fails
-	for _, node := range listed {
-		nodes[node.Name] = &sizedNode{node, podinfo.Listed(node.Status.Capacity)}
-	}
-	members, period := map[*record][]*track{}, h.thisPeriod()
-	pods, _ := h.listers.Pods.List(labels.Everything())
-	inSteps(&h.mutex, pods, func(pod *v1.Pod) {
-		t, node := h.tracks[pod.UID], nodes[pod.Spec.NodeName]
-		if t == nil && node != nil {
-			t = h.trackOf(pod, node.Node)
-		}
-		if t == nil {
-			return
-		}
-		if t.sample = h.samples; node == nil {
-			return
-		}
-		info := cshim.PodInfo{Usage: podinfo.Usage(sample.Pod(pod))}
-		podinfo.ReadStatus(pod, &info)
-		if h.settings.Track(&info, &node.capacity, period, &t.PodTrack) {
-			t.remember(cshim.WarmedUp)
-		}
-		if t.MostUsed() > 0 { // one that is missing from this sample counts at its last figure
-			t.eachRecord(func(r *record) { members[r] = append(members[r], t) })
-		}
-	})
-	return members
-}
-
-func inSteps[E any](mutex *sync.Mutex, items []E, update func(E)) {
-	for step := range slices.Chunk(items, stepSize) {
-		mutex.Lock()
-		for _, item := range step {
-			update(item)
-		}
-		mutex.Unlock()
-		runtime.Gosched() // else this goroutine takes the lock again before a waiting cycle wakes
 	}
 }

@@ -17,6 +17,10 @@ import (
 const (
 	storeKey       = "plimsoll-history" // of the ConfigMap's binaryData. Its other keys are left alone.
 	requestTimeout = 5 * time.Second
+
+	// Each write sends the whole store through etcd and to every watcher of ConfigMaps, so a large one waits longer.
+	leastSamplesPerSave = 4
+	bytesPerSample      = 32 << 10
 )
 
 // Read returns the stored history, or nil if there is none yet.
@@ -44,6 +48,8 @@ type Store struct {
 	loaded    bool
 	written   []byte
 	complaint string // the last one logged
+	samples   int    // since the last write
+	dropped   Alarm
 }
 
 // NewStore makes no request.
@@ -74,12 +80,25 @@ func (s *Store) Load(ctx context.Context) (writable bool) {
 	return true
 }
 
-// Save writes the history if it has changed. It reads first, so that it loses nothing that another has written.
-func (s *Store) Save(ctx context.Context) {
-	if s.loaded && bytes.Equal(s.history.Encode(), s.written) || !s.Load(ctx) {
+// Sampled is to be called after each sample. It saves the history when that is due.
+func (s *Store) Sampled(ctx context.Context) {
+	if s.samples++; s.samples >= max(leastSamplesPerSave, len(s.written)/bytesPerSample) {
+		s.samples = 0
+		s.save(ctx)
+	}
+}
+
+// save writes the history if it has changed. It reads first, so that it loses nothing that another has written.
+func (s *Store) save(ctx context.Context) {
+	last := s.written
+	data, dropped := s.history.Encode()
+	if s.loaded && bytes.Equal(data, last) || !s.Load(ctx) {
 		return
 	}
-	data := s.history.Encode()
+	if !bytes.Equal(s.written, last) {
+		data, dropped = s.history.Encode()
+	}
+	s.dropped.Raise(ctx, "store", "usage.store is full: these records of like pods and workloads will not outlast a restart", dropped)
 	if bytes.Equal(data, s.written) {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 var (
 	SampleErrors      = counter("sample_errors_total", "Usage samples that could not be taken.", "source")
 	UnmeasuredNodes   = gauge("unmeasured_nodes", "Nodes with no fresh figure, on which the line refuses nothing.", "profile")
+	HistoryDropped    = gauge("history_dropped", "What the history has no room for: pods in memory, and records in the store.", "from")
 	HeldPods          = gauge("held_pods", "Pending pods that only Plimsoll holds.", "profile", "reason")
 	OldestHeldPod     = gauge("oldest_held_pod_seconds", "How long the longest-held pod has been held.", "profile", "reason")
 	Refusals          = counter("refusals_total", "Scheduling attempts that ended with Plimsoll holding the pod.", "profile", "reason")

@@ -40,10 +40,10 @@ type Cache struct {
 	slotted
 	sample   *usage.Sample
 	cluster  cshim.Cluster
-	clocks   map[string]*clock       // by node name
-	departed map[string]departedPods // by node name
-	emptied  sets.Set[string]        // by moves
-	overdue  sets.Set[types.UID]     // the pods that were placed after maxHold
+	clocks   map[string]*clock            // by node name
+	departed map[string]departedPods      // by node name
+	emptied  sets.Set[string]             // by moves
+	overdue  map[types.UID]cshim.PodFlags // of the pods that were placed after maxHold
 
 	spareRules     cshim.Rules
 	sparePods      []cshim.PodInfo
@@ -66,6 +66,7 @@ type slotted struct {
 
 	pods      map[types.UID]*boundPod
 	workloads map[podinfo.Workload]*workload
+	revisions map[types.UID][]*workload // of each StatefulSet
 
 	nodeVersion  uint64   // rises when any node object changes
 	nodeVersions []uint64 // by slot: its value when that node did
@@ -78,7 +79,7 @@ type slotted struct {
 func New(a *args.Args, listers *podinfo.Listers, history *history.History, now func() time.Time, complain func(*v1.Node, []cshim.Note)) *Cache {
 	c := &Cache{
 		args: a, listers: listers, history: history, now: now, complain: complain,
-		clocks: map[string]*clock{}, departed: map[string]departedPods{}, overdue: sets.New[types.UID](),
+		clocks: map[string]*clock{}, departed: map[string]departedPods{}, overdue: map[types.UID]cshim.PodFlags{},
 	}
 	c.renumber(0)
 	return c
@@ -87,7 +88,8 @@ func New(a *args.Args, listers *podinfo.Listers, history *history.History, now f
 func (c *Cache) renumber(numbering Numbering) {
 	c.slotted = slotted{
 		index: &Index{Numbering: numbering}, table: cshim.NewNodeTable(&c.args.Settings, 0),
-		pods: map[types.UID]*boundPod{}, workloads: map[podinfo.Workload]*workload{}, columns: lru.New(maxColumns),
+		pods: map[types.UID]*boundPod{}, workloads: map[podinfo.Workload]*workload{},
+		revisions: map[types.UID][]*workload{}, columns: lru.New(maxColumns),
 	}
 }
 

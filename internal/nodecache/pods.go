@@ -40,9 +40,7 @@ func (c *Cache) putPod(r *row, info fwk.PodInfo) *boundPod {
 	rules, _ := podinfo.Rules(pod, &c.spareRules)
 	key, figures := podinfo.WorkloadOf(pod, rules), podinfo.Pod(info, rules)
 	figures.Usage = podinfo.Usage(c.sample.Pod(pod))
-	if c.overdue.Has(pod.UID) {
-		figures.Flags |= cshim.PodWasOverdue
-	}
+	figures.Flags |= c.overdue[pod.UID]
 	// Most updates are of a pod's status, and change no count.
 	if p == nil || p.row != r || p.key() != key || podinfo.IsLive(p.pod) != podinfo.IsLive(pod) || !maps.Equal(p.pod.Labels, pod.Labels) {
 		p = &boundPod{info: info, pod: pod, row: r} // any old entry is removed when its node is read
@@ -72,17 +70,17 @@ func (p *boundPod) key() podinfo.Workload {
 }
 
 // MarkOverdue has a pod go on counting at the estimate by which it was let in after maxHold.
-func (c *Cache) MarkOverdue(uid types.UID) {
+func (c *Cache) MarkOverdue(uid types.UID, how cshim.PodFlags) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.overdue.Insert(uid)
+	c.overdue[uid] = how
 }
 
 // PodGone must be told of each pod that is deleted or has finished, whether or not a Sync ever saw it.
 func (c *Cache) PodGone(pod *v1.Pod) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.overdue.Delete(pod.UID)
+	delete(c.overdue, pod.UID)
 	if p := c.pods[pod.UID]; p != nil {
 		p.departed = true
 	}

@@ -58,17 +58,17 @@ func (c *Cache) projectSpares(r *row, in *cshim.NodeInfo, table *cshim.NodeTable
 	logFailure(table.ProjectNode(slot, c.clusterNow(), in, c.sparePods, c.spareHistories, out))
 }
 
-// learnSystemMemory returns the rows that must then be projected again.
-func (c *Cache) learnSystemMemory() (hiding []*row) {
-	if !c.table.LearnSystemMemory(&c.cluster) {
+// learnCluster returns the rows that must then be projected again.
+func (c *Cache) learnCluster() (following []*row) {
+	if !c.table.LearnCluster(&c.cluster) {
 		return nil
 	}
 	for _, r := range c.rows {
-		if r != nil && r.out.HidesMemory.On() {
-			hiding = append(hiding, r)
+		if r != nil && r.out.FollowsCluster.On() {
+			following = append(following, r)
 		}
 	}
-	return hiding
+	return following
 }
 
 // ProjectClone returns a table of one slot for a node with pods removed or added, as in preemption or
@@ -103,7 +103,7 @@ func (c *Cache) projectClone(clone fwk.NodeInfo, emptied bool) *cshim.NodeTable 
 			continue
 		}
 		rules, _ := podinfo.Rules(pod, &c.spareRules)
-		c.addSpare(podinfo.Pod(info, rules), c.history.OfPending(podinfo.LikesOf(pod, rules, r.node)))
+		c.addSpare(podinfo.Pod(info, rules), c.history.OfPending(pod, podinfo.LikesOf(pod, rules, r.node)))
 	}
 	for _, p := range r.pods {
 		if !present[p.pod.UID] && !emptied {

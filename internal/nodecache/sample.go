@@ -61,7 +61,7 @@ func (c *Cache) TakeSample(sample *usage.Sample) {
 	inSteps(c, rows, c.measure)
 
 	c.mutex.Lock()
-	rows = c.learnSystemMemory()
+	rows = c.learnCluster()
 	for name := range c.departed {
 		c.forgetDeparted(name)
 	}

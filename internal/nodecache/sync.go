@@ -41,7 +41,7 @@ func (c *Cache) Sync(nodes []fwk.NodeInfo, inPodGroup bool) View {
 		}
 	}
 	if c.projectOutdated(); relisted {
-		for _, r := range c.learnSystemMemory() {
+		for _, r := range c.learnCluster() {
 			c.project(r)
 		}
 	}

@@ -2,6 +2,7 @@ package nodecache
 
 import (
 	"iter"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -24,7 +25,9 @@ func (c *Cache) join(p *boundPod, key podinfo.Workload) {
 	w := c.workloads[key]
 	if w == nil {
 		w = &workload{key: key}
-		c.workloads[key] = w
+		if c.workloads[key] = w; key.Kind == "StatefulSet" {
+			c.revisions[key.Controller] = append(c.revisions[key.Controller], w)
+		}
 	}
 	slot := p.row.slot
 	if !podinfo.IsLive(p.pod) {
@@ -43,9 +46,27 @@ func (c *Cache) leave(p *boundPod) {
 	w.members[p.member], w.slots[p.member] = w.members[last], w.slots[last]
 	w.members[p.member].member, w.members[last] = p.member, nil
 	w.members, w.slots = w.members[:last], w.slots[:last]
-	if last == 0 {
-		delete(c.workloads, w.key)
+	if last > 0 {
+		return
 	}
+	delete(c.workloads, w.key)
+	if others := slices.DeleteFunc(c.revisions[w.key.Controller], func(other *workload) bool { return other == w }); len(others) > 0 {
+		c.revisions[w.key.Controller] = others
+	} else {
+		delete(c.revisions, w.key.Controller)
+	}
+}
+
+// OtherRevisions is ReplicaSlots for each of a StatefulSet's other revisions.
+func (c *Cache) OtherRevisions(key podinfo.Workload) (slots [][]int32) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, w := range c.revisions[key.Controller] {
+		if w.key != key {
+			slots = append(slots, w.slots)
+		}
+	}
+	return slots
 }
 
 // ReplicaSlots has the slot of each of a workload's pods. It is negative for one that is terminating.

@@ -20,13 +20,13 @@ import (
 
 // Held is a Pending pod as its last attempt left it. Once kept, it never changes.
 type Held struct {
-	Pod            *v1.Pod
-	Rules          *cshim.Rules
-	Workload       podinfo.Workload
-	Like, Fallback podinfo.Like
-	Figures        cshim.PendingPod
-	Demand         cshim.Demand
-	Choice         cshim.Choice
+	Pod      *v1.Pod
+	Rules    *cshim.Rules
+	Workload podinfo.Workload
+	Likes    podinfo.Likes
+	Figures  cshim.PendingPod
+	Demand   cshim.Demand
+	Choice   cshim.Choice
 	// Its Reason is 0 for a pod that waits, but that the stock rules would not place either.
 	// It waits for AwaitedTerms if it has any, else for the pool Choice.First.
 	cshim.Hold

@@ -77,7 +77,7 @@ func (w *Waker) hasRoom(h *Held) (room bool) {
 		return false
 	}
 	pod := h.Figures
-	pod.HeldSinceMs, pod.History = h.LineSinceMs, w.History.OfPending(h.Like, h.Fallback)
+	pod.HeldSinceMs, pod.History = h.LineSinceMs, w.History.OfPending(h.Pod, h.Likes)
 	w.Nodes.WithTable(func(table *cshim.NodeTable, numbering nodecache.Numbering) {
 		room = numbering != h.Numbering || table.HasRoom(pod, time.Now().UnixMilli(), h.OverLine)
 	})

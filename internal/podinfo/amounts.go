@@ -102,15 +102,9 @@ func whollyLimited(pod *v1.Pod, name v1.ResourceName) bool {
 	if pod.Spec.Resources != nil && limited(pod.Spec.Resources) {
 		return true
 	}
-	for i := range pod.Spec.Containers {
-		if !limited(&pod.Spec.Containers[i].Resources) {
-			return false
-		}
-	}
 	// An ordinary init container has ended before the pod reaches its size.
-	for i := range pod.Spec.InitContainers {
-		init := &pod.Spec.InitContainers[i]
-		if isSidecar(init) && !limited(&init.Resources) {
+	for container := range Lasting(pod) {
+		if !limited(&container.Resources) {
 			return false
 		}
 	}

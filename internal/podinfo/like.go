@@ -1,6 +1,7 @@
 package podinfo
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"maps"
@@ -24,7 +25,7 @@ type LikeKey struct {
 // Likeness says what makes pods alike.
 type Likeness uint8
 
-// The kinds of like pods.
+// The kinds of like pods. Their numbers are stored.
 const (
 	NoneAlike Likeness = iota
 	SameRevision
@@ -43,9 +44,29 @@ type Like struct {
 
 var lookAlikeLabels = []string{"app", "component", "app.kubernetes.io/name", "app.kubernetes.io/component"}
 
-// LikesOf returns the pods that a pod learns from, and those that it falls back on. The node is nil
-// for a pod that has none yet.
-func LikesOf(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) (like, fallback Like) {
+// Likes are the records that a pod adds to and learns from.
+type Likes struct {
+	Like, Fallback Like
+	// Workload has the history of its containers, in all revisions. It is mostly one of the other two.
+	Workload Like
+}
+
+// LikesOf takes a nil node for a pod that has none yet.
+func LikesOf(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) Likes {
+	like, fallback := likeAndFallback(pod, rules, node)
+	likes := Likes{like, fallback, cmp.Or(like, fallback)}
+	if fallback.By == OtherRevisions {
+		likes.Workload = fallback
+	} else if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		// A CronJob's runs, and a Deployment's pods in a group, are no longer alike once their image changes.
+		if name := familyName(pod, owner); name != owner.Name || owner.Kind == "StatefulSet" {
+			likes.Workload = Like{keyOf(pod.Namespace, OtherRevisions, []string{owner.Kind, name}), OtherRevisions}
+		}
+	}
+	return likes
+}
+
+func likeAndFallback(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) (like, fallback Like) {
 	of := func(by Likeness, parts ...string) Like { return Like{keyOf(pod.Namespace, by, parts), by} }
 	workload := WorkloadOf(pod, rules)
 	switch workload.Kind {

@@ -2,6 +2,7 @@ package podinfo
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -16,7 +17,8 @@ const OOMKilled = "OOMKilled"
 // ReadStatus sets the flags and the times. While a container is yet to start, or to start again,
 // there is no last start.
 func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
-	info.Flags &= cshim.PodWasOverdue
+	info.Flags &= cshim.PodWasOverdue | cshim.PodWasOnTrial
+	info.LastRunMs, info.CrashedMs = 0, 0
 	info.BoundMs, info.AdmittedMs, info.FirstStartMs, info.LastStartMs = boundMs(pod), 0, 0, 0
 	if pod.Status.StartTime != nil {
 		info.AdmittedMs = Millis(*pod.Status.StartTime)
@@ -33,10 +35,14 @@ func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
 		if status.LastTerminationState.Terminated != nil {
 			info.Flags |= cshim.PodHasRun
 		}
+		readCrash(status, info)
 	}
 	for i := range pod.Status.InitContainerStatuses {
 		status := &pod.Status.InitContainerStatuses[i]
 		info.LastStartMs = max(info.LastStartMs, startedMs(status)) // a sidecar may restart
+		if status.State.Terminated == nil {
+			readCrash(status, info)
+		}
 		waiting = waiting || status.State.Waiting != nil
 		if status.State.Running != nil && info.FirstStartMs == 0 {
 			info.Flags |= cshim.PodHidesMemory
@@ -51,7 +57,42 @@ func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
 	if OnEveryNode(pod) {
 		info.Flags |= cshim.PodOnEveryNode
 	}
+	if RunsToEnd(pod) {
+		info.Flags |= cshim.PodRunsToEnd
+	}
 	info.OOMMemory = oomMemory(pod)
+}
+
+// readCrash keeps the latest run, of any container, that has been followed by a restart or a back-off.
+func readCrash(status *v1.ContainerStatus, info *cshim.PodInfo) {
+	ended := status.LastTerminationState.Terminated
+	if ended == nil {
+		return
+	}
+	if at := max(Millis(ended.FinishedAt), 1); at > info.CrashedMs {
+		info.LastRunMs, info.CrashedMs = cmp.Or(Millis(ended.StartedAt), at), at // one that could not start has no time for that
+	}
+}
+
+// RunsToEnd is true of a task, such as a Job's pod, and false of a service.
+func RunsToEnd(pod *v1.Pod) bool {
+	return pod.Spec.RestartPolicy == v1.RestartPolicyNever || pod.Spec.RestartPolicy == v1.RestartPolicyOnFailure
+}
+
+// Lasting yields the containers that run for as long as the pod does.
+func Lasting(pod *v1.Pod) iter.Seq[*v1.Container] {
+	return func(yield func(*v1.Container) bool) {
+		for i := range pod.Spec.InitContainers {
+			if init := &pod.Spec.InitContainers[i]; isSidecar(init) && !yield(init) {
+				return
+			}
+		}
+		for i := range pod.Spec.Containers {
+			if !yield(&pod.Spec.Containers[i]) {
+				return
+			}
+		}
+	}
 }
 
 // OnEveryNode is true of a DaemonSet's pod and of a static one.

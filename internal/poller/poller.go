@@ -15,6 +15,7 @@ import (
 
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/metrics"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/plugin/usage"
 )
 
@@ -138,7 +139,7 @@ func (p *Poller) carryOver(sample *usage.Sample) {
 		if last.AtMillis != 0 && sample.Node(node).AtMillis == 0 {
 			sample.Nodes[node.Name] = last
 		}
-		unchanged[node.Name] = sample.Node(node) == last
+		unchanged[node.Name] = podinfo.Usage(sample.Node(node)) == podinfo.Usage(last)
 	}
 	for name, figure := range p.last.Pods {
 		if _, present := sample.Pods[name]; present {

@@ -24,7 +24,7 @@ func leadOnce(ctx context.Context, p *Profile) func() {
 	return sync.OnceFunc(func() {
 		p.logWhatIsLost(klog.FromContext(ctx))
 		if p.source != nil {
-			p.source.lead(ctx, !p.Args.Observe)
+			p.source.lead(ctx)
 		}
 		p.Upkeep()
 		waker := &pending.Waker{

@@ -17,17 +17,14 @@ import (
 	"plimsoll.dev/plimsoll/plugin/usage"
 )
 
-// samplesPerSave spaces the writes of usage.store.
-const samplesPerSave = 4
-
 // source is a poller and the history that it feeds. Profiles whose arguments agree share each of them.
 type source struct {
 	poller  *poller.Poller
 	history *history.History
 	store   *history.Store // nil without usage.store
 
-	sampled          chan struct{}
-	loading, writing sync.Once
+	sampled chan struct{}
+	leading sync.Once
 }
 
 // The informer factory tells apart schedulers that share a process.
@@ -111,28 +108,29 @@ func (s *source) takeSample(sample *usage.Sample) {
 }
 
 // lead returns once there are figures, and what the last leader stored.
-func (s *source) lead(ctx context.Context, mayWrite bool) {
-	s.loading.Do(func() {
+func (s *source) lead(ctx context.Context) {
+	s.leading.Do(func() {
 		if s.store != nil {
 			s.store.Load(ctx)
 		}
 		s.poller.AwaitFirst(ctx)
 		s.poller.Repeat()
+		go s.keep(ctx)
 	})
-	if s.store != nil && mayWrite {
-		s.writing.Do(func() { go s.save(ctx) })
-	}
 }
 
-func (s *source) save(ctx context.Context) {
-	for samples := 1; ; samples++ {
+// keep writes the store in Observe mode too, so that the history is there when enforcing begins.
+func (s *source) keep(ctx context.Context) {
+	var unrecorded history.Alarm
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.sampled:
 		}
-		if samples%samplesPerSave == 0 {
-			s.store.Save(ctx)
+		unrecorded.Raise(ctx, "memory", "The history is full: what the containers of these pods use is not recorded", s.history.Unrecorded())
+		if s.store != nil {
+			s.store.Sampled(ctx)
 		}
 	}
 }

@@ -45,7 +45,8 @@ var ruleWords = map[cshim.Rule]string{
 	cshim.RuleTaints:      "PreferNoSchedule taints",
 	cshim.RuleSpread:      "the pod's spread rules",
 	cshim.RulePoolSpread:  "the spread of the pod's pool",
-	cshim.RuleWarmth:      "how near each is to its line",
+	cshim.RuleApart:       "where the pod's other replicas run",
+	cshim.RuleWarmth:      "how near each is to its line, or how busy its CPU is",
 }
 
 // Outranked is the observation of a node that is of a worse class than another.
@@ -57,6 +58,10 @@ func Outranked(node, better string, by cshim.Rule) Observation {
 func Outscored(node, better string) Observation {
 	return Observation{outscored, fmt.Sprintf("Plimsoll would have chosen %s over %s, because of its score, which goes by use and not by requests alone.", better, node)}
 }
+
+// OtherStrategy is the observation of a pod that would have been packed, where the stock scores spread. That is
+// so of nearly every pod, and an event for each would bury the refusals.
+func OtherStrategy() Observation { return Observation{outcome: outscored} }
 
 // Observed reports on a pod that has been bound.
 func (r *Reporter) Observed(pod *v1.Pod, o Observation) {

@@ -28,7 +28,10 @@ type metricsItem struct {
 	Timestamp  time.Time
 	Window     string
 	Usage      metricsUsage
-	Containers []struct{ Usage metricsUsage }
+	Containers []struct {
+		Name  string
+		Usage metricsUsage
+	}
 }
 
 type metricsUsage struct{ Memory, CPU string }
@@ -38,8 +41,11 @@ func (m *metricsServer) Sample(ctx context.Context) (*Sample, error) {
 	sample := &Sample{Nodes: map[string]Figure{}, Pods: map[types.NamespacedName]Figure{}}
 	err := m.list(ctx, "pods", func(item *metricsItem) {
 		figure, readable := Figure{AtMillis: item.Timestamp.UnixMilli()}, len(item.Containers) > 0
-		for _, container := range item.Containers {
-			readable = readable && figure.add(container.Usage)
+		figure.Containers = make([]Container, len(item.Containers))
+		for i, container := range item.Containers {
+			memory, cpu, ok := container.Usage.read()
+			figure.MemoryBytes, figure.CPUMillis = min(figure.MemoryBytes+memory, largestAmount), min(figure.CPUMillis+cpu, largestAmount)
+			figure.Containers[i], readable = Container{container.Name, memory, cpu}, readable && ok
 		}
 		if readable {
 			sample.Pods[types.NamespacedName{Namespace: item.Metadata.Namespace, Name: item.Metadata.Name}] = figure
@@ -50,8 +56,8 @@ func (m *metricsServer) Sample(ctx context.Context) (*Sample, error) {
 	}
 	var fromAdapter []string
 	err = m.list(ctx, "nodes", func(item *metricsItem) {
-		if figure := (Figure{AtMillis: item.Timestamp.UnixMilli()}); figure.add(item.Usage) {
-			sample.Nodes[item.Metadata.Name] = figure
+		if memory, cpu, ok := item.Usage.read(); ok {
+			sample.Nodes[item.Metadata.Name] = Figure{MemoryBytes: memory, CPUMillis: cpu, AtMillis: item.Timestamp.UnixMilli()}
 			if window, err := time.ParseDuration(item.Window); err == nil && window >= adapterWindow {
 				fromAdapter = append(fromAdapter, item.Metadata.Name)
 			}
@@ -119,12 +125,11 @@ func seekItems(decoder *json.Decoder) (found bool, err error) {
 // largestAmount keeps sums from overflowing.
 const largestAmount = 1 << 52
 
-// add reports whether the memory could be read. A CPU figure that cannot counts as 0.
-func (f *Figure) add(usage metricsUsage) bool {
-	memory, ok := readQuantity(usage.Memory, 1)
-	cpu, _ := readQuantity(usage.CPU, 1000)
-	f.MemoryBytes, f.CPUMillis = min(f.MemoryBytes+memory, largestAmount), min(f.CPUMillis+cpu, largestAmount)
-	return ok
+// read reports whether the memory could be read. A CPU figure that cannot counts as 0.
+func (u metricsUsage) read() (memory, cpu int64, ok bool) {
+	memory, ok = readQuantity(u.Memory, 1)
+	cpu, _ = readQuantity(u.CPU, 1000)
+	return memory, cpu, ok
 }
 
 func readQuantity(text string, scale float64) (int64, bool) {

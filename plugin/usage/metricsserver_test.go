@@ -3,9 +3,9 @@ package usage
 import (
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"path"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -56,13 +56,13 @@ func podItem(name string, memories ...string) string {
 func TestMetricsServerQuantities(t *testing.T) {
 	var leftOut Figure
 	for quantities, want := range map[[2]string]Figure{
-		{"1048576Ki", "250499999n"}:     {1 << 30, 250, stampMs},
-		{"1.5G", "2"}:                   {1_500_000_000, 2000, stampMs},
-		{"0", "0"}:                      {0, 0, stampMs},
-		{"1e3", "1e-3"}:                 {1000, 1, stampMs},
-		{"7Ei", "1e+99"}:                {largestAmount, largestAmount, stampMs},
-		{"1Ki", "NaN"}:                  {1024, 0, stampMs},
-		{"1Ki", "0e999"}:                {1024, 0, stampMs},
+		{"1048576Ki", "250499999n"}:     {1 << 30, 250, stampMs, nil},
+		{"1.5G", "2"}:                   {1_500_000_000, 2000, stampMs, nil},
+		{"0", "0"}:                      {0, 0, stampMs, nil},
+		{"1e3", "1e-3"}:                 {1000, 1, stampMs, nil},
+		{"7Ei", "1e+99"}:                {largestAmount, largestAmount, stampMs, nil},
+		{"1Ki", "NaN"}:                  {1024, 0, stampMs, nil},
+		{"1Ki", "0e999"}:                {1024, 0, stampMs, nil},
 		{"0e999", "1"}:                  leftOut,
 		{"1e2000000000", "1"}:           leftOut,
 		{"1e-2000000000", "1"}:          leftOut,
@@ -72,7 +72,7 @@ func TestMetricsServerQuantities(t *testing.T) {
 		{"lots", "1"}:                   leftOut,
 	} {
 		sample, err := sampleOf(t, listOf(nodeItem("n", quantities[0], quantities[1])), noItems)
-		if err != nil || sample.Nodes["n"] != want {
+		if err != nil || !reflect.DeepEqual(sample.Nodes["n"], want) {
 			t.Errorf("%.20q gives %+v and %v, want %+v", quantities, sample, err, want)
 		}
 	}
@@ -87,10 +87,10 @@ func TestMetricsServerBadItemsSpoilNoOthers(t *testing.T) {
 		podItem("last", "7Ei", "7Ei"),
 	))
 	want := map[types.NamespacedName]Figure{
-		{Namespace: "ns", Name: "first"}: {3072, 20, stampMs},
-		{Namespace: "ns", Name: "last"}:  {largestAmount, 20, stampMs},
+		{Namespace: "ns", Name: "first"}: {3072, 20, stampMs, []Container{{"c", 1024, 10}, {"c", 2048, 10}}},
+		{Namespace: "ns", Name: "last"}:  {largestAmount, 20, stampMs, []Container{{"c", largestAmount, 10}, {"c", largestAmount, 10}}},
 	}
-	if err != nil || !maps.Equal(sample.Pods, want) {
+	if err != nil || !reflect.DeepEqual(sample.Pods, want) {
 		t.Errorf("got %+v and %v, want %+v", sample, err, want)
 	}
 }

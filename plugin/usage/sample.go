@@ -13,6 +13,15 @@ type Figure struct {
 	MemoryBytes int64 // the working set
 	CPUMillis   int64
 	AtMillis    int64 // Unix time of the measurement, not of the query; 0 for no figure
+	// Containers has the parts of a pod's figure. It is nil for a node, and from a source that gives only sums.
+	Containers []Container
+}
+
+// Container is one running container's part of its pod's figure.
+type Container struct {
+	Name        string `json:"name"`
+	MemoryBytes int64  `json:"memoryBytes"`
+	CPUMillis   int64  `json:"cpuMillis"`
 }
 
 // Sample is one reading of the cluster. Nobody changes it once it is shared.

@@ -45,7 +45,8 @@ TEST(what_a_bound_pod_counts_for_and_adds_to_the_peak)
         {"killed at its limit", POD(AGED(SECOND), USING(GI), .oom_memory = 6 * GI), NONE, 6, 6},
         {"since recovered", POD(AGED(HOUR), USING(GI), .oom_memory = 6 * GI), NONE, 1, 1},
         {"of a new revision", POD(.request = {GI}), leaky, 70, 70},
-        {"let in after maxHold", POD(.flags = PL_POD_WAS_OVERDUE, .request = {GI}), leaky, 1, 1},
+        {"let in on trial", POD(.flags = PL_POD_WAS_OVERDUE | PL_POD_WAS_ON_TRIAL, .request = {GI}),
+         leaky, 1, 1},
     };
     const struct pl_settings settings = default_settings();
     const struct pl_cluster cluster = cluster_now();
@@ -53,7 +54,7 @@ TEST(what_a_bound_pod_counts_for_and_adds_to_the_peak)
         const struct pl_node_info node = node_info(rows[i].pod.usage.amount[PL_MEMORY]);
         const struct pl_node_figures of_node = project(cluster, node, rows[i].pod, rows[i].history);
         assert_row(rows[i].pod_is, of_node.figures.projected[PL_MEMORY], rows[i].count_gi * GI);
-        assert_row(rows[i].pod_is, of_node.peak, rows[i].peak_gi * GI);
+        assert_row(rows[i].pod_is, of_node.peak[PL_MEMORY], rows[i].peak_gi * GI);
         struct pl_pod_figures of_pod = {.size = sizeof of_pod};
         assert_same(
             pl_count_pod(&settings, &cluster, &node, &rows[i].pod, &rows[i].history, &of_pod),
@@ -113,7 +114,8 @@ TEST(the_systems_use_is_learned_from_nodes_that_hide_nothing_and_then_kept)
         assert_same(pl_project_node(&settings, &cluster, &node, &hiding, &NONE, steps[i].pods,
                                     table, (struct pl_place){steps[i].slot, 3}, &figures),
                     PL_OK);
-        assert_same(pl_learn_system_memory(table, 3, scratch, &cluster), i < COUNT(steps) - 1);
+        assert_same(pl_learn_cluster(table, 3, scratch, &cluster), 1);
+        assert_same(pl_learn_cluster(table, 3, scratch, &cluster), 0);
         assert_same(cluster.system_memory, steps[i].system_gi * GI);
     }
 }
@@ -185,7 +187,7 @@ TEST(a_struct_of_another_size_is_refused)
     assert_same(pl_is_fresh(&settings, &clock, NOW), PL_BAD_CALL);
     assert_same(pl_depart(&clock, NOW, &pod), PL_BAD_CALL);
     assert_same(pl_still_in_figure(&pod, NOW), PL_BAD_CALL);
-    assert_same(pl_learn_system_memory(table, 1, table, &cluster), PL_BAD_CALL);
+    assert_same(pl_learn_cluster(table, 1, table, &cluster), PL_BAD_CALL);
     assert_same(pl_count_pod(&settings, &cluster, NULL, &pod, &NONE, NULL), PL_BAD_CALL);
     assert_same(pl_project_node(&settings, &cluster, NULL, NULL, NULL, 0, table,
                                 (struct pl_place){0, 1}, NULL),

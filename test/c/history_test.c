@@ -13,7 +13,8 @@ static int32_t measure(struct pl_pod_track *track, int64_t age_ms, int64_t memor
 {
     const struct pl_settings settings = default_settings();
     const struct pl_pod_info pod = POD(AGED(0), .usage = {{memory, 10}, NOW + age_ms});
-    return pl_track_pod(&settings, &pod, CAPACITY, at(age_ms), track);
+    const int32_t news = pl_track_pod(&settings, &pod, CAPACITY, at(age_ms), track);
+    return news < 0 ? news : news & PL_WARM_UP_ENDED;
 }
 
 static struct pl_pod_track warmed_up(uint32_t id, int64_t memory)

@@ -270,7 +270,8 @@ TEST(under_pack_whole_nodes_go_first_and_the_easiest_of_them_soonest)
         w->columns[PL_SEATING_OTHER_PODS][r] = nodes[r] == 'd' ? 9 : 0;
     }
     assert_same(renumber(w), 10);
-    assert_string_equal(letters(w, PL_SEATING_NODE, text), "ddaaabbbcc");
+    assert_string_equal(letters(w, PL_SEATING_NODE, text),
+                        "dadaabbbcc"); /* but the last two are apart */
     assert_same(renumber(w), 0);
 
     /* A split and a spread come first. */
@@ -295,6 +296,7 @@ TEST(under_pack_a_small_gain_is_not_worth_many_writes)
     w->seating.pack = true;
     for (int32_t r = 0; r < 1000; r++)
         add(w, PL_NO_POOL, 0, r / 10, r + 1);
+    assert_same(renumber(w), 2); /* which puts the first two apart */
     add(w, PL_NO_POOL, 0, 50, 0);
     assert_same(renumber(w), 1);
     free(w);

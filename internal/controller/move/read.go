@@ -184,7 +184,7 @@ func (p *pass) readNode(figures nodecache.NodeFigures) cshim.MoveNode {
 	node := cshim.MoveNode{
 		Facts: nodeFacts(figures.Object), History: p.nodeHistories[keyOf(figures.Object)], FirstPod: int32(len(p.Pods)),
 		CeilingBp: figures.CeilingBp, FreePods: figures.FreePods, Allocatable: figures.Allocatable, Requested: figures.Requested,
-		Used: figures.Used, Projected: figures.Projected, Peak: cshim.Amounts{cshim.Memory: figures.Peak},
+		Used: figures.Used, Projected: figures.Projected, Peak: cshim.Amounts{cshim.Memory: figures.Highest},
 	}
 	if figures.Fresh.On() {
 		node.SampledMs, node.FreshUntilMs = figures.Usage.AtMs, figures.FreshUntilMs
@@ -195,7 +195,7 @@ func (p *pass) readNode(figures nodecache.NodeFigures) cshim.MoveNode {
 func (p *pass) list(m *member, figures *nodecache.PodFigures) {
 	pod := cshim.MovePod{
 		Workload: cshim.None, Priority: corehelpers.PodPriority(m.pod),
-		Request: figures.Request, Used: figures.Used, Need: figures.Estimate, Peak: cshim.Amounts{cshim.Memory: figures.Peak},
+		Request: figures.Request, Used: figures.Used, Need: figures.Estimate, Peak: cshim.Amounts{cshim.Memory: figures.Highest},
 	}
 	if w := p.byKey[m.key]; w != nil {
 		pod.Workload, pod.Siblings = w.index, w.siblings[controllerOf(m.pod)]

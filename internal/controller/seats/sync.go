@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"plimsoll.dev/plimsoll/cshim"
@@ -74,6 +75,7 @@ func newLayout(key podinfo.Workload, replicas []replica, rules *cshim.Rules) *la
 		layout.sequences = append(layout.sequences, sequence)
 		maphash.WriteComparable(&digest, r.pod.UID)
 		maphash.WriteComparable(&digest, sequence)
+		maphash.WriteComparable(&digest, zoneOf(r))
 		for _, label := range layout.topologyKeys {
 			maphash.WriteComparable(&digest, r.node.Labels[label])
 		}
@@ -152,6 +154,7 @@ func (layout *layout) table(seats []int32, podsOn map[string]int32) *cshim.Seati
 	table := cshim.NewSeating(len(layout.replicas), len(layout.topologyKeys))
 	copy(table.Seats, seats)
 	layout.number(table.Nodes, func(r replica) string { return r.node.Name })
+	layout.number(table.Zones, zoneOf)
 	for key, label := range layout.topologyKeys {
 		layout.number(table.Domains[key], func(r replica) string { return r.node.Labels[label] })
 	}
@@ -161,9 +164,14 @@ func (layout *layout) table(seats []int32, podsOn map[string]int32) *cshim.Seati
 	}
 	for i, r := range layout.replicas {
 		table.Pools[i], table.OtherPods[i] = layout.sequences[i].pool, podsOn[r.node.Name]-own[table.Nodes[i]]
+		if table.Zones[i]++; zoneOf(r) == "" {
+			table.Zones[i] = 0
+		}
 	}
 	return table
 }
+
+func zoneOf(r replica) string { return r.node.Labels[v1.LabelTopologyZone] }
 
 // number fills a column with a small number for each distinct name.
 func (layout *layout) number(column []int32, nameOf func(replica) string) {

@@ -85,7 +85,7 @@ func newNode(figures nodecache.NodeFigures, pods []nodecache.PodFigures, bound m
 	n := &node{Node: figures.Object, used: figures.Used, measured: figures.Fresh.On()}
 	n.load = cshim.NodeLoad{
 		Allocatable: figures.Allocatable, CeilingBp: figures.CeilingBp, FreePods: figures.FreePods,
-		Requested: figures.Requested, Peak: cshim.Amounts{cshim.Memory: figures.Peak, cshim.CPU: figures.Projected[cshim.CPU]},
+		Requested: figures.Requested, Peak: cshim.Amounts{cshim.Memory: figures.Highest, cshim.CPU: figures.Projected[cshim.CPU]},
 	}
 	n.load.Add(&cshim.PodLoad{})
 	n.bare = n.load
@@ -93,7 +93,7 @@ func newNode(figures nodecache.NodeFigures, pods []nodecache.PodFigures, bound m
 		f := &pods[i]
 		p := &pod{Pod: f.Pod, home: n, used: f.Used[cshim.Memory], limit: f.Limit[cshim.Memory], measured: n.measured && f.Measured.On()}
 		p.warm = p.measured && f.Warm.On()
-		p.load = cshim.PodLoad{Pods: 1, Request: f.Request, Peak: cshim.Amounts{cshim.Memory: f.Peak, cshim.CPU: f.Count[cshim.CPU]}}
+		p.load = cshim.PodLoad{Pods: 1, Request: f.Request, Peak: cshim.Amounts{cshim.Memory: f.Highest, cshim.CPU: f.Count[cshim.CPU]}}
 		if !f.Measured.On() { // its node's figure covers it here, but would not wherever it went
 			p.load.Peak = larger(p.load.Peak, f.Estimate)
 		}
@@ -122,9 +122,9 @@ func (in *inventory) addWorkload(w *workload.Workload, bound map[types.UID]*pod)
 // pendingLoad takes the most that a pod's author or its like say of it.
 func (in *inventory) pendingLoad(object *v1.Pod) cshim.PodLoad {
 	own := in.rules.Of(object).Rules
-	known := in.records.OfPending(podinfo.LikesOf(object, own, nil))
+	known := in.records.OfPending(object, podinfo.LikesOf(object, own, nil))
 	load := cshim.PodLoad{Pods: 1, Request: requestsOf(object)}
-	load.Peak = larger(load.Request, cshim.Amounts{cshim.Memory: own.ExpectedMemory})
+	load.Peak = larger(load.Request, cshim.Amounts{cshim.Memory: max(own.ExpectedMemory, known.Workload.Highest)})
 	for _, like := range []cshim.LikeUsage{known.Like, known.Fallback} {
 		load.Peak = larger(load.Peak, like.Warm, like.Young, like.Start, cshim.Amounts{cshim.Memory: like.Peak})
 	}

@@ -51,7 +51,7 @@ func TestAStoredPeakIsNotPromisedAway(t *testing.T) {
 	if r, _ := c.report(t); r.Nodes != (Counts{6, 2, 2}) || r.History.Since != nil {
 		t.Errorf("on one quiet sample: %+v, %+v", r.Nodes, r.History)
 	}
-	c.History = scheduler.Plimsoll.History.Encode()
+	c.History, _ = scheduler.Plimsoll.History.Encode()
 	r, text := c.report(t)
 	if r.Nodes != (Counts{6, 6, 6}) || r.History.Seconds != 1800 {
 		t.Errorf("with the history: %+v, %+v", r.Nodes, r.History)

@@ -20,6 +20,8 @@ const (
 	score       = "Score"
 	shortlist   = "Shortlist"
 	warmth      = "WarmNode"
+	gpus        = "GPUs"
+	apart       = "Apart"
 	poolSpread  = "PoolSpread"
 	spread      = "Spread"
 	taints      = "SoftTaints"
@@ -32,7 +34,7 @@ const (
 )
 
 // rulesByRank lists them from the winner outwards. The stock filters come after.
-var rulesByRank = []string{chosen, tied, score, shortlist, warmth, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
+var rulesByRank = []string{chosen, tied, score, shortlist, warmth, gpus, apart, poolSpread, spread, taints, preferences, split, memoryLine, cpuLine, wait, splitMax}
 
 // verdict returns the rule that settled a node's outcome under Plimsoll, and its figures in a few words.
 func (c *comparison) verdict(node string) (rule, words string) {
@@ -120,9 +122,12 @@ func (c *comparison) outranking(node, rival string) (rule, words string, loses b
 		return preferences, fmt.Sprintf("preferences: %d against %d", -own, -other), true
 	case cshim.RuleTaints:
 		return taints, fmt.Sprintf("PreferNoSchedule taints: %d against %d", own, other), true
+	case cshim.RuleApart:
+		return apart, "apart: one failure could take all of its replicas", true
+	case cshim.RuleGPUs:
+		return gpus, "GPUs: another node's are fuller", true
 	case cshim.RuleWarmth:
-		f := c.figures[node]
-		return warmth, fmt.Sprintf("warm: its peak is %s, against a line of %s", screen.Percent(f.Peak, f.Allocatable[cshim.Memory]), screen.Line(f.CeilingBp[cshim.Memory])), true
+		return warmth, c.warmthOf(node), true
 	case cshim.RuleSpread:
 		if own, counts := c.details.Matches(by.Term, node); counts {
 			other, _ := c.details.Matches(by.Term, rival)
@@ -131,6 +136,21 @@ func (c *comparison) outranking(node, rival string) (rule, words string, loses b
 		return spread, "spread: in no domain of the rule", true
 	}
 	return poolSpread, fmt.Sprintf("spread within its pool: %s against %d", screen.Count(int(own), "pod"), other), true
+}
+
+// warmthOf speaks of the resource in which the node is fuller.
+func (c *comparison) warmthOf(node string) string {
+	f := c.figures[node]
+	full := func(r cshim.Resource) float64 {
+		return float64(f.Peak[r]+c.details.Demand.Estimate[r]) / float64(max(f.Allocatable[r], 1))
+	}
+	switch {
+	case f.Usage.AtMs == 0:
+		return "warm: with no figure, it counts as the median node"
+	case full(cshim.CPU) > full(cshim.Memory):
+		return fmt.Sprintf("warm: its peak is %s of its CPU", screen.Percent(f.Peak[cshim.CPU], f.Allocatable[cshim.CPU]))
+	}
+	return fmt.Sprintf("warm: its peak is %s, against a line of %s", screen.Percent(f.Peak[cshim.Memory], f.Allocatable[cshim.Memory]), screen.Line(f.CeilingBp[cshim.Memory]))
 }
 
 func (c *comparison) poolName(pool int32) string { return poolName(c.details.Rules, pool) }

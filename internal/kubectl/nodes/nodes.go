@@ -73,7 +73,7 @@ func Describe(node *v1.Node, p nodecache.NodeFigures, poolLabel string, now time
 	row := Node{
 		Name: node.Name, Pool: podinfo.PoolLabel(node, poolLabel),
 		AllocatableBytes: p.Allocatable[memory], RequestedBytes: p.Requested[memory], UsedBytes: p.Used[memory], ProjectedBytes: p.Projected[memory],
-		PeakBytes: p.Peak, LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.Fresh.On(),
+		PeakBytes: p.Peak[memory], LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.Fresh.On(),
 	}
 	if p.Usage.AtMs > 0 {
 		row.SampleAgeSeconds = new(max(nowMs-p.Usage.AtMs, 0) / 1000)

@@ -45,6 +45,8 @@ type figure struct {
 	MemoryBytes int64 `json:"memoryBytes"`
 	CPUMillis   int64 `json:"cpuMillis"`
 	AtMillis    int64 `json:"atMillis"`
+
+	Containers []usage.Container `json:"containers,omitempty"`
 }
 
 // Write saves the snapshot as one JSON document, with an object on each line.
@@ -95,10 +97,10 @@ func (s *Snapshot) usageForFile() *fileUsage {
 	}
 	saved := &fileUsage{map[string]figure{}, map[string]figure{}}
 	for name, f := range s.Usage.Nodes {
-		saved.Nodes[name] = figure{f.MemoryBytes, f.CPUMillis, f.AtMillis}
+		saved.Nodes[name] = figure(f)
 	}
 	for name, f := range s.Usage.Pods {
-		saved.Pods[name.String()] = figure{f.MemoryBytes, f.CPUMillis, f.AtMillis}
+		saved.Pods[name.String()] = figure(f)
 	}
 	return saved
 }
@@ -109,14 +111,14 @@ func (u *fileUsage) sample() (*usage.Sample, error) {
 	}
 	sample := &usage.Sample{Nodes: map[string]usage.Figure{}, Pods: map[types.NamespacedName]usage.Figure{}}
 	for name, f := range u.Nodes {
-		sample.Nodes[name] = usage.Figure{MemoryBytes: f.MemoryBytes, CPUMillis: f.CPUMillis, AtMillis: f.AtMillis}
+		sample.Nodes[name] = usage.Figure(f)
 	}
 	for key, f := range u.Pods {
 		name, err := cache.ParseObjectName(key)
 		if err != nil {
 			return nil, fmt.Errorf("usage.pods: %w", err)
 		}
-		sample.Pods[name.AsNamespacedName()] = usage.Figure{MemoryBytes: f.MemoryBytes, CPUMillis: f.CPUMillis, AtMillis: f.AtMillis}
+		sample.Pods[name.AsNamespacedName()] = usage.Figure(f)
 	}
 	return sample, nil
 }

@@ -103,6 +103,8 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 	if w.History != nil {
 		if err := s.Plimsoll.History.Restore(w.History); err != nil {
 			w.Note(fmt.Sprintf("The stored history is not used, because %v.", err))
+		} else if left := s.Plimsoll.History.Unstored(); left > 0 {
+			w.Note(fmt.Sprintf("The stored history is full, and leaves out %d records, those of the smallest pods. Their peaks rest on one sample.", left))
 		}
 	}
 	if w.Usage != nil {

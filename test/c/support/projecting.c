@@ -55,7 +55,8 @@ static void check_estimate(const struct scene *scene, const struct pl_pod *pod)
     assert_same(held.overdue, scene->settings.max_hold_ms != PL_FOREVER);
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         assert_same(usual.estimate[r], estimate_of(pod, r));
-        assert_same(held.estimate[r], estimate_of(held.overdue ? &alone : pod, r));
+        const bool lapses = held.overdue && estimate_of(&alone, r) < estimate_of(pod, r);
+        assert_same(held.estimate[r], estimate_of(lapses ? &alone : pod, r));
     }
 }
 

@@ -3,6 +3,7 @@
 #define PLIMSOLL_TEST_USAGE_H
 
 #include "fleet.h"
+#include "plimsoll_history.h"
 #include "plimsoll_schedule.h"
 
 #define SIZED_STRUCT(tag, ...) ((struct tag){.size = sizeof(struct tag), __VA_ARGS__})
