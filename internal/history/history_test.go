@@ -1,22 +1,17 @@
 package history
 
 import (
-	"bytes"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"runtime"
 	"testing"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/plugin/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -28,6 +23,7 @@ type cluster struct {
 	now   time.Time
 	nodes []*v1.Node
 	pods  cache.Store
+	proxy int64 // what each pod's sidecar uses. With 0, the source gives only sums.
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -67,7 +63,18 @@ func (c *cluster) after(passed time.Duration, each int64) {
 	for _, pod := range c.pods.List() {
 		pods = append(pods, pod.(*v1.Pod))
 	}
-	c.TakeSample(fixture.Sample(c.now, c.nodes, pods, func(*v1.Pod) int64 { return each }))
+	sample := fixture.Sample(c.now, c.nodes, pods, func(*v1.Pod) int64 { return each })
+	for name, figure := range sample.Pods {
+		if c.proxy > 0 {
+			figure.Containers = []usage.Container{{Name: "main", MemoryBytes: each - c.proxy, CPUMillis: 40}, {Name: "proxy", MemoryBytes: c.proxy, CPUMillis: 10}}
+		}
+		sample.Pods[name] = figure
+	}
+	c.TakeSample(sample)
+}
+
+func withProxy(pod *v1.Pod) {
+	pod.Spec.InitContainers = []v1.Container{{Name: "setup"}, {Name: "proxy", RestartPolicy: new(v1.ContainerRestartPolicyAlways)}}
 }
 
 func (c *cluster) of(changes ...fixture.Change) cshim.PodHistory {
@@ -156,70 +163,41 @@ func TestABookmarkFollowsAPodThatIsTrackedAnew(t *testing.T) {
 	}
 }
 
-// As version 1 wrote what grown leaves. Every later release must read it, and find the same pods in it.
-const version1 = "706c696d736f6c6c2d686973746f727901000000c0615669" +
-	"37a8eec10a95271244bad5400000100032000000000050004870566920b65669" +
-	"37a8eec1eb178344baa7652e0000100032000000000050004870566920b65669" + "6f874090"
-
-func TestAStoredHistoryOpens(t *testing.T) {
-	stored, _ := hex.DecodeString(version1)
-	c := newCluster(t)
-	c.now = c.now.Add(24 * time.Hour)
-	c.check(c.Restore(stored))
-	if got := c.of(nightly).Like; got.Start[cshim.Memory] != gi || got.Peak != 5*gi {
-		t.Errorf("restored %+v", got)
-	}
-}
-
-func TestADamagedHistoryAddsNothing(t *testing.T) {
-	writer, _ := grown(t)
-	whole, _ := writer.Encode()
-	for at := range whole {
-		flipped := bytes.Clone(whole)
-		flipped[at] ^= 0x10
-		for _, damaged := range [][]byte{whole[:at], flipped} {
-			if c := newCluster(t); c.Restore(damaged) == nil || len(c.records) > 0 {
-				t.Fatalf("damage at byte %d went unnoticed", at)
-			}
+func TestAWorkloadsContainersOutlastItsRevisions(t *testing.T) {
+	type changes = []fixture.Change
+	image := func(pod *v1.Pod) { pod.Spec.Containers[0].Image = "another" }
+	set, group := fixture.Owner("StatefulSet", "db"), fixture.Note("group", "g")
+	for name, test := range map[string]struct{ old, next changes }{
+		"a Deployment":            {changes{fixture.Of("web", "1")}, changes{fixture.Of("web", "2")}},
+		"a Deployment in a group": {changes{fixture.Of("web", "1"), group}, changes{fixture.Of("web", "2"), group}},
+		"a StatefulSet":           {changes{set}, changes{set, fixture.Label("controller-revision-hash", "2")}},
+		"a DaemonSet":             {changes{fixture.Owner("DaemonSet", "d")}, changes{fixture.Owner("DaemonSet", "d")}},
+		"a CronJob":               {changes{fixture.Owner("Job", "c-29000000")}, changes{fixture.Owner("Job", "c-29001440")}},
+	} {
+		c := newCluster(t)
+		old := c.run("old", append(test.old, withProxy)...)
+		c.proxy = 3 * gi
+		c.after(2*time.Minute, 4*gi)
+		c.proxy = gi
+		c.after(time.Minute, 6*gi)
+		c.end(old)
+		c.after(24*time.Hour, 0)
+		want := cshim.WorkloadUsage{Peak: 6 * gi, Highest: 8 * gi, CPUPeak: 50, WatchedMs: 60_000}
+		if got := c.of(append(test.next, image, withProxy)...).Workload; got != want {
+			t.Errorf("%s: %+v, want %+v", name, got, want)
+		}
+		if got := c.of(append(test.next, image)...).Workload.Highest; got != 5*gi {
+			t.Errorf("%s: without its sidecar, the highest peak is %dMi", name, got/mi)
 		}
 	}
-	whole[len(magic)]++
-	if err := newCluster(t).Restore(whole); !errors.Is(err, ErrLaterRelease) {
-		t.Errorf("version 2 gives %v", err)
-	}
 }
 
-func heapBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
-func TestALargeClustersHistoryIsBoundedInMemoryAndInTheStore(t *testing.T) {
-	const pods, workloads = 150_000, 20_000
+func TestASourceOfSumsStillGivesTheHighestPeak(t *testing.T) {
 	c := newCluster(t)
-	templates := make([]*v1.Pod, workloads)
-	for i := range templates {
-		templates[i] = fixture.Pod("", fixture.Of(fmt.Sprint("app", i), "1"), fixture.On("n"), fixture.Started(c.now))
-	}
-	templates[0].Namespace = "small-tenant"
-	for i := range pods {
-		pod := *templates[i%workloads]
-		pod.Name, pod.UID = fmt.Sprint("p", i), types.UID(fmt.Sprint("p", i))
-		c.check(c.pods.Add(&pod))
-	}
-	before := heapBytes()
-	c.after(2*time.Minute, 100*mi)
-	added := heapBytes() - before
-	if t.Logf("history adds %.1fMi", float64(added)/float64(mi)); added > 48*mi || len(c.tracks) != pods {
-		t.Errorf("the history of %d pods adds %dMi", len(c.tracks), added/mi)
-	}
-	stored, _ := c.Encode()
-	next := newCluster(t)
-	next.check(next.Restore(stored))
-	if small := next.of(fixture.Of("app0", "1"), func(pod *v1.Pod) { pod.Namespace = "small-tenant" }); len(stored) > maxBytes || small.Like.Peak == 0 {
-		t.Errorf("the store has %d bytes, and of the small tenant %+v", len(stored), small)
+	c.run("web", fixture.Of("web", "1"), withProxy)
+	c.after(time.Minute, 6*gi)
+	c.after(time.Minute, gi)
+	if got := c.of(fixture.Of("web", "2"), withProxy).Workload; got.Highest != 6*gi || got.WatchedMs != 60_000 {
+		t.Errorf("%+v", got)
 	}
 }

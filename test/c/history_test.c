@@ -131,6 +131,95 @@ TEST(a_struct_of_another_size_is_refused)
     assert_same(pl_restore(&record.stored, &record), PL_BAD_CALL);
 }
 
+static struct pl_pod_track young(uint32_t id, int64_t age_ms, int64_t memory)
+{
+    struct pl_pod_track track = SIZED_STRUCT(pl_pod_track, .id = id);
+    assert_false(measure(&track, age_ms, memory));
+    return track;
+}
+
+TEST(one_young_pod_outvotes_no_others_and_the_newest_do_not_drag_the_vote_down)
+{
+    struct pl_like_record record = {.size = sizeof record};
+    const struct pl_pod_track leak[] = {young(1, 100 * SECOND, 7 * GI), young(2, SECOND, GI)};
+    assert_true(summarize(leak, COUNT(leak), HOUR, &record));
+    assert_same(record.usage.young[PL_MEMORY], GI);
+    assert_false(record.usage.alone);
+    assert_true(summarize(leak, 1, HOUR, &record));
+    assert_same(record.usage.young[PL_MEMORY], 7 * GI);
+    assert_true(record.usage.alone);
+
+    const struct pl_pod_track waves[] = {young(1, 90 * SECOND, 3 * GI),
+                                         young(2, 80 * SECOND, 3 * GI), young(3, SECOND, MI),
+                                         young(4, SECOND, MI), young(5, SECOND, MI)};
+    assert_true(summarize(waves, COUNT(waves), HOUR, &record));
+    assert_same(record.usage.young[PL_MEMORY], 3 * GI);
+
+    const struct pl_pod_track earlier = warmed_up(9, 2 * GI);
+    assert_same(pl_remember(&earlier, PL_WARMED_UP, &record), PL_OK);
+    assert_true(summarize(leak, 1, HOUR, &record));
+    assert_same(record.usage.young[PL_MEMORY], 2 * GI);
+}
+
+TEST(completed_pods_outvote_a_long_one_and_those_that_were_deleted_do_not)
+{
+    const struct pl_pod_track long_one = warmed_up(9, 7 * GI);
+    for (int32_t event = PL_WARMED_UP; event <= PL_POD_COMPLETED; event += PL_POD_COMPLETED) {
+        struct pl_like_record record = {.size = sizeof record};
+        for (uint32_t id = 1; id <= 2; id++) {
+            const struct pl_pod_track small = warmed_up(id, GI);
+            assert_same(pl_remember(&small, event, &record), PL_OK);
+        }
+        assert_true(summarize(&long_one, 1, HOUR, &record));
+        assert_same(record.usage.warm[PL_MEMORY], event == PL_POD_COMPLETED ? GI : 7 * GI);
+    }
+}
+
+TEST(one_start_does_not_outvote_pods_that_were_already_running)
+{
+    struct pl_pod_track tracks[] = {warmed_up(1, 7 * GI), warmed_up(2, 7 * GI),
+                                    SIZED_STRUCT(pl_pod_track, .id = 3)};
+    assert_true(measure(&tracks[2], DAY, GI));
+    struct pl_like_record record = {.size = sizeof record};
+    for (int32_t starts = 1; starts <= 2; starts++) {
+        assert_same(pl_remember(&tracks[starts - 1], PL_WARMED_UP, &record), PL_OK);
+        assert_true(summarize(tracks, COUNT(tracks), DAY, &record));
+        assert_same(record.usage.start[PL_MEMORY], starts == 1 ? GI : 7 * GI);
+    }
+}
+
+TEST(the_start_size_of_cpu_is_the_most_up_to_the_end_of_the_warm_up)
+{
+    const struct pl_settings settings = default_settings();
+    const int64_t millicores[] = {600, 20, 20, 900};
+    struct pl_pod_track track = SIZED_STRUCT(pl_pod_track, .id = 1);
+    struct pl_like_record record = {.size = sizeof record};
+    for (int32_t i = 0; i < COUNT(millicores); i++) {
+        const struct pl_pod_info pod =
+            POD(AGED(0), .usage = {{GI, millicores[i]}, NOW + i * MINUTE});
+        assert_true(pl_track_pod(&settings, &pod, CAPACITY, at(i * MINUTE), &track) &
+                    PL_NEW_FIGURE);
+        assert_same(pl_track_pod(&settings, &pod, CAPACITY, at(i * MINUTE), &track), 0);
+    }
+    assert_same(pl_remember(&track, PL_WARMED_UP, &record), PL_OK);
+    assert_same(record.usage.start[PL_CPU], 600);
+}
+
+TEST(a_peak_outlasts_any_number_of_replacements_but_not_the_history)
+{
+    struct pl_like_record record = {.size = sizeof record};
+    for (uint32_t id = 1; id <= 3 * PL_LATEST; id++) {
+        const struct pl_pod_track track = warmed_up(id, id == 1 ? 12 * GI : GI);
+        assert_true(summarize(&track, 1, id * HOUR, &record));
+        assert_same(pl_remember(&track, PL_POD_GONE, &record), PL_OK);
+        assert_same(record.usage.peak, 12 * GI);
+    }
+    struct pl_pod_track last = warmed_up(99, GI);
+    (void)measure(&last, 8 * DAY + HOUR, GI);
+    assert_true(summarize(&last, 1, 8 * DAY + HOUR, &record));
+    assert_same(record.usage.peak, GI);
+}
+
 int main(void)
 {
     const struct CMUnitTest history[] = {
@@ -141,6 +230,11 @@ int main(void)
         cmocka_unit_test(a_peak_is_remembered_for_the_history_and_then_gives_way_to_the_next),
         cmocka_unit_test(what_was_stored_counts_until_it_is_older_than_the_history),
         cmocka_unit_test(a_struct_of_another_size_is_refused),
+        cmocka_unit_test(one_young_pod_outvotes_no_others_and_the_newest_do_not_drag_the_vote_down),
+        cmocka_unit_test(completed_pods_outvote_a_long_one_and_those_that_were_deleted_do_not),
+        cmocka_unit_test(one_start_does_not_outvote_pods_that_were_already_running),
+        cmocka_unit_test(the_start_size_of_cpu_is_the_most_up_to_the_end_of_the_warm_up),
+        cmocka_unit_test(a_peak_outlasts_any_number_of_replacements_but_not_the_history),
     };
     return cmocka_run_group_tests(history, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* Which moves a pod's own rules allow, and that repairs end. */
 #include "plimsoll_moves.h"
+#include "plimsoll_schedule.h"
 #include "support/dice.h"
 #include "support/fleet.h"
 
@@ -211,6 +212,18 @@ TEST(bad_calls)
     fleet_free(fleet);
 }
 
+TEST(emptying_keeps_a_workload_apart_and_relief_gives_that_up_last)
+{
+    struct fleet *fleet = fleet_of_equals(4);
+    fleet_write(fleet_column(fleet, PL_COLUMN_ZONE_LABEL), "1122");
+    assert_same(pl_gather(&fleet->plan, fleet->sheet, (int32_t[]){0}, 1), PL_OK);
+    fleet_classify(fleet);
+    assert_allowed(fleet, 3, PL_CAUSE_EMPTY_NODE, "2");
+    assert_allowed(fleet, 1, PL_CAUSE_EMPTY_NODE, "23");
+    assert_allowed(fleet, 3, PL_CAUSE_HOT_NODE, "210");
+    fleet_free(fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest move_rules[] = {
@@ -222,6 +235,7 @@ int main(void)
         cmocka_unit_test(a_spread_is_restored_by_the_fewest_moves),
         cmocka_unit_test(repairs_end_whatever_the_rules),
         cmocka_unit_test(bad_calls),
+        cmocka_unit_test(emptying_keeps_a_workload_apart_and_relief_gives_that_up_last),
     };
     return cmocka_run_group_tests(move_rules, NULL, NULL);
 }

@@ -348,6 +348,50 @@ TEST(a_bad_call_changes_nothing)
     free(w);
 }
 
+/* With one pool and no rule of its own, nothing stands in the way. */
+static void the_last_two_are_apart(struct dice *dice)
+{
+    struct workload *w =
+        workload_of(one_in(dice, 2) ? RULES("split", "a=1") : (struct pl_rules){0}, 0);
+    w->seating.pack = one_in(dice, 2);
+    const int32_t count = roll(dice, 4, 30);
+    const int32_t nodes_in_a_zone = roll(dice, 1, 4);
+    int32_t *node = w->columns[PL_SEATING_NODE];
+    int32_t *zone = w->columns[PL_SEATING_ZONE];
+    bool two_nodes = false;
+    bool two_zones = false;
+    for (int32_t r = 0; r < count; r++) {
+        add(w, 0, 0, one_in(dice, 4) ? roll(dice, 0, 3) : 0, r + 1);
+        zone[r] = 1 + node[r] / nodes_in_a_zone;
+        two_nodes = two_nodes || node[r] != node[0];
+        two_zones = two_zones || zone[r] != zone[0];
+    }
+    const int32_t changed = renumber(w);
+    assert_true(w->seating.pack || changed <= 2);
+    assert_same(node[w->order[0]] != node[w->order[1]], two_nodes);
+    assert_same(zone[w->order[0]] != zone[w->order[1]], two_zones);
+    free(w);
+}
+
+TEST(a_scale_down_keeps_a_workload_apart_as_far_as_its_split_allows)
+{
+    for_seeds(300, false, the_last_two_are_apart);
+
+    char text[64];
+    struct workload *w = workload_of(RULES("split", "a=3,b=1"), 0);
+    int32_t seats[2][6];
+    assert_same(pl_list_seats(&w->rules, 0, seats[0], 6), PL_OK);
+    assert_same(pl_list_seats(&w->rules, 1, seats[1], 2), PL_OK);
+    for (int32_t r = 0; r < 8; r++) {
+        add(w, r / 6, 0, r < 6 ? 0 : r - 5, seats[r / 6][r % 6]);
+        w->columns[PL_SEATING_ZONE][r] = r == 7 ? 2 : 1;
+    }
+    assert_same(renumber(w), 2);
+    assert_lowest_seats(w);
+    assert_string_equal(letters(w, PL_SEATING_NODE, text), "aaacaaab");
+    free(w);
+}
+
 int main(void)
 {
     const struct CMUnitTest renumbering[] = {
@@ -361,6 +405,7 @@ int main(void)
         cmocka_unit_test(under_pack_a_small_gain_is_not_worth_many_writes),
         cmocka_unit_test(any_seats_become_the_lowest_and_then_stop_changing),
         cmocka_unit_test(a_bad_call_changes_nothing),
+        cmocka_unit_test(a_scale_down_keeps_a_workload_apart_as_far_as_its_split_allows),
     };
     return cmocka_run_group_tests(renumbering, NULL, NULL);
 }
