@@ -87,7 +87,7 @@ func (p *Profile) logWhatIsLost(logger klog.Logger) {
 		{plugins.PreScore, "the argument votes (preScore)"},
 		{plugins.Score, "the score by use (score)"},
 		{plugins.Reserve, "seats from the moment of binding, and the end of stand-ins before it (reserve)"},
-		{plugins.PreBind, "seats and the end of stand-ins before the binding (preBind)"},
+		{plugins.PreBind, "seats before the binding (preBind)"},
 		{plugins.PostBind, "the events PreferenceNotMet, OverTheLine and WouldDiffer (postBind)"},
 	} {
 		if !Has(point.at) {
