@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
@@ -21,20 +22,34 @@ import (
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
-// Scheduler is a dry run whose clock stands at Now. It takes seats, and writes none.
+// Scheduler is a dry run whose clock stands at Now. It takes seats, and writes none without Options.Seats.
 type Scheduler struct {
 	*dryrun.Scheduler
 	Plimsoll *profile.Profile // nil for stock
 	Now      time.Time
 }
 
+// Options are for a test that plays a cluster over time.
+type Options struct {
+	// Repeatable gives the same answer to the same input, as in dryrun.Options.
+	Repeatable bool
+	// Rival is a second profile beside Plimsoll's, as in dryrun.Options.
+	Rival *config.KubeSchedulerProfile
+	// Seats receives the writes of seats. They are then made only when the test runs the PreBind
+	// plugins, and never in the background.
+	Seats coreclient.PodsGetter
+}
+
 // Stock returns a kube-scheduler that was given no configuration.
-func Stock(ctx context.Context) (*Scheduler, error) {
+func Stock(ctx context.Context) (*Scheduler, error) { return Options{}.Stock(ctx) }
+
+// Stock is the function of that name, with options.
+func (o Options) Stock(ctx context.Context) (*Scheduler, error) {
 	stock, err := dryrun.StockProfile()
 	if err != nil {
 		return nil, err
 	}
-	s, err := dryrun.New(ctx, dryrun.Options{Profile: stock})
+	s, err := dryrun.New(ctx, dryrun.Options{Profile: stock, Repeatable: o.Repeatable})
 	return &Scheduler{Scheduler: s}, err
 }
 
@@ -49,6 +64,11 @@ func Plimsoll(ctx context.Context, arguments string) (*Scheduler, error) {
 
 // WithProfile is Plimsoll for any profile that enables the plugin.
 func WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, arguments string) (*Scheduler, error) {
+	return Options{}.WithProfile(ctx, enabling, arguments)
+}
+
+// WithProfile is the function of that name, with options.
+func (o Options) WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, arguments string) (*Scheduler, error) {
 	a, err := args.Decode(&runtime.Unknown{Raw: []byte(arguments)})
 	if err != nil {
 		return nil, err
@@ -68,8 +88,13 @@ func WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, argu
 		if s.Plimsoll, err = profile.NewOffline(ctx, a, handle, func() time.Time { return s.Now }); err != nil {
 			return nil, err
 		}
-		s.Plimsoll.Seats = seats.NewLedger(handle.ProfileName(), handle.ClientSet().CoreV1(), s.Plimsoll.Listers, handle.EventRecorder())
-		go s.Plimsoll.Seats.Run(ctx)
+		if o.Seats == nil {
+			s.Plimsoll.Seats = seats.NewLedger(handle.ProfileName(), handle.ClientSet().CoreV1(), s.Plimsoll.Listers, handle.EventRecorder())
+			go s.Plimsoll.Seats.Run(ctx)
+		} else {
+			s.Plimsoll.Seats = seats.NewLedger(handle.ProfileName(), o.Seats, s.Plimsoll.Listers, handle.EventRecorder())
+			context.AfterFunc(ctx, func() { s.Plimsoll.Seats.Run(ctx) }) // which then only stops its queue
+		}
 		for _, handler := range []cache.ResourceEventHandler{s.Plimsoll.Seats, cache.ResourceEventHandlerFuncs{DeleteFunc: s.Plimsoll.PodGone}} {
 			if _, err := handle.SharedInformerFactory().Core().V1().Pods().Informer().AddEventHandler(handler); err != nil {
 				return nil, err
@@ -77,7 +102,9 @@ func WithProfile(ctx context.Context, enabling config.KubeSchedulerProfile, argu
 		}
 		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	s.Scheduler, err = dryrun.New(ctx, dryrun.Options{Profile: enabling, Plugins: frameworkruntime.Registry{plugin.Name: build}})
+	s.Scheduler, err = dryrun.New(ctx, dryrun.Options{
+		Profile: enabling, Rival: o.Rival, Repeatable: o.Repeatable, Plugins: frameworkruntime.Registry{plugin.Name: build},
+	})
 	return s, err
 }
 
