@@ -29,7 +29,7 @@ type fault struct{ kind, story string }
 type outcome struct {
 	story            []string
 	faults           []fault // the first of each kind for each workload
-	faulted          map[string]bool
+	faulted, states  map[string]bool
 	evicted          map[*app]int
 	pending, overdue map[*app][]int // pods at each sample: all that are Pending, and those out of patience
 	overCPU          time.Duration  // summed over the nodes
@@ -37,7 +37,10 @@ type outcome struct {
 }
 
 func newOutcome() *outcome {
-	return &outcome{faulted: map[string]bool{}, evicted: map[*app]int{}, pending: map[*app][]int{}, overdue: map[*app][]int{}}
+	return &outcome{
+		faulted: map[string]bool{}, states: map[string]bool{},
+		evicted: map[*app]int{}, pending: map[*app][]int{}, overdue: map[*app][]int{},
+	}
 }
 
 func (w *world) fault(kind string, of *workload, format string, values ...any) {
@@ -51,9 +54,7 @@ func (w *world) fault(kind string, of *workload, format string, values ...any) {
 func (w *world) keepScore() {
 	for _, n := range w.nodes {
 		n.recent[int(w.now/sampleInterval)%len(n.recent)] = n.use
-		if n.use.cpu > n.allocatable.cpu {
-			w.overCPU += sampleInterval
-		}
+		w.overCPU += w.spell(n.name+" is over its CPU", n.use.cpu > n.allocatable.cpu)
 	}
 	for _, of := range w.workloads {
 		pending := filter(of.pods, func(p *pod) bool { return p.node == nil })
@@ -63,12 +64,28 @@ func (w *world) keepScore() {
 			w.watchHeld(p)
 		}
 		placed := filter(of.pods, isPlaced)
-		if len(placed) >= 2 && of.hasReplicas() && slices.ContainsFunc(w.nodes, func(n *node) bool {
+		isGathered := len(placed) >= 2 && of.hasReplicas() && slices.ContainsFunc(w.nodes, func(n *node) bool {
 			return partsFrom(n, placed) && n.fits(placed[0]) && (n.use.plus(placed[0].use())).memory <= n.allocatable.percent(linePercent).memory
-		}) {
-			w.notApart += sampleInterval
+		})
+		w.notApart += w.spell(of.name+" is not apart", isGathered)
+		for _, p := range overdue {
+			if w.now-p.created <= patience+sampleInterval {
+				w.tell("%s is left Pending. %s", p.object.Name, w.holds(p.object))
+			}
 		}
 	}
+}
+
+// spell tells when a state begins and ends, and returns the time that this sample adds to it.
+func (w *world) spell(state string, holds bool) time.Duration {
+	if holds != w.states[state] {
+		w.states[state] = holds
+		w.tell("%s: %v", state, holds)
+	}
+	if holds {
+		return sampleInterval
+	}
+	return 0
 }
 
 func isPlaced(p *pod) bool { return p.node != nil && isLive(p) }

@@ -24,15 +24,21 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"evictions", func(own, _ *outcome) (count float64) {
-		for _, evictions := range own.evicted {
-			count += float64(evictions)
-		}
-		return count
-	}},
+	{"evictions", func(own, _ *outcome) float64 { return evictions(own, true) }},
+	// A pod that grows without end is evicted from one node after another, and would hide these in the sum.
+	{"evictions of healthy workloads", func(own, _ *outcome) float64 { return evictions(own, false) }},
 	{"pod-minutes left Pending", leftPending},
 	{"node-minutes over 100% CPU", func(own, _ *outcome) float64 { return own.overCPU.Minutes() }},
 	{"workload-minutes not apart", func(own, _ *outcome) float64 { return own.notApart.Minutes() }},
+}
+
+func evictions(own *outcome, troubledToo bool) (count float64) {
+	for a, evicted := range own.evicted {
+		if troubledToo || a.trouble == "" {
+			count += float64(evicted)
+		}
+	}
+	return count
 }
 
 // leftPending counts the pods that are out of patience, where the other scheduler ran them and none was evicted.
