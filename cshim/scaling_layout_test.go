@@ -8,6 +8,7 @@ import (
 func TestStandInAndRebalancingMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
 		{StandIn{}, cStandIn{}}, {Berth{}, cBerth{}}, {Rounds{}, cRounds{}},
+		{MarkPod{}, cMarkPod{}}, {MarkNode{}, cMarkNode{}}, {markPass{}, cMarkPass{}},
 		{Replica{}, cReplica{}}, {History{}, cHistory{}}, {Balance{}, cBalance{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])
