@@ -61,7 +61,7 @@ profiles:
           preferences: Strict # Weighted leaves soft rules to the stock scores
           shortlist: 32 # how many best nodes the other score plugins choose among
           scaleUp:
-            autoscaler: None # or ClusterAutoscaler, Karpenter
+            autoscaler: Auto # or None, ClusterAutoscaler, Karpenter
             namespace: plimsoll # where stand-ins live
           moves:
             hotNodes: false # evict pods from a node that stays over its line

@@ -52,6 +52,8 @@ chosen to suit the API server.`,
 	}
 	width, _, _ := term.TerminalSize(cmd.OutOrStdout()) // 0, for no wrapping, off a terminal
 	cliflag.SetUsageAndHelpFunc(cmd, *opts.Flags, width)
+	cmd.AddCommand(newCleanUpCommand())
+	cmd.CompletionOptions.DisableDefaultCmd = true
 	return cmd
 }
 

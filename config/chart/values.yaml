@@ -17,7 +17,7 @@ capacityRatio: {} # basis and resources; the strategy belongs to a profile
 moves: {} # hotNodes or emptyNodes also grants eviction; emptyNodes goes to the profiles that pack
 defaults: {} # for example {split: "spot=70%", split-min: on-demand=1}
 scaleUp:
-  autoscaler: None # ClusterAutoscaler or Karpenter also grants creating pods in the one namespace
+  autoscaler: Auto # or ClusterAutoscaler, Karpenter. All but None grant patching nodes, and creating pods in the one namespace.
   namespace: "" # default: the release's
 
 # Each key is a schedulerName, with the arguments in which it differs. null removes one.

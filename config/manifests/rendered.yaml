@@ -44,6 +44,21 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll:scale-up
+  labels:
+    app.kubernetes.io/name: plimsoll
+rules:
+  # To mark the nodes that the autoscaler must keep, and label those that a stand-in must not fit.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  # To find the autoscaler.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
+  # To see which nodes wait to be upgraded.
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
+---
 # What any scheduler needs. The built-in system:kube-scheduler would also give away the stock
 # scheduler's lease, and follows the server's version rather than this binary's.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -97,6 +112,16 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: plimsoll:scale-up
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll:scale-up}
+subjects:
+  - {kind: ServiceAccount, name: plimsoll, namespace: "plimsoll"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: plimsoll:scheduler
   labels:
     app.kubernetes.io/name: plimsoll
@@ -128,6 +153,16 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: ["plimsoll-history"], verbs: [get, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll:stand-ins
+  namespace: "plimsoll"
+  labels:
+    app.kubernetes.io/name: plimsoll
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: plimsoll:lease
@@ -157,6 +192,17 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll:history}
+subjects:
+  - {kind: ServiceAccount, name: plimsoll, namespace: "plimsoll"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll:stand-ins
+  namespace: "plimsoll"
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll:stand-ins}
 subjects:
   - {kind: ServiceAccount, name: plimsoll, namespace: "plimsoll"}
 ---

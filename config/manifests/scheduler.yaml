@@ -22,7 +22,7 @@ profiles:
           headroom: {}
           mode: Enforce
           scaleUp:
-            autoscaler: None
+            autoscaler: Auto
             namespace: plimsoll
           usage:
             source: MetricsServer
@@ -46,7 +46,7 @@ profiles:
           headroom: {}
           mode: Enforce
           scaleUp:
-            autoscaler: None
+            autoscaler: Auto
             namespace: plimsoll
           usage:
             source: MetricsServer

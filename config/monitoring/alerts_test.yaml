@@ -112,7 +112,7 @@ tests:
           - exp_labels: {severity: warning, profile: plimsoll, reason: memory_line}
             exp_annotations:
               summary: A pod of plimsoll has been held by memory_line for 20m 0s.
-              description: No node has real room for it. Add nodes, or set scaleUp so that the autoscaler does.
+              description: No node has real room for it. Add nodes, or see why the autoscaler adds none.
       - {eval_time: 50m, alertname: PlimsollPodWaitingForItsPool, exp_alerts: []}
       - eval_time: 70m
         alertname: PlimsollPodWaitingForItsPool

@@ -29,6 +29,7 @@ const (
 	None              = "None"
 	MetricsServer     = "MetricsServer"
 	Prometheus        = "Prometheus"
+	Auto              = "Auto"
 	ClusterAutoscaler = "ClusterAutoscaler"
 	Karpenter         = "Karpenter"
 )
@@ -72,6 +73,9 @@ type ScaleUp struct {
 	Namespace   string `json:"namespace"`
 	MaxStandIns int32  `json:"maxStandIns"`
 }
+
+// Named says whether the operator has named an autoscaler. With Auto there may turn out to be none.
+func (s ScaleUp) Named() bool { return s.Autoscaler != Auto && s.Autoscaler != None }
 
 // written is the arguments as an operator writes them.
 type written struct {
@@ -141,7 +145,7 @@ func defaults() written {
 	w.Headroom.MemoryCeilingPercent, w.Headroom.MaxHold = 85, "5m"
 	w.Usage.History, w.Moves.After, w.Moves.MaxAtOnce = "192h", "5m", 3
 	w.CapacityRatio.Basis = "Usage"
-	w.ScaleUp = ScaleUp{Autoscaler: None, Namespace: "plimsoll", MaxStandIns: 100}
+	w.ScaleUp = ScaleUp{Autoscaler: Auto, Namespace: "plimsoll", MaxStandIns: 100}
 	return w
 }
 

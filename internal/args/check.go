@@ -50,7 +50,7 @@ func (w *written) check() (*Args, error) {
 		MaxAgeMs:      c.duration("usage.maxAge", w.Usage.MaxAge).Milliseconds(),
 		WarmUpMs:      c.duration("usage.warmUp", w.Usage.WarmUp).Milliseconds(),
 		MaxHoldMs:     cshim.Forever,
-		GuardNewNodes: cshim.FlagOf(a.ScaleUp.Autoscaler != None && a.Usage.Source != None),
+		GuardNewNodes: cshim.FlagOf(a.ScaleUp.Named() && a.Usage.Source != None),
 		ByRequests:    cshim.FlagOf(c.oneOf("capacityRatio.basis", w.CapacityRatio.Basis, "Usage", "Requests") == "Requests"),
 		Weighted:      cshim.FlagOf(c.oneOf("preferences", w.Preferences, "Strict", "Weighted") == "Weighted"),
 		Shortlist:     w.Shortlist,
@@ -123,7 +123,7 @@ func (c *checker) ceiling(name string, percent float64) int32 {
 }
 
 func (c *checker) scaleUp(s ScaleUp) ScaleUp {
-	c.oneOf("scaleUp.autoscaler", s.Autoscaler, None, ClusterAutoscaler, Karpenter)
+	c.oneOf("scaleUp.autoscaler", s.Autoscaler, Auto, None, ClusterAutoscaler, Karpenter)
 	if len(validation.IsDNS1123Label(s.Namespace)) > 0 {
 		c.invalid("scaleUp.namespace", s.Namespace, "must be the name of a namespace")
 	}

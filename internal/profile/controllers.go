@@ -4,10 +4,13 @@ import (
 	"context"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/informers"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/controller/mark"
 	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/controller/scaling"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
 	"plimsoll.dev/plimsoll/internal/cycle"
@@ -32,12 +35,27 @@ func (p *Profile) addControllers(ctx context.Context) error {
 	}
 	if p.Args.ScaleUp.Autoscaler != args.None {
 		config := standin.Config{ScaleUp: p.Args.ScaleUp, Profile: name, Settings: &p.Args.Settings, Resolver: p.Listers.Resolver}
+		config.Buyer = func() string { return p.scaling.Found().Resolve(p.Args.ScaleUp.Autoscaler).Buyer() }
 		p.StandIns = standin.New(config, client.CoreV1(), informers, recorder)
 	}
 	return p.addMover()
 }
 
+var scalers = map[informers.SharedInformerFactory]*scaling.Controller{}
+
+// joinScaling is for Observe mode too, where it only takes back what an earlier leader told the autoscaler.
+func (p *Profile) joinScaling(ctx context.Context) (err error) {
+	sharing.Lock()
+	defer sharing.Unlock()
+	p.scaling, err = shared(ctx, scalers, p.Framework.SharedInformerFactory(), func() (*scaling.Controller, error) { return scaling.New(p.Framework) })
+	if err == nil {
+		p.scaling.Join(mark.Profile{Env: &p.Env, Between: p.betweenCycles})
+	}
+	return err
+}
+
 func (p *Profile) startControllers(ctx context.Context) {
+	p.scaling.Start(ctx, p.Loop != nil)
 	if p.StandIns != nil {
 		go p.StandIns.Run(ctx, p.needs, p.Pending.Changed())
 	}

@@ -16,6 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/controller/scaling"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
 	"plimsoll.dev/plimsoll/internal/cycle"
@@ -37,6 +38,7 @@ type Profile struct {
 	Seats    *seats.Ledger
 	StandIns *standin.Controller // nil without scaleUp
 	mover    *move.Controller
+	scaling  *scaling.Controller // shared by all profiles
 
 	// Lead starts the work that a standby must not do. Only its first call does anything.
 	Lead func()
@@ -84,6 +86,9 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (*Profil
 	}
 	p.Lead = leadOnce(ctx, p)
 	if _, err := handle.SharedInformerFactory().Core().V1().Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: p.PodGone}); err != nil {
+		return nil, err
+	}
+	if err := p.joinScaling(ctx); err != nil {
 		return nil, err
 	}
 	if a.Observe {

@@ -19,7 +19,7 @@ func (b *bed) awaitNextSecond() {
 
 func TestStandInsAreCappedAndGoWithTheirPods(t *testing.T) {
 	b := hotBed(t)
-	b.grantStandIns(clusterAutoscaler)
+	b.grantStandIns()
 	b.start("scaleUp: {autoscaler: ClusterAutoscaler, maxStandIns: 2}")
 	b.Create(Deployment(5, Template("web", hungry)))
 	b.Decided("web", 5)
@@ -84,7 +84,7 @@ func TestAMissingRightIsNamed(t *testing.T) {
 			b.start("scaleUp: {autoscaler: " + autoscaler + "}")
 			b.Create(Pod("web", hungry))
 			b.expectWords(b.AwaitEvent("StandInFailed", "web").Message, words...)
-			b.grantStandIns(autoscaler)
+			b.grantStandIns()
 			b.awaitStandIns(1)
 		})
 	}
@@ -92,7 +92,7 @@ func TestAMissingRightIsNamed(t *testing.T) {
 
 func TestOnlyAnEnforcingLeaderWrites(t *testing.T) {
 	b := newBed(t, onDemand("od"))
-	b.grantStandIns(clusterAutoscaler)
+	b.grantStandIns()
 	b.grantEviction()
 	b.start("")
 	b.overflow(2, "web")

@@ -22,14 +22,15 @@ const (
 	home              = "plimsoll" // the scheduler's namespace, its account, and where stand-ins live
 )
 
-// The rights that the chart adds when asked.
+// The rights that the chart adds for scaleUp and for moves.
 const (
-	standInRights = `
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: stand-ins, namespace: plimsoll},
- rules: [{apiGroups: [""], resources: [pods], verbs: [create, delete]}]}
+	scaleUpBindings = `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "plimsoll:stand-ins", namespace: plimsoll},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "plimsoll:stand-ins"},
+ subjects: [{kind: ServiceAccount, name: plimsoll, namespace: plimsoll}]}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: stand-ins, namespace: plimsoll},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: stand-ins},
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: "plimsoll:scale-up"},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "plimsoll:scale-up"},
  subjects: [{kind: ServiceAccount, name: plimsoll, namespace: plimsoll}]}`
 	clusterRight = `
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: VERB},
@@ -40,7 +41,7 @@ const (
  subjects: [{kind: ServiceAccount, name: plimsoll, namespace: plimsoll}]}`
 )
 
-// bed is a cluster whose scheduler has only the rights of the plain manifests, until it is granted more.
+// bed is a cluster whose scheduler has the rights of the plain manifests, but those for scaleUp only once they are granted.
 type bed struct {
 	*Cluster
 	t         *testing.T
@@ -59,8 +60,8 @@ func bedOn(t *testing.T, c *Cluster, objects ...runtime.Object) *bed {
 	b.ApplyFile("config/manifests/rendered.yaml")
 	b.Patch("namespace", home, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
 	b.In(home).Delete("deployment", home)
-	b.In(home).Delete("rolebinding", "stand-ins")
-	b.Delete("clusterrolebinding", "create", "patch")
+	b.In(home).Delete("rolebinding", "plimsoll:stand-ins")
+	b.Delete("clusterrolebinding", "create", "plimsoll:scale-up")
 	b.Create(objects...)
 	return b
 }
@@ -72,22 +73,24 @@ func (b *bed) grant(verb, resource string) {
 
 func (b *bed) grantEviction() { b.t.Helper(); b.grant("create", "pods/eviction") }
 
-func (b *bed) grantStandIns(autoscaler string) {
-	b.t.Helper()
-	b.Apply(standInRights)
-	if autoscaler == karpenter {
-		b.grant("patch", "nodes")
-	}
-}
+func (b *bed) grantStandIns() { b.t.Helper(); b.Apply(scaleUpBindings) }
 
 func (b *bed) start(args string) {
 	b.t.Helper()
 	b.scheduler = b.StartScheduler(SchedulerOptions{Args: args, Kubeconfig: b.KubeconfigFor(home, home)})
 }
 
+// startAsTheChartDoes runs the two profiles of the chart's default values.
+func (b *bed) startAsTheChartDoes(args string) {
+	b.t.Helper()
+	config, err := os.ReadFile(RepoPath("config/manifests/scheduler.yaml"))
+	b.Must(err)
+	b.scheduler = b.StartScheduler(SchedulerOptions{Config: string(config), Args: args, Kubeconfig: b.KubeconfigFor(home, home)})
+}
+
 func (b *bed) startFor(autoscaler string) {
 	b.t.Helper()
-	b.grantStandIns(autoscaler)
+	b.grantStandIns()
 	b.start("{headroom: {maxHold: forever}, scaleUp: {autoscaler: " + autoscaler + "}}")
 }
 

@@ -18,6 +18,27 @@ const (
 	envKarpenterSource   = "PLIMSOLL_KARPENTER_SOURCE"
 )
 
+// A policy says which nodes each autoscaler removes, and when.
+type policy struct {
+	clusterAutoscalerFlags, karpenterFlags []string
+	disruption                             string // of each NodePool
+}
+
+var (
+	// Only three of Cluster Autoscaler's waits are shortened, from 10, 10 and 5 minutes.
+	byDefault = policy{clusterAutoscalerFlags: []string{"--scale-down-delay-after-add=20s", "--scale-down-unneeded-time=20s", "--unremovable-node-recheck-timeout=10s"}}
+
+	onlyEmptyNodes = policy{
+		clusterAutoscalerFlags: []string{
+			"--scan-interval=1s", "--kube-client-qps=100", "--node-delete-delay-after-taint=0s",
+			"--scale-down-delay-after-add=0s", "--scale-down-unneeded-time=3s", "--unremovable-node-recheck-timeout=1s",
+			"--scale-down-utilization-threshold=0.001", "--ignore-daemonsets-utilization", "--ignore-mirror-pods-utilization",
+		},
+		karpenterFlags: []string{"--batch-max-duration=5s"},
+		disruption:     "disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: 3s, budgets: [{nodes: 100%}]}",
+	}
+)
+
 const kwokConfig = `
 apiVersion: v1alpha1
 readNodesFrom: configmap
@@ -37,7 +58,7 @@ status:
   conditions: [{type: Ready, status: "True"}]
 `
 
-func underClusterAutoscaler(t *testing.T) *bed {
+func underClusterAutoscaler(t *testing.T, removes policy) *bed {
 	t.Helper()
 	program := pathFrom(t, envClusterAutoscaler, "a Cluster Autoscaler that has the kwok provider")
 	b := cloudBed(t)
@@ -48,11 +69,9 @@ func underClusterAutoscaler(t *testing.T) *bed {
 	b.Create(
 		&v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kwok-provider-config"}, Data: map[string]string{"config": kwokConfig}},
 		&v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kwok-provider-templates"}, Data: map[string]string{"templates": templates.String()}})
-	b.launch([]string{"KWOK_PROVIDER_MODE=local", "POD_NAMESPACE=" + b.Namespace}, program,
-		"--cloud-provider=kwok", "--kubeconfig="+b.Kubeconfig, "--address="+b.freeAddress(), "--leader-elect=false", "--v=2",
-		"--scan-interval=1s", "--kube-client-qps=100", "--node-delete-delay-after-taint=0s",
-		"--scale-down-delay-after-add=0s", "--scale-down-unneeded-time=3s", "--unremovable-node-recheck-timeout=1s",
-		"--scale-down-utilization-threshold=0.001", "--ignore-daemonsets-utilization", "--ignore-mirror-pods-utilization")
+	b.launch([]string{"KWOK_PROVIDER_MODE=local", "POD_NAMESPACE=" + b.Namespace}, append([]string{
+		program, "--cloud-provider=kwok", "--kubeconfig=" + b.Kubeconfig, "--address=" + b.freeAddress(), "--leader-elect=false", "--v=2",
+	}, removes.clusterAutoscalerFlags...)...)
 	return b
 }
 
@@ -73,7 +92,7 @@ apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata: {name: %s}
 spec:
-  disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: 3s, budgets: [{nodes: 100%%}]}
+  %s
   template:
     metadata: {labels: {pool: %[1]s}}
     spec:
@@ -82,7 +101,7 @@ spec:
       requirements: [{key: node.kubernetes.io/instance-type, operator: In, values: [%[1]s]}]
 `
 
-func underKarpenter(t *testing.T) *bed {
+func underKarpenter(t *testing.T, removes policy) *bed {
 	t.Helper()
 	program := pathFrom(t, envKarpenter, "a Karpenter that has the kwok provider")
 	source := pathFrom(t, envKarpenterSource, "Karpenter's source tree, which has its CRDs")
@@ -100,14 +119,15 @@ func underKarpenter(t *testing.T) *bed {
 	var types strings.Builder
 	for i, pool := range cloudPools {
 		fmt.Fprintf(&types, instanceType, pool.name, pool.capacityType, pool.cpu, pool.memory, i+1)
-		b.Apply(fmt.Sprintf(nodePool, pool.name))
+		b.Apply(fmt.Sprintf(nodePool, pool.name, removes.disruption))
 	}
 	typesFile := filepath.Join(b.Dir, "instance-types.json")
 	text, err := yaml.YAMLToJSON([]byte(types.String()))
 	b.Must(err)
 	b.Must(os.WriteFile(typesFile, text, 0o600))
-	b.launch(nil, program, "--instance-types-file-path="+typesFile, "--disable-leader-election", "--batch-max-duration=5s",
-		"--metrics-port=0", "--health-probe-port=0")
+	b.launch(nil, append([]string{
+		program, "--instance-types-file-path=" + typesFile, "--disable-leader-election", "--metrics-port=0", "--health-probe-port=0",
+	}, removes.karpenterFlags...)...)
 	return b
 }
 

@@ -12,14 +12,19 @@ import (
 	. "plimsoll.dev/plimsoll/test/cluster"
 )
 
-// withRealAutoscalers gives a test a cluster of its own with no nodes, under each autoscaler in turn.
+// withRealAutoscalers has them remove only empty nodes, and quickly.
 func withRealAutoscalers(t *testing.T, test func(b *bed, autoscaler string)) {
+	underEachAutoscaler(t, onlyEmptyNodes, test)
+}
+
+// underEachAutoscaler gives a test a cluster of its own with no nodes, under each autoscaler in turn.
+func underEachAutoscaler(t *testing.T, removes policy, test func(b *bed, autoscaler string)) {
 	if os.Getenv(envClusterAutoscaler)+os.Getenv(envKarpenter) == "" {
 		t.Skipf("set %s or %s to run a real autoscaler", envClusterAutoscaler, envKarpenter)
 	}
 	forBothAutoscalers(t, func(t *testing.T, autoscaler string) {
-		launch := map[string]func(*testing.T) *bed{clusterAutoscaler: underClusterAutoscaler, karpenter: underKarpenter}
-		test(launch[autoscaler](t), autoscaler)
+		launch := map[string]func(*testing.T, policy) *bed{clusterAutoscaler: underClusterAutoscaler, karpenter: underKarpenter}
+		test(launch[autoscaler](t, removes), autoscaler)
 	})
 }
 
@@ -53,7 +58,7 @@ func (b *bed) expectStable(app string, pools Counts) {
 
 func TestRealAutoscalerGrowsAHotCluster(t *testing.T) {
 	withRealAutoscalers(t, func(b *bed, autoscaler string) {
-		b.start("headroom: {maxHold: forever}")
+		b.start("{headroom: {maxHold: forever}, scaleUp: {autoscaler: None}}")
 		b.seed("leak", "large")
 		b.Metrics.SetAppMemory("leak", "52Gi")
 		b.Metrics.SetAppMemory("web", "20Gi")

@@ -25,7 +25,7 @@ func (b *bed) awaitPlaced(app string, want Counts) {
 func TestAHotNodeGetsANewNodeAndTheRoomThereIsKept(t *testing.T) {
 	b := newBed(t, node("hot"))
 	b.grantEviction()
-	b.grantStandIns(clusterAutoscaler)
+	b.grantStandIns()
 	b.start("{headroom: {maxHold: forever}, moves: {hotNodes: true, after: 1s}, scaleUp: {autoscaler: ClusterAutoscaler}}")
 	db := StatefulSet(2, Template("db", Requests("40", "1Gi")))
 	db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
@@ -51,7 +51,7 @@ func TestAHotNodeGetsANewNodeAndTheRoomThereIsKept(t *testing.T) {
 func TestRealAutoscalerRemovesTheNodesThatMovesEmpty(t *testing.T) {
 	withRealAutoscalers(t, func(b *bed, autoscaler string) {
 		b.grantEviction()
-		b.grantStandIns(autoscaler)
+		b.grantStandIns()
 		b.start("{usage: {history: 2s}, headroom: {maxHold: forever}, capacityRatio: {strategy: Pack}," +
 			" moves: {emptyNodes: true, after: 1s}, scaleUp: {autoscaler: " + autoscaler + "}}")
 		b.Metrics.SetAppMemory("web", "24Gi")

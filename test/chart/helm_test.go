@@ -82,8 +82,9 @@ func upgrade(c *cluster.Cluster, values string) {
 	c.Must(err)
 }
 
+// uninstall skips the Job that cleans up, for which Helm would wait in vain: no container runs here.
 func uninstall(c *cluster.Cluster) {
-	_, err := helm(c.Kubeconfig, "", "uninstall", home, "--ignore-not-found")
+	_, err := helm(c.Kubeconfig, "", "uninstall", home, "--ignore-not-found", "--no-hooks")
 	c.Must(err)
 }
 

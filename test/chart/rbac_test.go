@@ -35,7 +35,7 @@ func may(c *cluster.Cluster, request string) bool {
 }
 
 func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
-	c := install(t, "")
+	c := install(t, "scaleUp: {autoscaler: None}")
 	c.In("stand-ins")
 	expect := func(access map[string]bool) {
 		for request, allowed := range access {
@@ -58,6 +58,17 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 		"get secrets plimsoll":                        false,
 		"create pods plimsoll":                        false,
 		"create pods/eviction shop":                   false,
+	})
+	upgrade(c, "")
+	expect(map[string]bool{
+		"patch nodes /a":                             true,
+		"create pods plimsoll":                       true,
+		"create pods shop":                           false,
+		"list configmaps /cluster-autoscaler-status": true,
+		"list configmaps kube-system":                false,
+		"list nodepools.karpenter.sh /":              true,
+		"watch nodeclaims.karpenter.sh /":            true,
+		"patch nodeclaims.karpenter.sh /a":           false,
 	})
 	upgrade(c, "{scaleUp: {autoscaler: Karpenter, namespace: stand-ins}, rebalance: {enabled: true}, usage: {source: None}}")
 	expect(map[string]bool{

@@ -81,7 +81,7 @@ mode: Enforce
 headroom: {memoryCeilingPercent: 0, maxHold: forever}
 capacityRatio: {basis: Requests, shape: [{utilization: 0, score: 10}]}
 usage: {source: MetricsServer, store: plimsoll/plimsoll-history, prometheus: {url: "http://127.0.0.1", queries: {podCPU: "a{b=\"{{ c }}\"}\n# d: e"}}}
-scaleUp: {autoscaler: None, namespace: plimsoll}
+scaleUp: {autoscaler: Auto, namespace: plimsoll}
 votes: {podTopologySpread: 2, interPodAffinity: 2}`)
 	if len(profiles) != 1 {
 		t.Fatalf("got %d profiles, want 1", len(profiles))

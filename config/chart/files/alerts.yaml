@@ -49,7 +49,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A pod of {{ $labels.profile }} has been held by {{ $labels.reason }} for {{ $value | humanizeDuration }}.
-          description: No node has real room for it. Add nodes, or set scaleUp so that the autoscaler does.
+          description: No node has real room for it. Add nodes, or see why the autoscaler adds none.
       - alert: PlimsollPodWaitingForItsPool
         expr: max by (profile, reason) (plimsoll_oldest_held_pod_seconds{job="plimsoll",reason!~".+_line"}) > 3600
         for: 1m

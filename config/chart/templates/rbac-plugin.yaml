@@ -12,10 +12,6 @@ rules:
   {{- if eq .Values.usage.source "MetricsServer" }}
   - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
   {{- end }}
-  {{- if eq .Values.scaleUp.autoscaler "Karpenter" }}
-  # To label the nodes that a stand-in must not fit.
-  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
-  {{- end }}
   {{- if include "plimsoll.evicts" . }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
@@ -54,6 +50,34 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll:histor
 {{ include "plimsoll.subjects" $ }}
 {{- end }}
 {{- if ne .Values.scaleUp.autoscaler "None" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll:scale-up
+  labels:
+    {{- include "plimsoll.labels" . | nindent 4 }}
+rules:
+  # To mark the nodes that the autoscaler must keep, and label those that a stand-in must not fit.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  {{- if eq .Values.scaleUp.autoscaler "Auto" }}
+  # To find the autoscaler.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
+  {{- end }}
+  {{- if ne .Values.scaleUp.autoscaler "ClusterAutoscaler" }}
+  # To see which nodes wait to be upgraded.
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: plimsoll:scale-up
+  labels:
+    {{- include "plimsoll.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll:scale-up}
+{{ include "plimsoll.subjects" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

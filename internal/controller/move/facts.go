@@ -30,10 +30,10 @@ func Reads(annotation string) bool {
 	return annotation == disposableVolumes || slices.ContainsFunc(podMarks, named) || slices.ContainsFunc(nodeMarks, named)
 }
 
-// markOn returns the name of the first mark that protects an object.
+// markOn returns the name of the first mark that protects an object, other than Plimsoll's own.
 func markOn(annotations map[string]string, marks []mark) string {
 	for _, m := range marks {
-		if value, marked := annotations[m.name]; marked && !strings.EqualFold(strings.TrimSpace(value), m.harmless) {
+		if value, marked := annotations[m.name]; marked && m.name != podinfo.OwnMark(annotations) && !strings.EqualFold(strings.TrimSpace(value), m.harmless) {
 			return m.name
 		}
 	}

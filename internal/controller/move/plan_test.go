@@ -182,6 +182,11 @@ func TestANodeIsEmptiedWholeOrNotAtAll(t *testing.T) {
 		w.node("a").Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}
 		w.expect(packing)
 	})
+	t.Run("only Plimsoll has told the autoscaler to keep it", func(t *testing.T) {
+		w := spareWorld(t)
+		w.node("a").Annotations = map[string]string{"karpenter.sh/do-not-disrupt": "true", "scale-up.plimsoll.dev/mark": "karpenter.sh/do-not-disrupt"}
+		w.expect(packing, "api a b empty_node", "web a b empty_node")
+	})
 	t.Run("a daemon stays", func(t *testing.T) {
 		w := spareWorld(t)
 		w.run("logs", Mi, "a c", Owner("DaemonSet", "logs"))

@@ -43,7 +43,9 @@ type wish struct {
 }
 
 func (c *Controller) askForNodes(ctx context.Context, p *pass) error {
-	if c.standIns == nil {
+	if c.standIns == nil || !c.standIns.CanAsk() {
+		clear(c.demands)
+		c.needs.Store(nil)
 		return nil
 	}
 	demands := c.lastingDemands(p)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/metrics"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
@@ -70,6 +72,10 @@ func New(config Config, client coreclient.CoreV1Interface, informers informers.S
 
 // Run is for the leader. It keeps a stand-in for each need until the context ends.
 func (c *Controller) Run(ctx context.Context, needs func() []Need, changed <-chan struct{}) {
+	// A cluster with no autoscaler is spared the watch on every pod.
+	if wait.PollUntilContextCancel(ctx, batchDelay, true, func(context.Context) (bool, error) { return c.CanAsk(), nil }) != nil {
+		return
+	}
 	queue := workqueue.NewTypedDelayingQueue[task]()
 	defer queue.ShutDown()
 	if err := c.watch.start(ctx, c.informers, func() { queue.Add(sweepTask) }); err != nil {
@@ -100,6 +106,9 @@ func (c *Controller) Run(ctx context.Context, needs func() []Need, changed <-cha
 		}
 	}
 }
+
+// CanAsk says whether there is an autoscaler to ask for nodes.
+func (c *Controller) CanAsk() bool { return c.config.Buyer() != args.None }
 
 // Has says whether a pod has a stand-in. It makes no request.
 func (c *Controller) Has(pod *v1.Pod) bool { return c.watch.standInFor(pod) != nil }
@@ -174,6 +183,9 @@ func (c *Controller) refresh(needs []Need) (current []Need) {
 
 func (c *Controller) reconcile(ctx context.Context, needs []Need, handingOver bool) {
 	c.backoff.GC()
+	if c.config.Autoscaler = c.config.Buyer(); c.config.Autoscaler == args.None {
+		needs = nil
+	}
 	needs = c.refresh(needs)
 	present := c.watch.list()
 	var nodes []*v1.Node

@@ -42,7 +42,7 @@ func (c *Config) newStandIn(pod *v1.Pod, size cshim.Amounts, nodes selector) *v1
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   c.Namespace,
 			Name:        nameFor(pod.UID),
-			Labels:      map[string]string{standInLabel: digest(workloadOf(pod))},
+			Labels:      map[string]string{Label: digest(workloadOf(pod))},
 			Annotations: map[string]string{podAnnotation: pod.Namespace + "/" + pod.Name, profileAnnotation: c.Profile},
 		},
 		Spec: v1.PodSpec{

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	standInLabel = podinfo.Prefix + "stand-in" // its value tells workloads apart
+	// Label is on every stand-in. Its value tells workloads apart.
+	Label = podinfo.Prefix + "stand-in"
 	// Karpenter ignores a pod that names hostnames, so the nodes to avoid carry this label instead.
 	existingLabel = podinfo.Prefix + "existing"
 	// No scheduler has this name, so a stand-in is never bound.
@@ -34,8 +35,11 @@ type Config struct {
 	Profile  string
 	Settings *cshim.Settings
 	Resolver *podinfo.Resolver // with the profile's defaults
+	// Buyer names the autoscaler to ask at the moment, or is args.None. It resolves Auto.
+	Buyer func() string
 }
 
+// karpenter is for a reconcile, which first copies Buyer to Autoscaler so that it cannot change midway.
 func (c *Config) karpenter() bool { return c.Autoscaler == args.Karpenter }
 
 // Need is a pod that has no use for any existing node: a held one, or one that is to be moved.

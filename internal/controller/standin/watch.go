@@ -72,7 +72,7 @@ func (w *watch) podChanged(before, after *v1.Pod, _ bool) {
 	}
 	if after != nil {
 		w.countPod(after, 1)
-		if _, labelled := after.Labels[standInLabel]; labelled && after.Namespace == w.namespace {
+		if _, labelled := after.Labels[Label]; labelled && after.Namespace == w.namespace {
 			w.standIns[after.Name] = after
 			w.sweep()
 		}

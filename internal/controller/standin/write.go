@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 )
@@ -62,12 +63,18 @@ func (c *Controller) remove(ctx context.Context, standIn *v1.Pod) bool {
 		return true
 	}
 	return c.write(ctx, "delete the stand-in "+klog.KObj(standIn).String(), standIn, func(ctx context.Context) error {
-		err := c.client.Pods(standIn.Namespace).Delete(ctx, standIn.Name, *metav1.NewPreconditionDeleteOptions(string(standIn.UID)))
-		if err = unless(unless(err, apierrors.IsNotFound), apierrors.IsConflict); err == nil {
+		err := deletePod(ctx, c.client, standIn)
+		if err == nil {
 			c.watch.deleted(standIn)
 		}
 		return err
 	})
+}
+
+// deletePod leaves a later pod of the same name alone.
+func deletePod(ctx context.Context, client coreclient.PodsGetter, pod *v1.Pod) error {
+	err := client.Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+	return unless(unless(err, apierrors.IsNotFound), apierrors.IsConflict)
 }
 
 func (c *Controller) label(ctx context.Context, nodes []*v1.Node, onBehalfOf *v1.Pod) bool {

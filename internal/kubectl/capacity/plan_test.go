@@ -138,6 +138,11 @@ func TestNodesNeeded(t *testing.T) {
 				c.Nodes[i].Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": value}
 			}
 		}, 2, 2, Protected, ""},
+		"nodes that Plimsoll has marked": {func(c *cluster) {
+			for _, node := range c.Nodes {
+				node.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": "true", "scale-up.plimsoll.dev/mark": "karpenter.sh/do-not-disrupt"}
+			}
+		}, 1, 1, NoRoom, ""},
 		"protected pods":    {small(annotated("karpenter.sh/do-not-disrupt", "true")), 6, 6, Protected, ""},
 		"safe to evict":     {small(annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "true")), 1, 1, NoRoom, ""},
 		"bare pods":         {small(func(pod *v1.Pod) { pod.OwnerReferences = nil }), 6, 6, NoController, "default/pod/app-n0-0"},

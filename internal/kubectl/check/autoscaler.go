@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-
-	"plimsoll.dev/plimsoll/internal/args"
 )
 
 // These platforms run the autoscaler in their control plane, where it cannot be seen.
@@ -34,7 +32,7 @@ func (c *Checker) findAutoscaler() string {
 		}
 	}
 	for _, profile := range c.setup.Profiles {
-		if profile.Args.ScaleUp.Autoscaler != args.None {
+		if profile.Args.ScaleUp.Named() {
 			return unnamed
 		}
 	}

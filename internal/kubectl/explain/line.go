@@ -52,8 +52,11 @@ func (e *explainer) tellRelief(c *comparison, coolest string, r cshim.Resource) 
 
 // newNode warns that an autoscaler takes a pod that only Plimsoll holds for one that fits.
 func (e *explainer) newNode() string {
-	if e.plimsoll.Profile.Args.ScaleUp.Autoscaler == args.None {
-		return "a new node (no autoscaler adds one unless scaleUp is set)"
+	switch e.plimsoll.Profile.Args.ScaleUp.Autoscaler {
+	case args.None:
+		return "a new node (no autoscaler adds one while scaleUp.autoscaler is None)"
+	case args.Auto:
+		return "a new node (Plimsoll asks for one if the cluster has an autoscaler)"
 	}
 	return "a new node, for which Plimsoll asks the autoscaler"
 }
