@@ -196,7 +196,7 @@ static int32_t next_node(struct pl_mark_pass *pass, struct pl_mark_node *nodes,
                          const int64_t *order)
 {
     /* Where requests tell the whole truth, the autoscaler needs no help. */
-    while (pass->in_doubt && pass->next < pass->node_count) {
+    while (pass->in_doubt && valid_index(pass->next, pass->node_count)) {
         const int32_t index = (int32_t)order[pass->next++];
         const struct pl_mark_node *node = &nodes[index];
         const int32_t limit = node->queue == TO_WATCH ? MAX_TRIALS : TRIALS_TO_UNMARK;
@@ -241,8 +241,11 @@ static bool looks_roomy(const struct pl_mark_node *node, const struct pl_mark_po
 int32_t pl_next_trial(struct pl_mark_pass *pass, struct pl_mark_node *nodes,
                       struct pl_mark_pod *pods, const int64_t *order, int64_t *targets)
 {
-    if (!valid_marks(pass, nodes) || (pods == NULL && pass->pod_count > 0) ||
-        ((order == NULL || targets == NULL) && pass->node_count > 0))
+    if (!valid_marks(pass, nodes))
+        return PL_BAD_CALL;
+    if (pass->node_count == 0 || pass->pod_count == 0)
+        return 0;
+    if (pods == NULL || order == NULL || targets == NULL)
         return PL_BAD_CALL;
     if (pass->node == NO_INDEX)
         pass->node = next_node(pass, nodes, order);
