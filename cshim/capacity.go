@@ -24,7 +24,6 @@ const (
 
 // Sizing mirrors pl_sizing.
 type Sizing struct {
-	size                 uint32
 	Pods                 int32
 	Request, Peak, Limit int64
 	ToWrite, Change      int64
@@ -32,21 +31,16 @@ type Sizing struct {
 
 // Judge completes the sizing of one pod or more.
 func (s *Sizing) Judge() SizingVerdict {
-	s.size = C.sizeof_struct_pl_sizing
 	return SizingVerdict(C.pl_size_request(as[cSizing](s)))
 }
 
 // PodLoad mirrors pl_pod_load.
 type PodLoad struct {
-	size          uint32
 	Pods          int32
 	Request, Peak Amounts
 }
 
-func (p *PodLoad) c() *cPodLoad {
-	p.size = C.sizeof_struct_pl_pod_load
-	return as[cPodLoad](p)
-}
+func (p *PodLoad) c() *cPodLoad { return as[cPodLoad](p) }
 
 // NodeFate mirrors pl_node_fate.
 type NodeFate int32
@@ -71,7 +65,6 @@ const (
 
 // NodeLoad mirrors pl_node_load. Add must be called before any other method.
 type NodeLoad struct {
-	size                               uint32
 	Fate                               NodeFate
 	Closed                             Flag
 	FreePods                           int32
@@ -80,10 +73,7 @@ type NodeLoad struct {
 	FullnessBp                         int64
 }
 
-func (n *NodeLoad) c() *cNodeLoad {
-	n.size = C.sizeof_struct_pl_node_load
-	return as[cNodeLoad](n)
-}
+func (n *NodeLoad) c() *cNodeLoad { return as[cNodeLoad](n) }
 
 // Add puts a load on the node.
 func (n *NodeLoad) Add(pod *PodLoad) { C.pl_add_load(n.c(), pod.c()) }

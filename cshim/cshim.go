@@ -85,14 +85,10 @@ type (
 	cSettings = C.struct_pl_settings
 	cNote     = C.struct_pl_note
 	cRules    = C.struct_pl_rules
-	cPod      = C.struct_pl_pod
-	cLesson   = C.struct_pl_lesson
 	cDemand   = C.struct_pl_demand
 	cNode     = C.struct_pl_node
 	cFigures  = C.struct_pl_figures
 	cHold     = C.struct_pl_hold
 	cChoice   = C.struct_pl_choice
 	cPlan     = C.struct_pl_plan
-	cSearch   = C.struct_pl_search
-	cSurvey   = C.struct_pl_survey
 )

@@ -51,7 +51,7 @@ type Inheritance struct {
 // Inherit copies what a pod inherits from one level of defaults.
 func (r *Rules) Inherit(defaults *Rules, in Inheritance) (taken, settled Keys) {
 	step := C.struct_pl_inheritance{
-		size: C.sizeof_struct_pl_inheritance, offered: C.uint32_t(in.Offered), wrong: C.uint32_t(in.Wrong), settled: C.uint32_t(in.Settled),
+		offered: C.uint32_t(in.Offered), wrong: C.uint32_t(in.Wrong), settled: C.uint32_t(in.Settled),
 		daemon: C.int32_t(FlagOf(in.Daemon)), chooses_pool: C.int32_t(FlagOf(in.ChoosesPool)),
 	}
 	C.pl_inherit(defaults.c(), &step, r.c())

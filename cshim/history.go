@@ -26,7 +26,6 @@ func (p Period) c() cPeriod { return *as[cPeriod](&p) }
 
 // PodTrack mirrors pl_pod_track.
 type PodTrack struct {
-	size                             uint32
 	ID                               uint32
 	start, last                      [Measured]uint32
 	lastS, ageS, warmS               uint32
@@ -50,7 +49,6 @@ type remembered struct{ id, memory, detail, completed uint32 }
 
 // LikeRecord mirrors pl_like_record.
 type LikeRecord struct {
-	size          uint32
 	onTrial       uint32
 	unstarted     [Measured]uint32
 	Stored        StoredUsage
@@ -66,7 +64,7 @@ const WarmUpEnded News = C.PL_WARM_UP_ENDED
 
 // Track adds a pod's figure to its track.
 func (s *Settings) Track(pod *PodInfo, nodeCapacity *Amounts, period Period, track *PodTrack) News {
-	return News(C.pl_track_pod(s.c(), withSize[cPodInfo](pod), as[C.int64_t](nodeCapacity), period.c(), withSize[cPodTrack](track)))
+	return News(C.pl_track_pod(s.c(), as[cPodInfo](pod), as[C.int64_t](nodeCapacity), period.c(), as[cPodTrack](track)))
 }
 
 // PodEvent mirrors pl_pod_event.
@@ -81,23 +79,23 @@ const (
 
 // Remember notes an event in the life of one of the record's pods.
 func (r *LikeRecord) Remember(track *PodTrack, event PodEvent) {
-	C.pl_remember(withSize[cPodTrack](track), C.int32_t(event), withSize[cLikeRecord](r))
+	C.pl_remember(as[cPodTrack](track), C.int32_t(event), as[cLikeRecord](r))
 }
 
 // BeginTrial notes that one of a record's pods was let in on trial.
 func (s *Settings) BeginTrial(track *PodTrack, nowMs int64, record *LikeRecord) {
-	C.pl_begin_trial(s.c(), withSize[cPodTrack](track), C.int64_t(nowMs), withSize[cLikeRecord](record))
+	C.pl_begin_trial(s.c(), as[cPodTrack](track), C.int64_t(nowMs), as[cLikeRecord](record))
 }
 
 // Summarize works out the usage from the measured pods' tracks, and says whether the record is worth keeping.
 func (r *LikeRecord) Summarize(tracks []PodTrack, period Period) bool {
 	scratch := make([]C.int64_t, len(tracks)+C.PL_LATEST)
-	return C.pl_summarize(allWithSize[cPodTrack](tracks), length(tracks), period.c(), first[C.int64_t](scratch), withSize[cLikeRecord](r)) > 0
+	return C.pl_summarize(first[cPodTrack](tracks), length(tracks), period.c(), first[C.int64_t](scratch), as[cLikeRecord](r)) > 0
 }
 
 // Restore adds what an earlier process stored.
 func (r *LikeRecord) Restore(stored StoredUsage) {
-	C.pl_restore(as[C.struct_pl_stored_usage](&stored), withSize[cLikeRecord](r))
+	C.pl_restore(as[C.struct_pl_stored_usage](&stored), as[cLikeRecord](r))
 }
 
 // WholePod is the ID of the figures that do not tell a pod's containers apart.

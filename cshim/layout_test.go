@@ -9,9 +9,9 @@ import (
 // A mirror that drifts from its C struct would hand C the wrong figures, silently.
 func TestMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
-		{Settings{}, cSettings{}}, {Rules{}, cRules{}}, {Pod{}, cPod{}}, {Lesson{}, cLesson{}},
+		{Settings{}, cSettings{}}, {Rules{}, cRules{}},
 		{Demand{}, cDemand{}}, {Node{}, cNode{}}, {Figures{}, cFigures{}}, {Hold{}, cHold{}},
-		{Choice{}, cChoice{}}, {Plan{}, cPlan{}}, {search{}, cSearch{}}, {Survey{}, cSurvey{}},
+		{Choice{}, cChoice{}}, {Plan{}, cPlan{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])
 		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))

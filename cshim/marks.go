@@ -46,7 +46,6 @@ type MarkNode struct {
 
 // markPass mirrors pl_mark_pass.
 type markPass struct {
-	size                         uint32
 	nodeCount, podCount          int32
 	nowMs, afterMs               int64
 	pod, targetCount, planned    int32
@@ -71,7 +70,7 @@ type Trial struct {
 func DecideMarks(nodes []MarkNode, pods []MarkPod, nowMs, afterMs int64, try func(Trial) (answer, dryRuns int32, err error)) error {
 	state := &markPass{nodeCount: int32(len(nodes)), podCount: int32(len(pods)), nowMs: nowMs, afterMs: afterMs}
 	order, targets := make([]int64, len(nodes)), make([]int64, len(nodes))
-	pass, cNodes, cPods := withSize[cMarkPass](state), first[cMarkNode](nodes), first[cMarkPod](pods)
+	pass, cNodes, cPods := as[cMarkPass](state), first[cMarkNode](nodes), first[cMarkPod](pods)
 	if err := check(C.pl_begin_marks(pass, cNodes, cPods, first[C.int64_t](order))); err != nil {
 		return err
 	}

@@ -3,10 +3,7 @@ package cshim
 // #include "plimsoll_moves.h"
 import "C"
 
-import (
-	"slices"
-	"unsafe"
-)
+import "slices"
 
 type (
 	cMovePod      = C.struct_pl_move_pod
@@ -81,7 +78,6 @@ const (
 
 // MovePod mirrors pl_move_pod.
 type MovePod struct {
-	size                      int32
 	Workload                  int32
 	Facts                     PodFacts
 	Siblings, Priority, Node  int32
@@ -111,7 +107,6 @@ type NodeHistory struct {
 
 // MoveNode mirrors pl_move_node.
 type MoveNode struct {
-	size                                                  int32
 	Facts                                                 NodeFacts
 	FirstPod, PodCount                                    int32
 	CeilingBp                                             [Measured]int32
@@ -125,7 +120,6 @@ type MoveNode struct {
 
 // Resume takes over a move off the node that an earlier leader made.
 func (n *MoveNode) Resume(cause Cause, movedMs, nowMs int64) {
-	n.size = sizeOf(n)
 	C.pl_resume_move(as[cMoveNode](n), C.int32_t(cause), C.int64_t(movedMs), C.int64_t(nowMs))
 }
 
@@ -143,7 +137,6 @@ type WorkloadHistory struct {
 
 // MoveWorkload mirrors pl_move_workload.
 type MoveWorkload struct {
-	size                   int32
 	Asks                   Flag
 	Ready, Desired, InFlux int32
 	Deleted                Flag
@@ -156,7 +149,6 @@ type MoveWorkload struct {
 
 // Resume takes over a pause that an earlier leader began.
 func (w *MoveWorkload) Resume(untilMs int64, setbacks int32, nowMs int64) {
-	w.size = sizeOf(w)
 	C.pl_resume_pause(as[cMoveWorkload](w), C.int64_t(untilMs), C.int32_t(setbacks), C.int64_t(nowMs))
 }
 
@@ -175,7 +167,7 @@ type Blocked struct {
 
 // MovePass mirrors pl_move_pass.
 type MovePass struct {
-	size, nodeCount, podCount, workloadCount                     int32
+	nodeCount, podCount, workloadCount                           int32
 	NowMs, AfterMs                                               int64
 	HotNodes, EmptyNodes                                         Flag
 	MaxAtOnce                                                    int32
@@ -198,21 +190,10 @@ type MovePlanner struct {
 	targets   []int64
 }
 
-func sizeOf[S any](mirror *S) int32 { return int32(unsafe.Sizeof(*mirror)) }
-
 // Begin judges the nodes and the moves under way.
 func (p *MovePlanner) Begin() error {
 	pass := p.Pass
-	pass.size, pass.nodeCount, pass.podCount, pass.workloadCount = sizeOf(pass), int32(len(p.Nodes)), int32(len(p.Pods)), int32(len(p.Workloads))
-	for i := range p.Nodes {
-		p.Nodes[i].size = sizeOf(&p.Nodes[i])
-	}
-	for i := range p.Pods {
-		p.Pods[i].size = sizeOf(&p.Pods[i])
-	}
-	for i := range p.Workloads {
-		p.Workloads[i].size = sizeOf(&p.Workloads[i])
-	}
+	pass.nodeCount, pass.podCount, pass.workloadCount = int32(len(p.Nodes)), int32(len(p.Pods)), int32(len(p.Workloads))
 	p.targets = make([]int64, len(p.Nodes))
 	return check(C.pl_begin_moves(p.pass(), p.nodes(), p.pods(), p.workloads()))
 }
@@ -255,6 +236,16 @@ func (p *MovePlanner) MayEvict(pod int32) bool {
 	return C.pl_may_evict(p.pass(), p.pods(), p.workloads(), C.int32_t(pod)) > 0
 }
 
+// Eviction is the API server's answer to one.
+type Eviction int32
+
+// The answers.
+const (
+	Evicted        Eviction = C.PL_EVICTED
+	OverBudget     Eviction = C.PL_OVER_BUDGET
+	EvictionFailed Eviction = C.PL_EVICTION_FAILED
+)
+
 // Record notes the API server's answer to an eviction.
 func (p *MovePlanner) Record(move Move, answer Eviction) {
 	C.pl_record_move(p.pass(), p.nodes(), p.pods(), p.workloads(), *as[cMove](&move), C.int32_t(answer))
@@ -277,18 +268,17 @@ func (r *Rules) Strict() *Rules {
 
 // MoveRules mirrors pl_move_rules.
 type MoveRules struct {
-	size, Source int32
-	Cause        Cause
-	Barred       int32
-	Served       Cause
+	Source int32
+	Cause  Cause
+	Barred int32
+	Served Cause
 }
 
 // AllowedMoves returns the indexes of the slots to which the rules let a pod move, best first.
 func (s *Sheet) AllowedMoves(verdicts []Verdict, rules *MoveRules, slots []int32) ([]int64, error) {
-	if len(verdicts) != s.board.slots {
+	if len(verdicts) != s.table.slots {
 		return nil, errBadCall
 	}
-	rules.size = sizeOf(rules)
 	order := make([]int64, len(slots))
 	return head(order, C.pl_allowed_moves(s.plan(), s.c(), first[C.uint8_t](verdicts), as[cMoveRules](rules),
 		first[C.int32_t](slots), length(slots), first[C.int64_t](order)))
@@ -296,7 +286,7 @@ func (s *Sheet) AllowedMoves(verdicts []Verdict, rules *MoveRules, slots []int32
 
 // Misplaced takes the slots of replicas, and returns the indexes of those that some node outranks.
 func (s *Sheet) Misplaced(verdicts []Verdict, slots, kinds []int32) ([]int64, error) {
-	if len(verdicts) != s.board.slots || len(kinds) != len(slots) {
+	if len(verdicts) != s.table.slots || len(kinds) != len(slots) {
 		return nil, errBadCall
 	}
 	order := make([]int64, len(slots))

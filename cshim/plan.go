@@ -64,11 +64,3 @@ func (p *Plan) Terms() []Term { return p.terms[:p.termCount] }
 
 // Criteria is empty for a pod that no rule touches.
 func (p *Plan) Criteria() []Criterion { return p.criteria[:p.criterionCount] }
-
-// search mirrors pl_search.
-type search struct {
-	barred   int32
-	whole    Flag
-	rotation int32
-	trimmed  Flag
-}

@@ -9,7 +9,7 @@ func TestStandInAndRebalancingMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
 		{StandIn{}, cStandIn{}}, {Berth{}, cBerth{}}, {Rounds{}, cRounds{}},
 		{MarkPod{}, cMarkPod{}}, {MarkNode{}, cMarkNode{}}, {markPass{}, cMarkPass{}},
-		{Replica{}, cReplica{}}, {History{}, cHistory{}}, {Balance{}, cBalance{}},
+		{Replica{}, cReplica{}}, {Balance{}, cBalance{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])
 		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))

@@ -63,22 +63,14 @@ const (
 
 // PendingPod mirrors pl_pending_pod.
 type PendingPod struct {
-	size        uint32
 	Traits      Traits
 	HeldSinceMs int64
 	Info        PodInfo
 	History     PodHistory
 }
 
-func (p *PendingPod) c() *cPendingPod {
-	withSize[cPodInfo](&p.Info)
-	withSize[cPodHistory](&p.History)
-	return withSize[cPendingPod](p)
-}
-
 // Placement mirrors pl_placement.
 type Placement struct {
-	size                               uint32
 	Flags                              PlacementFlags
 	Attempt                            uint32
 	Nominated                          int32
@@ -113,7 +105,7 @@ type Attempt struct {
 
 // Begin readies the attempt for another pod, keeping its memory.
 func (a *Attempt) Begin(table *NodeTable) {
-	a.Reset(&table.Board)
+	a.Reset(table)
 	a.Ballot.reset(table.slots)
 	a.Placement = Placement{Nominated: -1, Best: -1}
 	a.Verdicts = append(a.Verdicts[:0], make([]Verdict, table.slots)...)
@@ -130,9 +122,8 @@ func (a *Attempt) Gather(replicaSlots []int32) {
 
 // Schedule takes the placement one step on.
 func (a *Attempt) Schedule(rules *Rules, replicaSlots []int32) (Request, error) {
-	a.Placement.Pod.c()
-	request := C.pl_schedule(a.board.settings.c(), rules.c(), a.board.c(), first[C.int32_t](replicaSlots), length(replicaSlots),
-		withSize[cPlacement](&a.Placement), a.plan(), a.c(), first[C.uint8_t](a.Verdicts), first[C.uint8_t](a.Outcomes),
+	request := C.pl_schedule(a.table.settings.c(), rules.c(), a.table.c(), first[C.int32_t](replicaSlots), length(replicaSlots),
+		as[cPlacement](&a.Placement), a.plan(), a.c(), first[C.uint8_t](a.Verdicts), first[C.uint8_t](a.Outcomes),
 		a.Ballot.c(), a.Ballot.cCells())
 	return Request(request), check(request)
 }
@@ -146,7 +137,7 @@ func (a *Attempt) Batch() (slots, answers []int32) {
 // ScoreNodes returns a score from 0 to 100 for each of the slots.
 func (a *Attempt) ScoreNodes(slots []int32) ([]int32, error) {
 	copy(a.Column(C.PL_COLUMN_ORDER), slots)
-	if err := check(C.pl_score_nodes(a.board.settings.c(), a.board.c(), as[cPlacement](&a.Placement), a.plan(), a.c(), length(slots))); err != nil {
+	if err := check(C.pl_score_nodes(a.table.settings.c(), a.table.c(), as[cPlacement](&a.Placement), a.plan(), a.c(), length(slots))); err != nil {
 		return nil, err
 	}
 	return a.Column(C.PL_COLUMN_VALUE)[:len(slots)], nil
@@ -157,20 +148,24 @@ func (a *Attempt) AdmitChanged(slot int32, changed *NodeTable) (Verdict, error) 
 	if changed.slots != 1 {
 		return 0, errBadCall
 	}
-	verdict := C.pl_admit_changed(a.board.settings.c(), changed.c(), as[cPlacement](&a.Placement), a.plan(), C.int32_t(slot), C.uint8_t(a.Verdicts[slot]))
+	verdict := C.pl_admit_changed(a.table.settings.c(), changed.c(), as[cPlacement](&a.Placement), a.plan(), C.int32_t(slot), C.uint8_t(a.Verdicts[slot]))
 	return Verdict(verdict), check(verdict)
 }
 
 // Diagnose explains why the pod is held, from the verdicts of the nodes that only Plimsoll refused.
 func (a *Attempt) Diagnose(refusals []Verdict) (Hold, error) {
+	if len(refusals) != a.table.slots {
+		return Hold{}, errBadCall
+	}
 	hold := Hold{WaitUntilMs: a.WaitUntilMs, LineSinceMs: a.Placement.Pod.HeldSinceMs}
-	err := a.board.Diagnose(&a.Demand, refusals, &hold)
+	err := check(C.pl_diagnose(a.table.settings.c(), a.table.c(), length(refusals), as[cDemand](&a.Demand),
+		first[C.uint8_t](refusals), as[cHold](&hold)))
 	return hold, err
 }
 
 // Relief is how far a node's projected use must fall for the line to admit the pod.
 func (a *Attempt) Relief(slot int32) (relief Amounts, err error) {
-	err = check(C.pl_relief(a.board.c(), as[cPlacement](&a.Placement), a.plan(), C.int32_t(slot), as[C.int64_t](&relief)))
+	err = check(C.pl_relief(a.table.c(), as[cPlacement](&a.Placement), a.plan(), C.int32_t(slot), as[C.int64_t](&relief)))
 	return relief, err
 }
 
@@ -179,5 +174,5 @@ func (v Verdict) Reason() Verdict { return Verdict(C.pl_reason(C.uint8_t(v))) }
 
 // HasRoom says whether the line would now admit a held pod on a node that has its bit in refused.
 func (t *NodeTable) HasRoom(pod PendingPod, nowMs int64, refused []uint64) bool {
-	return C.pl_has_room(t.settings.c(), t.c(), C.int32_t(t.slots), pod.c(), C.int64_t(nowMs), first[C.uint64_t](refused), length(refused)) > 0
+	return C.pl_has_room(t.settings.c(), t.c(), C.int32_t(t.slots), as[cPendingPod](&pod), C.int64_t(nowMs), first[C.uint64_t](refused), length(refused)) > 0
 }

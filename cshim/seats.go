@@ -16,11 +16,6 @@ type Choice struct {
 // ChoosePool orders the pools for the next replica.
 func (r *Rules) ChoosePool(choice *Choice) { C.pl_choose_pool(r.c(), as[cChoice](choice)) }
 
-// TakeSeat returns the lowest seat of a pool that is not taken.
-func (r *Rules) TakeSeat(pool int32, taken []int32) int32 {
-	return int32(C.pl_take_seat(r.c(), C.int32_t(pool), first[C.int32_t](taken), length(taken)))
-}
-
 // ListSeats returns the seats that the first replicas of a pool take, in turn.
 func (r *Rules) ListSeats(pool int32, count int) []int32 {
 	seats := make([]int32, count)
@@ -64,7 +59,7 @@ func NewSeating(replicas, keys int) *Seating {
 func (r *Rules) Renumber(s *Seating, pack bool) error {
 	replicas := len(s.table) / C.PL_SEATING_COLUMNS
 	seating := C.struct_pl_seating{
-		size: C.sizeof_struct_pl_seating, count: C.int32_t(replicas), key_count: length(s.Domains), pack: C.int32_t(FlagOf(pack)),
+		count: C.int32_t(replicas), key_count: length(s.Domains), pack: C.int32_t(FlagOf(pack)),
 	}
 	return check(C.pl_renumber(r.c(), &seating, first[C.int32_t](s.table), first[C.int64_t](make([]int64, replicas))))
 }
@@ -74,12 +69,3 @@ func (r *Rules) Shares(placed *PerPool) (wanted PerPool, owed int32) {
 	owed = int32(C.pl_shares(r.c(), as[C.int32_t](placed), as[C.int32_t](&wanted)))
 	return wanted, owed
 }
-
-// Survey mirrors pl_survey.
-type Survey struct {
-	InService, Usable int32
-	Pinned            Flag
-}
-
-// WorthWaiting says whether waiting can do any good.
-func (s Survey) WorthWaiting() bool { return C.pl_worth_waiting(*as[cSurvey](&s)) > 0 }

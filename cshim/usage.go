@@ -7,8 +7,6 @@ package cshim
 */
 import "C"
 
-import "unsafe"
-
 type (
 	cPodInfo     = C.struct_pl_pod_info
 	cPodHistory  = C.struct_pl_pod_history
@@ -18,21 +16,6 @@ type (
 	cNodeFigures = C.struct_pl_node_figures
 	cPodFigures  = C.struct_pl_pod_figures
 )
-
-// withSize is as, for a struct that starts with its size.
-func withSize[To, From any](mirror *From) *To {
-	if mirror != nil {
-		*as[uint32](mirror) = uint32(unsafe.Sizeof(*mirror))
-	}
-	return as[To](mirror)
-}
-
-func allWithSize[To, From any](mirrors []From) *To {
-	for i := range mirrors {
-		withSize[To](&mirrors[i])
-	}
-	return first[To](mirrors)
-}
 
 // PodFlags mirrors pl_pod_flag.
 type PodFlags int32
@@ -50,7 +33,6 @@ const (
 
 // PodInfo mirrors pl_pod_info.
 type PodInfo struct {
-	size                      uint32
 	Flags                     PodFlags
 	Request, Limit            Amounts
 	ExpectedMemory, OOMMemory int64
@@ -63,7 +45,7 @@ type PodInfo struct {
 
 // StillInFigure says whether a node's figure of this time still includes a departed pod.
 func (p *PodInfo) StillInFigure(nodeAtMs int64) bool {
-	return C.pl_still_in_figure(withSize[cPodInfo](p), C.int64_t(nodeAtMs)) > 0
+	return C.pl_still_in_figure(as[cPodInfo](p), C.int64_t(nodeAtMs)) > 0
 }
 
 // LikeUsage mirrors pl_like_usage.
@@ -77,7 +59,6 @@ type WorkloadUsage struct{ Peak, Highest, CPUPeak, WatchedMs int64 }
 
 // PodHistory mirrors pl_pod_history.
 type PodHistory struct {
-	size             uint32
 	MostUsed, WarmMs int64
 	Like, Fallback   LikeUsage
 	Workload         WorkloadUsage
@@ -105,7 +86,6 @@ type Size struct {
 
 // Cluster mirrors pl_cluster.
 type Cluster struct {
-	size                                   uint32
 	SystemKnown                            Flag
 	SystemMemory, SampledMs, measuredNodes int64
 	medianBp                               Amounts
@@ -114,7 +94,6 @@ type Cluster struct {
 
 // NodeClock mirrors pl_node_clock.
 type NodeClock struct {
-	size                         uint32
 	own                          Flag
 	CreatedMs, InheritedMs, AtMs int64
 	lagMs                        int64
@@ -122,17 +101,17 @@ type NodeClock struct {
 
 // AcceptFigure takes a node's figure from a sample, and says whether it may be used.
 func (s *Settings) AcceptFigure(usage Usage, capacity Amounts, clock *NodeClock, cluster *Cluster) bool {
-	return C.pl_accept_figure(s.c(), as[C.struct_pl_usage](&usage), as[C.int64_t](&capacity), withSize[cNodeClock](clock), withSize[cCluster](cluster)) > 0
+	return C.pl_accept_figure(s.c(), as[C.struct_pl_usage](&usage), as[C.int64_t](&capacity), as[cNodeClock](clock), as[cCluster](cluster)) > 0
 }
 
 // IsFresh says whether a node has a figure on which the line holds.
 func (s *Settings) IsFresh(clock *NodeClock, nowMs int64) bool {
-	return C.pl_is_fresh(s.c(), withSize[cNodeClock](clock), C.int64_t(nowMs)) > 0
+	return C.pl_is_fresh(s.c(), as[cNodeClock](clock), C.int64_t(nowMs)) > 0
 }
 
 // Depart marks a pod as having left the node just now.
 func (c *NodeClock) Depart(pod *PodInfo, nowMs int64) {
-	C.pl_depart(withSize[cNodeClock](c), C.int64_t(nowMs), withSize[cPodInfo](pod))
+	C.pl_depart(as[cNodeClock](c), C.int64_t(nowMs), as[cPodInfo](pod))
 }
 
 // Baseline mirrors pl_baseline.
@@ -142,7 +121,6 @@ type Baseline struct {
 
 // NodeInfo mirrors pl_node_info.
 type NodeInfo struct {
-	size    uint32
 	Emptied Flag
 	Node
 	HugePages int64
@@ -151,7 +129,6 @@ type NodeInfo struct {
 
 // NodeFigures mirrors pl_node_figures.
 type NodeFigures struct {
-	size                         uint32
 	Fresh, Empty, FollowsCluster Flag
 	Figures
 	Peak     Amounts
@@ -161,7 +138,6 @@ type NodeFigures struct {
 
 // PodFigures mirrors pl_pod_figures.
 type PodFigures struct {
-	size                         uint32
 	Measured, Warm, CrashLooping Flag
 	Used, Count, Estimate        Amounts
 	Peak, Highest                int64
@@ -169,31 +145,7 @@ type PodFigures struct {
 
 // CountPod returns a bound pod's part in its node's figures.
 func (s *Settings) CountPod(cluster *Cluster, node *NodeInfo, pod *PodInfo, history *PodHistory) (figures PodFigures) {
-	C.pl_count_pod(s.c(), withSize[cCluster](cluster), withSize[cNodeInfo](node), withSize[cPodInfo](pod),
-		withSize[cPodHistory](history), withSize[cPodFigures](&figures))
+	C.pl_count_pod(s.c(), as[cCluster](cluster), as[cNodeInfo](node), as[cPodInfo](pod),
+		as[cPodHistory](history), as[cPodFigures](&figures))
 	return figures
-}
-
-// NodeTable is a Board with the further columns that a Placement needs.
-type NodeTable struct{ Board }
-
-// NewNodeTable returns a table of empty slots.
-func NewNodeTable(settings *Settings, slots int) *NodeTable {
-	return &NodeTable{Board{settings, slots, make([]C.int64_t, C.PL_TABLE_COLUMNS*slots)}}
-}
-
-// ProjectNode writes a slot from a node and its pods, each with its history. A nil node empties it.
-func (t *NodeTable) ProjectNode(slot int32, cluster *Cluster, node *NodeInfo, pods []PodInfo, histories []PodHistory, figures *NodeFigures) error {
-	if len(histories) != len(pods) {
-		return errBadCall
-	}
-	at := C.struct_pl_place{slot: C.int32_t(slot), slots: C.int32_t(t.slots)}
-	return check(C.pl_project_node(t.settings.c(), withSize[cCluster](cluster), withSize[cNodeInfo](node), allWithSize[cPodInfo](pods),
-		allWithSize[cPodHistory](histories), length(pods), t.c(), at, withSize[cNodeFigures](figures)))
-}
-
-// LearnCluster updates what the nodes together tell, and says whether it changed.
-func (t *NodeTable) LearnCluster(cluster *Cluster) bool {
-	scratch := make([]C.int64_t, t.slots)
-	return C.pl_learn_cluster(t.c(), length(scratch), first[C.int64_t](scratch), withSize[cCluster](cluster)) > 0
 }

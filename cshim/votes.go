@@ -43,7 +43,6 @@ type Weights struct{ Spread, Affinity int32 }
 
 // ballot mirrors pl_ballot.
 type ballot struct {
-	size            uint32
 	slots           int32
 	weights         Weights
 	NeedsEveryLabel Flag
@@ -127,5 +126,5 @@ func (b *Ballot) Outscored(chosen int) (int, error) {
 	return int(better), check(better)
 }
 
-func (b *Ballot) c() *cBallot        { return withSize[cBallot](&b.ballot) }
+func (b *Ballot) c() *cBallot        { return as[cBallot](&b.ballot) }
 func (b *Ballot) cCells() *C.int32_t { return first[C.int32_t](b.cells) }

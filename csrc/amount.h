@@ -13,9 +13,6 @@ enum {
 
 #define RARELY(condition) __builtin_expect(condition, 0)
 
-/* Whether a caller has given a whole struct that starts with its size. */
-#define SIZED(pointer) ((pointer) != NULL && (pointer)->size == sizeof *(pointer))
-
 /* In place of a bound that does not exist. No amount reaches it. */
 #define BOUNDLESS (2 * PL_MAX_AMOUNT)
 

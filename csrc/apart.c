@@ -43,7 +43,7 @@ void pli_order_by_apart(const struct pl_settings *settings, const struct table *
         close[i] = closeness(&others, i, zones[i]);
         if (close[i] == worst)
             continue;
-        if (cell(table, BOARD_ROOM, i) == ROOM_NO_NODE ||
+        if (cell(table, TABLE_ROOM, i) == ROOM_NO_NODE ||
             too_dear(settings, table, i, size_unknown))
             close[i] = worst;
         else

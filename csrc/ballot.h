@@ -3,7 +3,7 @@
 #define PLIMSOLL_BALLOT_H
 
 #include "amount.h"
-#include "board.h"
+#include "node_table.h"
 #include "plimsoll_votes.h"
 
 enum { MAX_VOTE = 100 };
@@ -34,7 +34,7 @@ static inline int32_t *spread_column(const struct pl_ballot *ballot, int32_t *ce
 
 static inline bool valid_ballot(const struct pl_ballot *ballot, const int32_t *cells)
 {
-    return SIZED(ballot) && cells != NULL && valid_slots(ballot->slots) &&
+    return ballot != NULL && cells != NULL && valid_slots(ballot->slots) &&
            ballot->spread_count >= 0 && ballot->spread_count <= PL_MAX_TERMS;
 }
 

@@ -16,8 +16,8 @@ int32_t pli_scored_resources(const struct scoring *scoring,
         if (r == PL_EXTENDED && request == 0)
             continue;
         resources[count++] = (struct scored_resource){
-            .load = board_column(scoring->board, plan->slots, BOARD_LOAD + i),
-            .reciprocal = board_column(scoring->board, plan->slots, BOARD_RECIPROCAL + i),
+            .load = table_column(scoring->table, plan->slots, TABLE_LOAD + i),
+            .reciprocal = table_column(scoring->table, plan->slots, TABLE_RECIPROCAL + i),
             .addition = addition_of(by_usage(settings, r) ? scoring->size[r] : request, request),
             .weight = clamp32(settings->scored[i].weight, 0, MAX_RESOURCE_WEIGHT),
         };
@@ -88,13 +88,4 @@ int32_t pli_score(const struct scoring *scoring, int32_t *sheet, int32_t count)
     score_list(scoring, sheet, count);
     favour_best_class(plan, sheet, count);
     return PL_OK;
-}
-
-int32_t pl_score(const struct pl_settings *settings, const int64_t *board,
-                 const struct pl_plan *plan, int32_t *sheet, int32_t count)
-{
-    if (settings == NULL || board == NULL || !valid_plan(plan))
-        return PL_BAD_CALL;
-    const struct scoring scoring = scoring_by_estimate(settings, board, plan);
-    return pli_score(&scoring, sheet, count);
 }

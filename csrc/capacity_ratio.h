@@ -10,20 +10,12 @@ enum { MAX_SCORE = 100, MAX_RESOURCE_WEIGHT = 100 };
 
 struct scoring {
     const struct pl_settings *settings;
-    const int64_t *board;
+    const int64_t *table;
     const struct pl_plan *plan;
     int64_t size[PL_MEASURED];      /* what the pod adds to a node that is scored by usage */
     const struct pl_ballot *ballot; /* or NULL */
     int32_t *ballot_cells;
 };
-
-static inline struct scoring scoring_by_estimate(const struct pl_settings *settings,
-                                                 const int64_t *board, const struct pl_plan *plan)
-{
-    const int64_t *estimate = plan->demand.estimate;
-    return (struct scoring){settings, board, plan, {estimate[PL_MEMORY], estimate[PL_CPU]},
-                            NULL,     NULL};
-}
 
 /* One of the resources that a pod is scored on. */
 struct scored_resource {
@@ -36,7 +28,7 @@ struct scored_resource {
 int32_t pli_scored_resources(const struct scoring *scoring,
                              struct scored_resource resources[PL_MAX_SCORED]);
 
-/* pl_score, with the pod scored at any size. */
+/* The work of pl_score_nodes. */
 int32_t pli_score(const struct scoring *scoring, int32_t *sheet, int32_t count);
 
 #endif

@@ -104,8 +104,7 @@ static void apply_spread(const struct workload *workload, bool bounding, bool st
                          struct pl_plan *plan, int32_t *sheet)
 {
     for (int32_t t = 0; t < plan->term_count; t++) {
-        const bool bounds =
-            strict && workload->bounds_preference != NULL && workload->bounds_preference[t];
+        const bool bounds = strict && workload->bounds_preference[t];
         if (spreads(&plan->terms[t], strict) && bounds == bounding) {
             const struct ordinals set = {workload->replicas, workload->set_size, workload->ordinal};
             pli_spread_excess(plan, t, &set, sheet);
@@ -140,18 +139,4 @@ void pli_classify(const struct pl_settings *settings, const struct workload *wor
             add_criterion(plan, PL_RULE_POOL_SPREAD, t, term_column(t, TERM_POOL_REPLICAS));
         }
     }
-}
-
-int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,
-                    const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
-                    int32_t *sheet, uint8_t *verdicts)
-{
-    const struct workload workload = {rules, replicas, replica_count, NULL, 0, 0};
-    if (plan != NULL)
-        plan->criterion_count = 0;
-    if (settings == NULL || !valid_workload(&workload) || !valid_plan(plan) || sheet == NULL ||
-        verdicts == NULL)
-        return PL_BAD_CALL;
-    pli_classify(settings, &workload, plan, sheet, verdicts);
-    return PL_OK;
 }

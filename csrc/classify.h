@@ -9,7 +9,7 @@ struct workload {
     const struct pl_rules *rules;
     const int32_t *replicas; /* their slots */
     int32_t replica_count;
-    const uint8_t *bounds_preference; /* by term; may be null */
+    const uint8_t *bounds_preference; /* by term */
     int32_t set_size, ordinal;        /* as in struct pl_placement */
 };
 

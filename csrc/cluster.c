@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "amount.h"
-#include "board.h"
 #include "median.h"
+#include "node_table.h"
 
 /* Returns how many nodes have a figure of at least that kind, and lists their cells of a column. */
 static int32_t list_cells(const struct table *table, int32_t column, enum system_kind least_kind,
@@ -35,9 +35,9 @@ static void learn_system_memory(const struct table *table, int64_t *scratch,
 int32_t pl_learn_cluster(const int64_t *table, int32_t slots, int64_t *scratch,
                          struct pl_cluster *cluster)
 {
-    if (table == NULL || !valid_slots(slots) || scratch == NULL || !SIZED(cluster))
+    if (table == NULL || !valid_slots(slots) || scratch == NULL || cluster == NULL)
         return PL_BAD_CALL;
-    const struct table nodes = {table, slots, TABLE_END};
+    const struct table nodes = {table, slots};
     const struct pl_cluster before = *cluster;
     learn_system_memory(&nodes, scratch, cluster);
     for (int32_t r = 0; r < PL_MEASURED; r++) {
@@ -45,5 +45,8 @@ int32_t pl_learn_cluster(const int64_t *table, int32_t slots, int64_t *scratch,
         cluster->median_bp[r] = pli_upper_median(scratch, measured);
         cluster->measured_nodes = measured;
     }
-    return memcmp(cluster, &before, sizeof before) != 0;
+    return cluster->system_known != before.system_known ||
+           cluster->system_memory != before.system_memory ||
+           cluster->measured_nodes != before.measured_nodes ||
+           memcmp(cluster->median_bp, before.median_bp, sizeof before.median_bp) != 0;
 }

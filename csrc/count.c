@@ -1,7 +1,7 @@
 /* What each bound pod counts for on its node. */
+#include "count.h"
 #include "estimate.h"
 #include "figures.h"
-#include "project.h"
 
 struct count {
     bool measured, warm, crash_looping;
@@ -11,6 +11,17 @@ struct count {
     int64_t guessed; /* of that */
     struct pl_size size;
 };
+
+struct projection pli_begin_projection(const struct pl_settings *settings,
+                                       const struct pl_cluster *cluster,
+                                       const struct pl_node_info *node)
+{
+    const bool sampled = pli_credible(&node->node.usage, node->node.capacity);
+    return (struct projection){.settings = settings,
+                               .cluster = cluster,
+                               .node = node,
+                               .node_at_ms = sampled ? amount(node->node.usage.at_ms) : 0};
+}
 
 /* A pod that is wrong about itself, or that never starts, must not keep a node from others. */
 static struct pl_size size_on_node(const struct projection *p, const struct pl_pod_info *pod,
@@ -168,8 +179,8 @@ int32_t pl_count_pod(const struct pl_settings *settings, const struct pl_cluster
                      const struct pl_node_info *node, const struct pl_pod_info *pod,
                      const struct pl_pod_history *history, struct pl_pod_figures *figures)
 {
-    if (settings == NULL || !SIZED(cluster) || !SIZED(node) || !SIZED(pod) || !SIZED(history) ||
-        !SIZED(figures))
+    if (settings == NULL || cluster == NULL || node == NULL || pod == NULL || history == NULL ||
+        figures == NULL)
         return PL_BAD_CALL;
     const struct projection p = pli_begin_projection(settings, cluster, node);
     for (int32_t r = 0; r < PL_MEASURED; r++) {

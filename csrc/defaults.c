@@ -26,8 +26,7 @@ static void copy_split(const struct pl_rules *defaults, struct pl_rules *rules)
 int32_t pl_inherit(const struct pl_rules *defaults, struct pl_inheritance *inheritance,
                    struct pl_rules *rules)
 {
-    if (!valid_rules(defaults) || rules == NULL || inheritance == NULL ||
-        inheritance->size < sizeof *inheritance)
+    if (!valid_rules(defaults) || rules == NULL || inheritance == NULL)
         return PL_BAD_CALL;
     uint32_t taken = inheritance->daemon ? 0 : inheritance->offered & PL_INHERITED_KEYS;
     taken &= ~with_whole_split(inheritance->settled | inheritance->wrong);

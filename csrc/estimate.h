@@ -7,11 +7,6 @@
 #include "amount.h"
 #include "plimsoll_schedule.h"
 
-static inline bool valid_pending(const struct pl_pending_pod *pod)
-{
-    return SIZED(pod) && SIZED(&pod->info) && SIZED(&pod->history);
-}
-
 /* How much of what its like have used may still keep a pod out. */
 enum leniency {
     IN_TIME,

@@ -79,7 +79,7 @@ int32_t pl_accept_figure(const struct pl_settings *settings, const struct pl_usa
                          const int64_t capacity[PL_MEASURED], struct pl_node_clock *clock,
                          struct pl_cluster *cluster)
 {
-    if (settings == NULL || usage == NULL || capacity == NULL || !SIZED(clock) || !SIZED(cluster))
+    if (settings == NULL || usage == NULL || capacity == NULL || clock == NULL || cluster == NULL)
         return PL_BAD_CALL;
     if (!pli_credible(usage, capacity) || usage->at_ms == clock->inherited_ms) {
         clock->own = 0;
@@ -98,7 +98,7 @@ int32_t pl_accept_figure(const struct pl_settings *settings, const struct pl_usa
 int32_t pl_is_fresh(const struct pl_settings *settings, const struct pl_node_clock *clock,
                     int64_t now_ms)
 {
-    if (settings == NULL || !SIZED(clock))
+    if (settings == NULL || clock == NULL)
         return PL_BAD_CALL;
     return clock->own && pli_fresh(settings, clock->at_ms, now_ms);
 }
@@ -106,7 +106,7 @@ int32_t pl_is_fresh(const struct pl_settings *settings, const struct pl_node_clo
 /* The time is put on the node's clock, or a slow one would date every new figure before it. */
 int32_t pl_depart(const struct pl_node_clock *clock, int64_t now_ms, struct pl_pod_info *pod)
 {
-    if (!SIZED(clock) || !SIZED(pod))
+    if (clock == NULL || pod == NULL)
         return PL_BAD_CALL;
     pod->node_seen_ms = clock->own ? clock->at_ms : 0;
     pod->left_ms = amount(amount(now_ms) - most(clock->lag_ms, -PL_MAX_AMOUNT));
@@ -125,5 +125,5 @@ bool pli_still_in_figure(const struct pl_pod_info *pod, int64_t node_at_ms)
 
 int32_t pl_still_in_figure(const struct pl_pod_info *pod, int64_t node_at_ms)
 {
-    return SIZED(pod) ? pli_still_in_figure(pod, node_at_ms) : PL_BAD_CALL;
+    return pod != NULL ? pli_still_in_figure(pod, node_at_ms) : PL_BAD_CALL;
 }

@@ -17,7 +17,7 @@ static int64_t size_on(const struct table *table, int32_t slot, const struct new
 {
     const struct pl_size *size = &pod->sizes[r];
     const int64_t expected = pod->basis == BY_ESTIMATE ? size->estimate : size->evidence;
-    if (cell(table, TABLE_EMPTY, slot) && expected <= cell(table, BOARD_ALLOCATABLE + r, slot))
+    if (cell(table, TABLE_EMPTY, slot) && expected <= cell(table, TABLE_ALLOCATABLE + r, slot))
         return size->stated;
     return pod->basis == BY_ESTIMATE ? expected : expected - cell(table, TABLE_GUESSED + r, slot);
 }
@@ -28,9 +28,9 @@ static int64_t excess(const struct table *table, int32_t slot, const struct newc
 {
     const int64_t size = size_on(table, slot, pod, r);
     const int64_t over_line = size - cell(table, line + r, slot);
-    const int64_t over_allocatable = size - cell(table, BOARD_TO_FULL + r, slot);
+    const int64_t over_allocatable = size - cell(table, TABLE_TO_FULL + r, slot);
     const int64_t over_requests =
-        size - amount(pod->demand->request[r]) - cell(table, BOARD_SLACK + r, slot);
+        size - amount(pod->demand->request[r]) - cell(table, TABLE_SLACK + r, slot);
     if (pod->basis == AS_NOMINATED)
         return least(over_line, over_allocatable);
     return least(over_line, most(over_allocatable, over_requests));
@@ -42,14 +42,14 @@ uint8_t pli_line_verdict(const struct pl_settings *settings, const struct table 
     /* These pods have nowhere else to go, or the cluster cannot do without them. */
     if (pod->demand->traits & (PL_DAEMON | PL_TIED_TO_NODE | PL_SYSTEM_CRITICAL))
         return 0;
-    if (!pli_fresh(settings, cell(table, BOARD_SAMPLED_MS, slot), pod->demand->now_ms))
+    if (!pli_fresh(settings, cell(table, TABLE_SAMPLED_MS, slot), pod->demand->now_ms))
         return 0;
     int32_t verdict = 0;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         const int32_t over = r == PL_MEMORY ? PL_OVER_MEMORY : PL_OVER_CPU;
-        if (excess(table, slot, pod, r, BOARD_TO_LINE) <= 0)
+        if (excess(table, slot, pod, r, TABLE_TO_LINE) <= 0)
             continue;
-        if (!pod->demand->overdue || excess(table, slot, pod, r, BOARD_TO_LAST_LINE) > 0)
+        if (!pod->demand->overdue || excess(table, slot, pod, r, TABLE_TO_LAST_LINE) > 0)
             verdict |= over;
         if (pod->demand->overdue)
             verdict |= PL_PAST_LINE;
@@ -61,8 +61,8 @@ void pli_admit(const struct pl_settings *settings, const struct table *table,
                const struct newcomer *pod, uint8_t *restrict verdicts)
 {
     const int32_t slots = table->slots;
-    const int64_t *memory_room = board_column(table->cells, slots, BOARD_ROOM + PL_MEMORY);
-    const int64_t *cpu_room = board_column(table->cells, slots, BOARD_ROOM + PL_CPU);
+    const int64_t *memory_room = table_column(table->cells, slots, TABLE_ROOM + PL_MEMORY);
+    const int64_t *cpu_room = table_column(table->cells, slots, TABLE_ROOM + PL_CPU);
     const int64_t memory = ROOM_FOR_A_POD + amount(pod->demand->request[PL_MEMORY]);
     const int64_t cpu = ROOM_FOR_A_POD + amount(pod->demand->request[PL_CPU]);
     for (int32_t i = 0; i < slots; i++) {
@@ -74,7 +74,7 @@ void pli_admit(const struct pl_settings *settings, const struct table *table,
         /* A node may have a memory line of its own, whatever the settings say. */
         if (r == PL_CPU && settings->ceiling_bp[r] == 0)
             continue;
-        const int64_t *to_line = board_column(table->cells, slots, BOARD_TO_LINE + r);
+        const int64_t *to_line = table_column(table->cells, slots, TABLE_TO_LINE + r);
         const int64_t estimate = pod->sizes[r].estimate;
         for (int32_t i = 0; i < slots; i++)
             if (estimate > to_line[i])
@@ -82,33 +82,20 @@ void pli_admit(const struct pl_settings *settings, const struct table *table,
     }
 }
 
-int32_t pl_admit(const struct pl_settings *settings, const int64_t *board, int32_t slots,
-                 const struct pl_demand *demand, uint8_t *verdicts)
-{
-    if (settings == NULL || board == NULL || demand == NULL || verdicts == NULL ||
-        !valid_slots(slots))
-        return PL_BAD_CALL;
-    const struct pl_size sizes[PL_MEASURED] = {{.estimate = amount(demand->estimate[PL_MEMORY])},
-                                               {.estimate = amount(demand->estimate[PL_CPU])}};
-    pli_admit(settings, &(struct table){board, slots, BOARD_END},
-              &(struct newcomer){demand, sizes, BY_ESTIMATE}, verdicts);
-    return PL_OK;
-}
-
 int32_t pl_relief(const int64_t *table, const struct pl_placement *placement,
                   const struct pl_plan *plan, int32_t slot, int64_t relief[PL_MEASURED])
 {
-    if (table == NULL || !SIZED(placement) || !valid_plan(plan) || slot < 0 ||
+    if (table == NULL || placement == NULL || !valid_plan(plan) || slot < 0 ||
         slot >= plan->slots || relief == NULL)
         return PL_BAD_CALL;
-    const struct table nodes = {table, plan->slots, TABLE_END};
+    const struct table nodes = {table, plan->slots};
     const struct newcomer pod = {&plan->demand, placement->sizes, BY_ESTIMATE};
-    const int32_t line = plan->demand.overdue ? BOARD_TO_LAST_LINE : BOARD_TO_LINE;
+    const int32_t line = plan->demand.overdue ? TABLE_TO_LAST_LINE : TABLE_TO_LINE;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
-        const int64_t allocatable = cell(&nodes, BOARD_ALLOCATABLE + r, slot);
+        const int64_t allocatable = cell(&nodes, TABLE_ALLOCATABLE + r, slot);
         const struct pl_size *size = &placement->sizes[r];
         relief[r] = most(excess(&nodes, slot, &pod, r, line), 0);
-        if (relief[r] > allocatable - cell(&nodes, BOARD_TO_FULL + r, slot))
+        if (relief[r] > allocatable - cell(&nodes, TABLE_TO_FULL + r, slot))
             relief[r] = size->estimate > size->stated && size->estimate <= allocatable
                             ? PL_NEEDS_EMPTY_NODE
                             : PL_NEEDS_LARGER_NODE;

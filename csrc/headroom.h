@@ -2,7 +2,7 @@
 #ifndef PLIMSOLL_HEADROOM_H
 #define PLIMSOLL_HEADROOM_H
 
-#include "board.h"
+#include "node_table.h"
 #include "plimsoll_schedule.h"
 
 enum basis {
@@ -22,7 +22,7 @@ struct newcomer {
 uint8_t pli_line_verdict(const struct pl_settings *settings, const struct table *table,
                          int32_t slot, const struct newcomer *pod);
 
-/* pl_admit, on any basis. */
+/* Writes the verdict on every slot: the line's, and whether it has room for the request. */
 void pli_admit(const struct pl_settings *settings, const struct table *table,
                const struct newcomer *pod, uint8_t *verdicts);
 

@@ -80,7 +80,7 @@ int32_t pl_track_pod(const struct pl_settings *settings, const struct pl_pod_inf
                      const int64_t node_capacity[PL_MEASURED], struct pl_period period,
                      struct pl_pod_track *track)
 {
-    if (settings == NULL || !SIZED(pod) || node_capacity == NULL || !SIZED(track))
+    if (settings == NULL || pod == NULL || node_capacity == NULL || track == NULL)
         return PL_BAD_CALL;
     const bool measured = pli_measured(pod, node_capacity);
     const int32_t news = measured ? take_figure(settings, pod, period, track) : 0;
@@ -141,7 +141,7 @@ static void summarize_starts(struct pl_like_record *record)
 
 int32_t pl_remember(const struct pl_pod_track *track, int32_t event, struct pl_like_record *record)
 {
-    if (!SIZED(track) || !SIZED(record) || event < PL_WARMED_UP || event > PL_POD_COMPLETED)
+    if (track == NULL || record == NULL || event < PL_WARMED_UP || event > PL_POD_COMPLETED)
         return PL_BAD_CALL;
     if (record->on_trial == track->id)
         record->usage.trial_until_ms = 0;
@@ -168,7 +168,7 @@ int32_t pl_remember(const struct pl_pod_track *track, int32_t event, struct pl_l
 int32_t pl_begin_trial(const struct pl_settings *settings, const struct pl_pod_track *track,
                        int64_t now_ms, struct pl_like_record *record)
 {
-    if (settings == NULL || !SIZED(track) || !SIZED(record))
+    if (settings == NULL || track == NULL || record == NULL)
         return PL_BAD_CALL;
     record->on_trial = track->id;
     record->usage.trial_until_ms = plus(now_ms, plus(settings->warm_up_ms, settings->max_age_ms));
@@ -282,8 +282,8 @@ static void summarize_peak(const struct pods *pods, struct pl_period period, int
 int32_t pl_summarize(const struct pl_pod_track *tracks, int32_t count, struct pl_period period,
                      int64_t *scratch, struct pl_like_record *record)
 {
-    if (count < 0 || count > INT32_MAX - PL_LATEST || (count > 0 && !SIZED(tracks)) ||
-        scratch == NULL || !SIZED(record))
+    if (count < 0 || count > INT32_MAX - PL_LATEST || (count > 0 && tracks == NULL) ||
+        scratch == NULL || record == NULL)
         return PL_BAD_CALL;
     const struct pods pods = {tracks, count, count > 0 ? voting_age_s(tracks, count) : 0};
     for (int32_t r = 0; r < PL_MEASURED; r++)
@@ -305,7 +305,7 @@ int32_t pl_summarize(const struct pl_pod_track *tracks, int32_t count, struct pl
 /* A start size that this process has seen for itself is newer, and stays. */
 int32_t pl_restore(const struct pl_stored_usage *stored, struct pl_like_record *record)
 {
-    if (stored == NULL || !SIZED(record))
+    if (stored == NULL || record == NULL)
         return PL_BAD_CALL;
     if (record->starts[0].memory == 0) {
         record->starts[0] =

@@ -5,15 +5,15 @@
 
 enum { MAX_HEAT = 100 * WHOLE_BP };
 
-int32_t pli_heat(const struct pl_settings *settings, const int64_t *board, struct pl_place at,
+int32_t pli_heat(const struct pl_settings *settings, const int64_t *table, struct pl_place at,
                  const struct pl_demand *demand)
 {
     int64_t heat = 0;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         if (r == PL_CPU && settings->ceiling_bp[r] == 0)
             continue;
-        const int64_t size = most(board_column(board, at.slots, BOARD_ALLOCATABLE + r)[at.slot], 1);
-        const int64_t projected = size - board_column(board, at.slots, BOARD_TO_FULL + r)[at.slot];
+        const int64_t size = most(table_column(table, at.slots, TABLE_ALLOCATABLE + r)[at.slot], 1);
+        const int64_t projected = size - table_column(table, at.slots, TABLE_TO_FULL + r)[at.slot];
         heat = most(heat, basis_points(plus(projected, demand->estimate[r]), size, MAX_HEAT));
     }
     return (int32_t)heat;
@@ -42,15 +42,15 @@ static void retry_by(struct pl_hold *hold, int64_t then_ms, int64_t now_ms)
         hold->retry_ms = least(hold->retry_ms, then_ms);
 }
 
-int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, int32_t slots,
+int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *table, int32_t slots,
                     const struct pl_demand *demand, const uint8_t *refusals, struct pl_hold *hold)
 {
-    if (settings == NULL || board == NULL || demand == NULL || refusals == NULL || hold == NULL ||
+    if (settings == NULL || table == NULL || demand == NULL || refusals == NULL || hold == NULL ||
         !valid_slots(slots))
         return PL_BAD_CALL;
     int32_t reasons = 0;
     int32_t least_heat = INT32_MAX;
-    const int64_t *sampled_ms = board_column(board, slots, BOARD_SAMPLED_MS);
+    const int64_t *sampled_ms = table_column(table, slots, TABLE_SAMPLED_MS);
     hold->coolest = -1;
     hold->retry_ms = hold->wait_until_ms > 0 ? hold->wait_until_ms : PL_FOREVER;
     for (int32_t i = 0; i < slots; i++) {
@@ -62,7 +62,7 @@ int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, in
             continue;
         /* If no newer figure comes, this one goes stale and refuses nothing. */
         retry_by(hold, plus(sampled_ms[i], settings->max_age_ms) + 1, demand->now_ms);
-        const int32_t heat = pli_heat(settings, board, (struct pl_place){i, slots}, demand);
+        const int32_t heat = pli_heat(settings, table, (struct pl_place){i, slots}, demand);
         if (heat < least_heat) {
             least_heat = heat;
             hold->coolest = i;
@@ -88,10 +88,10 @@ int32_t pl_has_room(const struct pl_settings *settings, const int64_t *table, in
                     const struct pl_pending_pod *pod, int64_t now_ms, const uint64_t *refused,
                     int32_t words)
 {
-    if (settings == NULL || table == NULL || !valid_slots(slots) || !valid_pending(pod) ||
-        words < 0 || (refused == NULL && words > 0))
+    if (settings == NULL || table == NULL || !valid_slots(slots) || pod == NULL || words < 0 ||
+        (refused == NULL && words > 0))
         return PL_BAD_CALL;
-    const struct table nodes = {table, slots, TABLE_END};
+    const struct table nodes = {table, slots};
     struct pl_size sizes[PL_MEASURED];
     struct pl_demand demand = {.now_ms = now_ms, .held_since_ms = pod->held_since_ms};
     pli_size_pending(settings, pod, &demand, sizes);
@@ -99,7 +99,7 @@ int32_t pl_has_room(const struct pl_settings *settings, const int64_t *table, in
     const struct newcomer newcomer = {&demand, sizes, BY_ESTIMATE};
     for (int32_t slot = 0; slot < slots && slot / 64 < words; slot++) {
         if ((refused[slot / 64] >> slot % 64 & 1) &&
-            cell(&nodes, BOARD_ROOM, slot) != ROOM_NO_NODE &&
+            cell(&nodes, TABLE_ROOM, slot) != ROOM_NO_NODE &&
             !(pli_line_verdict(settings, &nodes, slot, &newcomer) & PL_CURABLE))
             return 1;
     }

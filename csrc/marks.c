@@ -40,8 +40,8 @@ enum arrivals { SOME_PODS = 1, UNDERSTATED_PODS = 2, CLOSED = 4 };
 
 static bool valid_marks(const struct pl_mark_pass *pass, const struct pl_mark_node *nodes)
 {
-    return SIZED(pass) && valid_index(pass->node_count, PL_MAX_SLOTS + 1) && pass->pod_count >= 0 &&
-           (nodes != NULL || pass->node_count == 0);
+    return pass != NULL && valid_index(pass->node_count, PL_MAX_SLOTS + 1) &&
+           pass->pod_count >= 0 && (nodes != NULL || pass->node_count == 0);
 }
 
 static bool valid_spans(const struct pl_mark_pass *pass, const struct pl_mark_node *nodes)

@@ -32,8 +32,7 @@ static inline bool valid_index(int32_t index, int32_t count)
 
 static inline bool valid_pass(const struct pl_move_pass *pass)
 {
-    return pass != NULL && pass->size == sizeof *pass &&
-           valid_index(pass->node_count, PL_MAX_SLOTS + 1) &&
+    return pass != NULL && valid_index(pass->node_count, PL_MAX_SLOTS + 1) &&
            valid_index(pass->pod_count, 1 << INDEX_BITS) &&
            valid_index(pass->workload_count, 1 << INDEX_BITS);
 }

@@ -193,7 +193,7 @@ void pli_judge_emptying(const struct pl_move_pass *pass, struct pl_move_node *no
 
 int32_t pl_resume_move(struct pl_move_node *source, int32_t cause, int64_t moved_ms, int64_t now_ms)
 {
-    if (source == NULL || source->size != sizeof *source)
+    if (source == NULL)
         return PL_BAD_CALL;
     const int64_t age_ms = amount(now_ms) - amount(moved_ms);
     if (age_ms < 0 || age_ms >= REMEMBERED_MS)

@@ -231,7 +231,7 @@ int32_t pl_record_move(struct pl_move_pass *pass, struct pl_move_node *nodes,
 int32_t pl_resume_pause(struct pl_move_workload *workload, int64_t until_ms, int32_t setbacks,
                         int64_t now_ms)
 {
-    if (workload == NULL || workload->size != sizeof *workload)
+    if (workload == NULL)
         return PL_BAD_CALL;
     struct pl_workload_history *history = &workload->history;
     const bool credible = until_ms <= plus(now_ms, 2 * (int64_t)LONGEST_PAUSE_MS);

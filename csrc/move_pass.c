@@ -8,25 +8,21 @@ static void clamp_amounts(int64_t amounts[PL_MEASURED])
 }
 
 static bool valid_arrays(const struct pl_move_pass *pass, const struct pl_move_node *nodes,
-                         const struct pl_move_pod *pods, const struct pl_move_workload *workloads)
+                         const struct pl_move_pod *pods)
 {
     int32_t spanned = 0;
     for (int32_t i = 0; i < pass->node_count; i++) {
         const struct pl_move_node *node = &nodes[i];
-        if (node->size != sizeof *node || node->first_pod != spanned ||
+        if (node->first_pod != spanned ||
             !valid_index(node->pod_count, pass->pod_count - spanned + 1))
             return false;
         spanned += node->pod_count;
     }
     for (int32_t i = 0; i < pass->pod_count; i++) {
         const struct pl_move_pod *pod = &pods[i];
-        if (pod->size != sizeof *pod ||
-            (pod->workload != PL_NONE && !valid_index(pod->workload, pass->workload_count)))
+        if (pod->workload != PL_NONE && !valid_index(pod->workload, pass->workload_count))
             return false;
     }
-    for (int32_t i = 0; i < pass->workload_count; i++)
-        if (workloads[i].size != sizeof workloads[i])
-            return false;
     return spanned == pass->pod_count;
 }
 
@@ -76,7 +72,7 @@ int32_t pl_begin_moves(struct pl_move_pass *pass, struct pl_move_node *nodes,
                        struct pl_move_pod *pods, struct pl_move_workload *workloads)
 {
     const struct cluster c = {pass, nodes, pods, workloads};
-    if (!valid_cluster(&c) || !valid_arrays(pass, nodes, pods, workloads))
+    if (!valid_cluster(&c) || !valid_arrays(pass, nodes, pods))
         return PL_BAD_CALL;
     pass->now_ms = amount(pass->now_ms);
     pass->after_ms = amount(pass->after_ms);

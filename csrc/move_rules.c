@@ -110,7 +110,7 @@ int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *sheet, const
                          int64_t *order)
 {
     if (!valid_list(plan, slots, count, order) || sheet == NULL || verdicts == NULL ||
-        rules == NULL || rules->size != sizeof *rules || !valid_index(rules->source, plan->slots))
+        rules == NULL || !valid_index(rules->source, plan->slots))
         return PL_BAD_CALL;
     const struct classes classes = {plan, sheet, slots, NULL};
     rules->served = PL_CAUSE_UNKNOWN;

@@ -10,12 +10,12 @@ enum { MAX_SHARE_BP = 100 * WHOLE_BP };
 
 static bool valid_pod(const struct pl_pod_load *pod)
 {
-    return SIZED(pod) && (pod->pods == 0 || pod->pods == 1);
+    return pod != NULL && (pod->pods == 0 || pod->pods == 1);
 }
 
 static bool valid_nodes(const struct pl_node_load *nodes, int32_t count)
 {
-    return count == 0 || (count > 0 && SIZED(nodes));
+    return count == 0 || (count > 0 && nodes != NULL);
 }
 
 static int32_t largest_share(const struct pl_node_load *node, const int64_t *request,
@@ -33,7 +33,7 @@ static int32_t largest_share(const struct pl_node_load *node, const int64_t *req
 
 static int32_t change_load(struct pl_node_load *node, const struct pl_pod_load *pod, int64_t sign)
 {
-    if (!SIZED(node) || !valid_pod(pod))
+    if (node == NULL || !valid_pod(pod))
         return PL_BAD_CALL;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         const int32_t ceiling = clamp32(node->ceiling_bp[r], 0, WHOLE_BP);
@@ -59,14 +59,14 @@ int32_t pl_remove_load(struct pl_node_load *node, const struct pl_pod_load *pod)
 
 int32_t pl_pod_share(const struct pl_node_load *node, const struct pl_pod_load *pod)
 {
-    if (!SIZED(node) || !valid_pod(pod))
+    if (node == NULL || !valid_pod(pod))
         return PL_BAD_CALL;
     return largest_share(node, pod->request, pod->peak);
 }
 
 int64_t pl_unlisted_share(const struct pl_node_load *node, int64_t unlisted, int32_t pods)
 {
-    if (!SIZED(node) || pods < 1)
+    if (node == NULL || pods < 1)
         return 0;
     const int64_t system = share_of(amount(node->allocatable[PL_MEMORY]), TOLERANCE_BP);
     return (amount(amount(unlisted) - system) + pods - 1) / pods;
@@ -86,7 +86,7 @@ static enum pl_risk risk_at(const struct pl_node_load *node, int32_t r, int64_t 
 
 int32_t pl_node_risk(const struct pl_node_load *node)
 {
-    if (!SIZED(node))
+    if (node == NULL)
         return PL_BAD_CALL;
     return (int32_t)risk_at(node, PL_MEMORY, amount(node->requested[PL_MEMORY]),
                             amount(node->peak[PL_MEMORY]));

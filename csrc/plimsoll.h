@@ -16,7 +16,7 @@
  * shortlist, stand-in and held. These words are the library's own:
  *
  *   slot     a node's index, which it keeps for as long as it exists
- *   board    the node table: one column per fact and one entry per slot, kept from pod to pod
+ *   table    the node table: one column per fact and one entry per slot, kept from pod to pod
  *   sheet    scratch columns of the same shape, for one pod
  *   plan     a pod's rules, as criteria that put nodes in order
  *   demand   what a pod asks of a node
@@ -187,55 +187,23 @@ struct pl_usage {
     int64_t at_ms; /* 0: not in the sample */
 };
 
-struct pl_lesson {
-    int64_t warm[PL_MEASURED];  /* the upper median of the warmed-up pods */
-    int64_t young[PL_MEASURED]; /* the largest of the others */
-};
-
-struct pl_pod {
-    int64_t request[PL_MEASURED];
-    int64_t limit[PL_MEASURED]; /* only if the whole pod has one */
-    int64_t expected_memory;
-    struct pl_lesson own;                  /* from its workload */
-    struct pl_lesson family;               /* from all revisions or runs of its workload */
-    struct pl_usage usage;                 /* the sample's figure for a pod of this name */
-    int64_t node_capacity[PL_MEASURED];    /* bounds what a figure can credibly say */
-    int64_t admitted_ms;                   /* by its kubelet */
-    int64_t first_start_ms, last_start_ms; /* of its containers */
-    int64_t left_ms;                       /* when it left, if that is known */
-    int64_t node_seen_ms; /* set once it has left: the time of its node's figure just then */
-};
-
-/*
- * Learns from replicas, and returns how many were measured. With none, the lesson is left as it
- * was. scratch holds count entries.
- */
-int32_t pl_learn(const struct pl_settings *settings, const struct pl_pod *pods, int32_t count,
-                 int64_t *scratch, struct pl_lesson *lesson);
-
 enum pl_trait { PL_DAEMON = 1, PL_TIED_TO_NODE = 2, PL_SYSTEM_CRITICAL = 4 };
 
 /* What the pod being placed asks of a node. */
 struct pl_demand {
     int64_t scored_request[PL_MAX_SCORED]; /* in: as upstream's scores count them */
-    int64_t held_since_ms; /* in: since when the line has held it; 0 asks for the usual rule */
+    int64_t held_since_ms; /* since when the line has held it; 0 while the usual line is tried */
     int64_t now_ms;        /* in */
     int64_t request[PL_MEASURED];
     int64_t estimate[PL_MEASURED];
-    int32_t traits;  /* in: enum pl_trait */
+    int32_t traits;  /* enum pl_trait */
     int32_t overdue; /* held for maxHold or longer */
 };
-
-/* Completes a demand. */
-int32_t pl_estimate(const struct pl_settings *settings, const struct pl_pod *pod,
-                    struct pl_demand *demand);
 
 /* Says whether a pod uses at least half as much memory again as it requests, and 256Mi more. */
 int32_t pl_far_over(int64_t request_bytes, int64_t used_bytes);
 
 /* ---- The line ---- */
-
-enum { PL_BOARD_COLUMNS = 13 + 2 * PL_MAX_SCORED }; /* of int64_t; all zero is an empty slot */
 
 struct pl_node {
     int64_t capacity[PL_MEASURED], allocatable[PL_MEASURED], requested[PL_MEASURED];
@@ -256,17 +224,6 @@ struct pl_place {
     int32_t slot, slots;
 };
 
-/*
- * Projects a node's use from its pods, present and departed, and writes its slot of the board.
- * A null node empties the slot.
- */
-int32_t pl_project(const struct pl_settings *settings, const struct pl_node *node,
-                   const struct pl_pod *pods, int32_t pod_count, int64_t *board, struct pl_place at,
-                   struct pl_figures *figures);
-
-/* Says whether a node's figure of this time still includes a departed pod. */
-int32_t pl_lingers(const struct pl_pod *pod, int64_t node_at_ms);
-
 /* A slot's verdict is a set of these. */
 enum pl_verdict {
     PL_EMPTY = 1,
@@ -279,10 +236,6 @@ enum pl_verdict {
     PL_PAST_LINE = 128        /* admitted only because the pod is overdue */
 };
 
-/* Holds the line: writes one verdict per slot. */
-int32_t pl_admit(const struct pl_settings *settings, const int64_t *board, int32_t slots,
-                 const struct pl_demand *demand, uint8_t *verdicts);
-
 struct pl_hold {
     int64_t wait_until_ms; /* in: 0 unless the pod waits */
     int64_t line_since_ms; /* in and out: since when the line has held the pod */
@@ -292,7 +245,7 @@ struct pl_hold {
 };
 
 /* Explains why a pod is held, from the verdicts of the nodes that only Plimsoll refused. */
-int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *board, int32_t slots,
+int32_t pl_diagnose(const struct pl_settings *settings, const int64_t *table, int32_t slots,
                     const struct pl_demand *demand, const uint8_t *refusals, struct pl_hold *hold);
 
 /* ---- Seats ---- */
@@ -308,13 +261,6 @@ struct pl_choice {
 
 /* Orders the pools for the next replica by their lowest free seat. */
 int32_t pl_choose_pool(const struct pl_rules *rules, struct pl_choice *choice);
-
-/*
- * Returns the lowest seat of a pool that is not taken. Rules without seats number from 1, which
- * ranks a pod in its domain. The deletion cost of a seat is its negative.
- */
-int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *taken,
-                     int32_t taken_count);
 
 /*
  * Writes each pool's share of the first seats, as many as there are replicas, and returns how
@@ -365,7 +311,6 @@ enum pl_rule {
     PL_RULE_TAINTS,
     PL_RULE_SPREAD,
     PL_RULE_POOL_SPREAD,
-    /* Only pl_schedule applies the rest. */
     PL_RULE_APART,
     PL_RULE_GPUS,
     PL_RULE_WARMTH
@@ -401,14 +346,6 @@ struct pl_plan {
     struct pl_criterion criteria[6 + 2 * PL_MAX_TERMS]; /* in order of precedence */
 };
 
-/*
- * Turns the split and the terms into criteria, and adds split-max and wait to the verdicts.
- * replicas lists the slot of each replica of the workload.
- */
-int32_t pl_classify(const struct pl_settings *settings, const struct pl_rules *rules,
-                    const int32_t *replicas, int32_t replica_count, struct pl_plan *plan,
-                    int32_t *sheet, uint8_t *verdicts);
-
 /* What the caller found in the first-choice pool of a pod that has no room there. */
 struct pl_survey {
     int32_t in_service; /* nodes neither cordoned nor starting */
@@ -418,30 +355,6 @@ struct pl_survey {
 
 /* Says whether waiting can do any good. */
 int32_t pl_worth_waiting(struct pl_survey survey);
-
-struct pl_search {
-    int32_t barred;   /* in: the verdicts that keep a node off the list */
-    int32_t whole;    /* in: list every node, not just the head of the best class */
-    int32_t rotation; /* in: the slot that wins a tie, so that ties are shared out */
-    int32_t trimmed;  /* the best class has more nodes than are listed */
-};
-
-/*
- * Lists nodes in PL_COLUMN_ORDER, best first, with their class numbers in PL_COLUMN_VALUE, and
- * returns how many. Within a class the zones take turns, each in order of score. For an overdue
- * pod each node is a class, and coolness stands in for the score.
- */
-int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
-                const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
-                struct pl_search *search);
-
-/*
- * Scores the first count slots of PL_COLUMN_ORDER from 0 to 100 into PL_COLUMN_VALUE. If they
- * are of several classes, the best class takes the upper half of the range and the rest get 0.
- * A node larger than 2^49 in a resource is scored as if it were that large.
- */
-int32_t pl_score(const struct pl_settings *settings, const int64_t *board,
-                 const struct pl_plan *plan, int32_t *sheet, int32_t count);
 
 /* Returns the index of the criterion by which a slot loses to a rival, or the number of them. */
 int32_t pl_outranked(const struct pl_plan *plan, const int32_t *sheet, int32_t slot, int32_t rival);
@@ -504,29 +417,13 @@ int32_t pl_rests(struct pl_rounds *rounds, int64_t newest_ms, int64_t now_ms);
 
 enum { PL_MAX_MOVERS = 16 };
 
-/* What keeps a pod where it is. */
-enum pl_anchor {
-    PL_NOT_ASKED = 1,    /* it does not ask to be rebalanced under these rules */
-    PL_NOT_REPLACED = 2, /* no controller would make it anew on another node */
-    PL_LOCAL_VOLUME = 4,
-    PL_DO_NOT_DISRUPT = 8
-};
-
 struct pl_replica {
     int64_t created_ms;
     int32_t pool;     /* of its node */
     int32_t seat;     /* as written on it */
     int32_t own_seat; /* a StatefulSet pod's ordinal plus 1 */
     int32_t ready;
-    int32_t anchors; /* enum pl_anchor */
-};
-
-/* What is remembered of a workload between calls. */
-struct pl_history {
-    int64_t moved_ms; /* of the eviction whose outcome is not yet known */
-    int64_t pause_until_ms;
-    int32_t owed, replicas; /* just before that eviction */
-    int32_t setbacks;       /* in a row */
+    int32_t stays; /* it does not ask to be rebalanced under these rules, or may not move */
 };
 
 struct pl_mover {
@@ -536,25 +433,14 @@ struct pl_mover {
 };
 
 struct pl_balance {
-    int64_t now_ms;   /* in */
-    int32_t desired;  /* in: the replicas that its controllers want, where that is known */
-    int32_t in_flux;  /* in: pods that are leaving, of another revision, or not yet available */
-    int32_t owed;     /* replicas that the pools are short of */
-    int32_t replicas; /* as counted */
-    int32_t setback;  /* this call found that the last move did not help */
+    int32_t owed; /* replicas that the pools are short of */
     int32_t mover_count;
     struct pl_mover movers[PL_MAX_MOVERS]; /* move the first whose replacement fits, and no other */
 };
 
-/* Judges a workload's last move, and chooses the pods that may move next. */
+/* Chooses the pods that may move next. plimsoll_moves.h decides whether one does. */
 int32_t pl_rebalance(const struct pl_rules *rules, const struct pl_replica *replicas, int32_t count,
-                     struct pl_history *history, struct pl_balance *balance);
-
-enum pl_eviction { PL_EVICTED, PL_OVER_BUDGET, PL_EVICTION_FAILED };
-
-/* Records the answer, an enum pl_eviction, to the eviction of a mover. */
-int32_t pl_record_eviction(const struct pl_balance *balance, int32_t answer,
-                           struct pl_history *history);
+                     struct pl_balance *balance);
 
 #ifdef __cplusplus
 }

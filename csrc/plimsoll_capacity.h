@@ -2,8 +2,6 @@
  * The rules of the capacity report: what to request, which nodes are at risk, and how to pack pods
  * onto fewer nodes. The caller asks Kubernetes' filters whether a pod may go where these calls say
  * that it has room.
- *
- * Each struct starts with its size, which the caller sets. A wrong one is a PL_BAD_CALL.
  */
 #ifndef PLIMSOLL_CAPACITY_H
 #define PLIMSOLL_CAPACITY_H
@@ -23,7 +21,6 @@ enum pl_sizing_verdict { PL_ABOUT_RIGHT, PL_USES_MORE, PL_USES_LESS };
 
 /* The memory of each pod of a workload. */
 struct pl_sizing {
-    uint32_t size;
     int32_t pods;          /* in */
     int64_t request, peak; /* in */
     int64_t limit;         /* in: 0 for none */
@@ -40,7 +37,6 @@ int32_t pl_size_request(struct pl_sizing *sizing);
 /* ---- Loads ---- */
 
 struct pl_pod_load {
-    uint32_t size;
     int32_t pods; /* 1, or 0 for what a node uses by itself */
     int64_t request[PL_MEASURED], peak[PL_MEASURED];
 };
@@ -48,7 +44,6 @@ struct pl_pod_load {
 enum pl_node_fate { PL_FATE_UNTRIED, PL_FATE_KEPT, PL_FATE_GIVEN_UP };
 
 struct pl_node_load {
-    uint32_t size;
     int32_t fate;   /* in: enum pl_node_fate */
     int32_t closed; /* in: it takes no pod */
     int32_t free_pods;

@@ -20,7 +20,6 @@ enum {
 enum { PL_NOT_INHERITED = -64 };
 
 struct pl_inheritance {
-    uint32_t size;        /* in: sizeof(struct pl_inheritance) */
     uint32_t offered;     /* in: the keys that the defaults give */
     uint32_t wrong;       /* in: those of them that pl_parse refused */
     uint32_t settled;     /* in and out: the keys given so far, at first by the pod itself */
@@ -37,7 +36,7 @@ struct pl_inheritance {
  * "on-demand=1" would hand the pod to a default of "spot=70%", the opposite of what was meant.
  * PL_SPLIT_KEYS are settled together, and taken only if none of them is wrong.
  *
- * Returns PL_OK, or PL_BAD_CALL for a null pointer, a size too small or a count out of range.
+ * Returns PL_OK, or PL_BAD_CALL for a null pointer or a count out of range.
  */
 int32_t pl_inherit(const struct pl_rules *defaults, struct pl_inheritance *inheritance,
                    struct pl_rules *rules);

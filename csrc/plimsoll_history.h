@@ -7,7 +7,7 @@
  * each workload.
  *
  * History is kept for every pod, so it is small: memory is in KiB, and times are in seconds. All
- * zero but for the size is a pod, a set of like pods or a container of which nothing is known.
+ * zero is a pod, a set of like pods or a container of which nothing is known.
  */
 #ifndef PLIMSOLL_HISTORY_H
 #define PLIMSOLL_HISTORY_H
@@ -28,7 +28,6 @@ struct pl_period {
 enum { PL_LATEST = 5 }; /* like pods whose start sizes and peaks are remembered */
 
 struct pl_pod_track {
-    uint32_t size;
     uint32_t id; /* in: tells the pod from its like */
     uint32_t start[PL_MEASURED], last[PL_MEASURED];
     uint32_t last_s, age_s; /* the time of the last figure, and how long the pod had then run */
@@ -52,7 +51,6 @@ struct pl_stored_usage {
 };
 
 struct pl_like_record {
-    uint32_t size;
     uint32_t on_trial;               /* a pod's id */
     uint32_t unstarted[PL_MEASURED]; /* what the warm pods use whose start was not seen */
     struct pl_stored_usage stored;   /* out */

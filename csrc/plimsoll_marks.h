@@ -58,7 +58,6 @@ struct pl_mark_node {
 };
 
 struct pl_mark_pass {
-    uint32_t size;
     int32_t node_count, pod_count; /* in */
     int64_t now_ms;                /* in */
     int64_t after_ms;              /* in: for how long a mark outlasts a refusal */

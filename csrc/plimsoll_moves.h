@@ -12,7 +12,7 @@
  *
  * Between the calls of a pass the caller changes no array, but for a workload's counts. From pass
  * to pass it keeps only each node's and each workload's history. The conventions of plimsoll.h
- * hold, and each struct that is passed starts with its size in bytes.
+ * hold.
  */
 #ifndef PLIMSOLL_MOVES_H
 #define PLIMSOLL_MOVES_H
@@ -78,7 +78,6 @@ enum pl_blocker {
 };
 
 struct pl_move_pod {
-    int32_t size;
     int32_t workload; /* in: an index, or PL_NONE */
     int32_t facts;    /* in: enum pl_pod_fact */
     int32_t siblings; /* in: the live pods of its controller, itself included */
@@ -116,7 +115,6 @@ struct pl_node_history {
 };
 
 struct pl_move_node {
-    int32_t size;
     int32_t facts;                /* in: enum pl_node_fact */
     int32_t first_pod, pod_count; /* in: its span of the pods, which follows the previous node's */
     int32_t ceiling_bp[PL_MEASURED];                     /* in: its line, or 0 */
@@ -152,7 +150,6 @@ struct pl_workload_history {
 };
 
 struct pl_move_workload {
-    int32_t size;
     int32_t asks;    /* in: some pod of it asks to be rebalanced */
     int32_t ready;   /* in */
     int32_t desired; /* in: by its controller, where that is known */
@@ -179,7 +176,6 @@ struct pl_blocked {
 };
 
 struct pl_move_pass {
-    int32_t size;
     int32_t node_count, pod_count, workload_count; /* in */
     int64_t now_ms, after_ms;                      /* in */
     int32_t hot_nodes, empty_nodes, max_at_once;   /* in: the arguments under `moves` */
@@ -263,6 +259,8 @@ int32_t pl_answer_dry_run(struct pl_move_pass *pass, struct pl_move_node *nodes,
 int32_t pl_may_evict(const struct pl_move_pass *pass, const struct pl_move_pod *pods,
                      const struct pl_move_workload *workloads, int32_t pod);
 
+enum pl_eviction { PL_EVICTED, PL_OVER_BUDGET, PL_EVICTION_FAILED };
+
 /*
  * Records the answer, an enum pl_eviction, to the eviction of a pod. A refusal may be that of a dry
  * run, and pauses the workload. The workload's counts must be those from just before the eviction.
@@ -289,7 +287,7 @@ int32_t pl_resume_pause(struct pl_move_workload *workload, int64_t until_ms, int
 /* ---- Rules ---- */
 
 /*
- * These two read a sheet that pl_classify has filled. They take and return indexes into slots,
+ * These two read a sheet that pl_schedule has filled. They take and return indexes into slots,
  * in order, which holds count entries.
  */
 
@@ -302,7 +300,6 @@ int32_t pl_misplaced(const struct pl_plan *plan, const int32_t *sheet, const uin
                      const int32_t *slots, const int32_t *kinds, int32_t count, int64_t *order);
 
 struct pl_move_rules {
-    int32_t size;
     int32_t source; /* in: the pod's slot. The sheet must not count the pod there. */
     int32_t cause;  /* in: PL_CAUSE_PREFERENCE stands for either that or PL_CAUSE_SPREAD */
     int32_t barred; /* in: the verdicts that keep a node off the list */

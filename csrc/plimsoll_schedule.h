@@ -59,7 +59,6 @@ enum pl_placement_flag {
 
 /* A pod that needs a node. */
 struct pl_pending_pod {
-    uint32_t size;
     int32_t traits;        /* enum pl_trait */
     int64_t held_since_ms; /* since when the line has held it, or 0 */
     struct pl_pod_info info;
@@ -74,7 +73,6 @@ struct pl_progress {
 };
 
 struct pl_placement {
-    uint32_t size;
     int32_t flags;             /* in: enum pl_placement_flag */
     uint32_t attempt;          /* in: a count of attempts, by which ties are shared out */
     int32_t nominated;         /* in: the slot that preemption has made room on, or -1 */
@@ -120,7 +118,11 @@ int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *r
                     uint8_t *verdicts, uint8_t *outcomes, const struct pl_ballot *ballot,
                     int32_t *ballot_cells);
 
-/* pl_score, for a finished placement. */
+/*
+ * Scores the first count slots of PL_COLUMN_ORDER from 0 to 100 into PL_COLUMN_VALUE. If they
+ * are of several classes, the best class takes the upper half of the range and the rest get 0.
+ * A node larger than 2^49 in a resource is scored as if it were that large.
+ */
 int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,
                        const struct pl_placement *placement, const struct pl_plan *plan,
                        int32_t *sheet, int32_t count);

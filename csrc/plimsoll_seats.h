@@ -27,8 +27,10 @@ int32_t pl_fit_rest(struct pl_rules *rules, const int32_t *nodes);
 /* ---- Seats ---- */
 
 /*
- * Writes the seats that pl_take_seat gives, in turn, to the first count replicas of a pool. They
- * rise, until the last number of their band, which then repeats.
+ * Writes the seats of the first count replicas of a pool, lowest first. A new replica takes the
+ * lowest that is free, and its deletion cost is the negative of that. Rules without seats number
+ * from 1, which ranks a pod in its domain. Replicas that the split has no seat for get numbers
+ * above PL_LAST_SEAT, of which the last repeats if they run out.
  */
 int32_t pl_list_seats(const struct pl_rules *rules, int32_t pool, int32_t *seats, int32_t count);
 
@@ -61,7 +63,6 @@ enum pl_seating_column {
 };
 
 struct pl_seating {
-    int32_t size;      /* sizeof(struct pl_seating) */
     int32_t count;     /* of replicas, from 1 */
     int32_t key_count; /* of the workload's spread and anti-affinity rules */
     int32_t pack;      /* where the rules leave a choice, free whole nodes first */

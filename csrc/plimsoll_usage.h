@@ -1,8 +1,7 @@
 /*
  * What pods have used, what they will need, and how full that makes a node.
  *
- * The conventions and the glossary are those of plimsoll.h. A struct that starts with `size` may
- * grow in a later release: set it to sizeof the struct, in each entry of an array too.
+ * The conventions and the glossary are those of plimsoll.h.
  *
  * On each sample, call pl_accept_figure for each node, and bring the history up to date as
  * plimsoll_history.h says. Then call pl_project_node for each node, and pl_learn_cluster.
@@ -30,7 +29,6 @@ enum pl_pod_flag {
 };
 
 struct pl_pod_info {
-    uint32_t size;
     int32_t flags; /* enum pl_pod_flag */
     int64_t request[PL_MEASURED];
     int64_t limit[PL_MEASURED]; /* only if the whole pod has one */
@@ -63,7 +61,6 @@ struct pl_workload_usage {
 };
 
 struct pl_pod_history {
-    uint32_t size;
     int64_t most_used; /* memory, by this very pod */
     int64_t warm_ms;   /* the time of its own latest warm figure */
     struct pl_like_usage like, fallback;
@@ -95,7 +92,6 @@ struct pl_size {
 
 /* What all the nodes together tell. */
 struct pl_cluster {
-    uint32_t size;
     int32_t system_known;  /* system_memory comes from nodes whose pods hide nothing */
     int64_t system_memory; /* what a node uses outside its pods */
     int64_t sampled_ms;    /* the latest fresh figure of any node */
@@ -106,7 +102,6 @@ struct pl_cluster {
 
 /* One node object's figures over time. */
 struct pl_node_clock {
-    uint32_t size;
     int32_t own;          /* the latest figure is of this object, and not of an earlier namesake */
     int64_t created_ms;   /* in */
     int64_t inherited_ms; /* in: the time of that namesake's last figure */
@@ -129,8 +124,8 @@ int32_t pl_depart(const struct pl_node_clock *clock, int64_t now_ms, struct pl_p
 /* Says whether a node's figure of this time still includes a departed pod. */
 int32_t pl_still_in_figure(const struct pl_pod_info *pod, int64_t node_at_ms);
 
-/* The node table is a board with further columns, and serves wherever a board is asked for. */
-enum { PL_TABLE_COLUMNS = PL_BOARD_COLUMNS + 14 };
+/* The node table has this many columns of int64_t, each with an entry for every slot. */
+enum { PL_TABLE_COLUMNS = 27 + 2 * PL_MAX_SCORED };
 
 /* The memory that a node used outside its pods, at its last figure whose pods were all listed. */
 struct pl_baseline {
@@ -139,7 +134,6 @@ struct pl_baseline {
 };
 
 struct pl_node_info {
-    uint32_t size;
     int32_t emptied; /* by moves, or it is being: under Pack it comes last */
     struct pl_node node;
     int64_t huge_pages;          /* bytes */
@@ -147,7 +141,6 @@ struct pl_node_info {
 };
 
 struct pl_node_figures {
-    uint32_t size;
     int32_t fresh; /* it has a fresh figure of its own */
     int32_t empty; /* it has only DaemonSet and static pods, and is under a quarter full */
     int32_t follows_cluster; /* its figures depend on what pl_learn_cluster finds */
@@ -175,7 +168,6 @@ int32_t pl_learn_cluster(const int64_t *table, int32_t slots, int64_t *scratch,
 
 /* A bound pod's part in its node's figures. */
 struct pl_pod_figures {
-    uint32_t size;
     int32_t measured;
     int32_t warm;
     int32_t crash_looping; /* for maxHold or longer */

@@ -46,7 +46,6 @@ struct pl_weights {
 };
 
 struct pl_ballot {
-    uint32_t size;
     int32_t slots;
     struct pl_weights weights;
     int32_t needs_every_label; /* a node that lacks the label of one spread rule scores 0 */

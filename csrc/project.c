@@ -1,5 +1,5 @@
 /* What a node will use once its pods have grown, and its cells of the table. */
-#include "project.h"
+#include "count.h"
 
 #include "amount.h"
 #include "figures.h"
@@ -12,17 +12,6 @@ enum {
     MOST_EVICTION_THRESHOLD_BP = 1000, /* of capacity: the largest that is in common use */
     NEW_NODE_MS = 15 * 60 * 1000       /* a node that has no figure by then may never have one */
 };
-
-struct projection pli_begin_projection(const struct pl_settings *settings,
-                                       const struct pl_cluster *cluster,
-                                       const struct pl_node_info *node)
-{
-    const bool sampled = pli_credible(&node->node.usage, node->node.capacity);
-    return (struct projection){.settings = settings,
-                               .cluster = cluster,
-                               .node = node,
-                               .node_at_ms = sampled ? amount(node->node.usage.at_ms) : 0};
-}
 
 /* Huge pages are outside allocatable memory, but outside the working set too. */
 static int64_t reservation(const struct projection *p, int32_t r)
@@ -154,19 +143,19 @@ static void write_line(const struct projection *p, const struct pl_figures *figu
     const bool has_line =
         figures->ceiling_bp[r] > 0 && allocatable > 0 && figures->fresh_until_ms > 0;
     const int64_t to_line = share_of(allocatable, figures->ceiling_bp[r]) - projected;
-    row[BOARD_TO_LINE + r] = has_line ? to_line : BOUNDLESS;
-    row[BOARD_TO_LAST_LINE + r] =
+    row[TABLE_TO_LINE + r] = has_line ? to_line : BOUNDLESS;
+    row[TABLE_TO_LAST_LINE + r] =
         has_line ? most(to_line, to_last_line(p, r, projected)) : BOUNDLESS;
-    row[BOARD_TO_FULL + r] = allocatable - projected;
+    row[TABLE_TO_FULL + r] = allocatable - projected;
     /*
      * Preemption first takes all the victims away, and gives up if the pod does not fit then. So
      * what a victim requests and does not use must still count towards the node's honesty.
      */
-    row[BOARD_SLACK + r] =
+    row[TABLE_SLACK + r] =
         requested + p->sums[r].unused_by_victims + share_of(allocatable, TOLERANCE_BP) - projected;
-    row[BOARD_ROOM + r] =
+    row[TABLE_ROOM + r] =
         node->free_pods > 0 ? ROOM_FOR_A_POD + amount(allocatable - requested) : ROOM_NO_MORE_PODS;
-    row[BOARD_ALLOCATABLE + r] = allocatable;
+    row[TABLE_ALLOCATABLE + r] = allocatable;
     row[TABLE_GUESSED + r] = p->sums[r].guessed;
 }
 
@@ -212,8 +201,8 @@ static void write_scored(const struct projection *p, const struct loads *loads,
             load = most(load, loads->scored[r]);
         const struct fill fill = fill_of(load, amount(node->scored_allocatable[i]),
                                          by_usage(p->settings, r) && !loads->known);
-        row[BOARD_LOAD + i] = fill.load;
-        row[BOARD_RECIPROCAL + i] = fill.reciprocal;
+        row[TABLE_LOAD + i] = fill.load;
+        row[TABLE_RECIPROCAL + i] = fill.reciprocal;
     }
 }
 
@@ -225,13 +214,14 @@ static enum system_kind system_kind_of(const struct projection *p)
     return exact ? SYSTEM_EXACT : SYSTEM_AT_MOST;
 }
 
-void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
-                        int64_t row[TABLE_END])
+/* Works out the node's figures, and its cells of the table. */
+static void end_projection(const struct projection *p, struct pl_node_figures *out,
+                           int64_t row[TABLE_END])
 {
     const struct pl_node *node = &p->node->node;
     struct pl_figures *figures = &out->figures;
     const int64_t sampled_ms = sampled_at(p);
-    row[BOARD_SAMPLED_MS] = sampled_ms;
+    row[TABLE_SAMPLED_MS] = sampled_ms;
     figures->fresh_until_ms = sampled_ms > 0 ? plus(sampled_ms, p->settings->max_age_ms) : 0;
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         project(p, r, figures);
@@ -267,18 +257,19 @@ int32_t pl_project_node(const struct pl_settings *settings, const struct pl_clus
                         const struct pl_pod_history *histories, int32_t pod_count, int64_t *table,
                         struct pl_place at, struct pl_node_figures *figures)
 {
-    if (settings == NULL || !SIZED(cluster) || (node != NULL && !SIZED(node)) || table == NULL ||
-        !SIZED(figures) || pod_count < 0 || (pod_count > 0 && !(SIZED(pods) && SIZED(histories))) ||
-        !valid_place(at))
+    if (settings == NULL || cluster == NULL || table == NULL || figures == NULL || pod_count < 0 ||
+        (pod_count > 0 && (pods == NULL || histories == NULL)) || !valid_slots(at.slots) ||
+        at.slot < 0 || at.slot >= at.slots)
         return PL_BAD_CALL;
     int64_t row[TABLE_END] = {0};
-    *figures = (struct pl_node_figures){.size = sizeof *figures};
+    *figures = (struct pl_node_figures){0};
     if (node != NULL) {
         struct projection projection = pli_begin_projection(settings, cluster, node);
         for (int32_t i = 0; i < pod_count; i++)
             pli_add_pod(&pods[i], &histories[i], &projection);
-        pli_end_projection(&projection, figures, row);
+        end_projection(&projection, figures, row);
     }
-    write_row(row, TABLE_END, table, at);
+    for (int32_t column = 0; column < TABLE_END; column++)
+        table[column_at(column, at.slots) + (size_t)at.slot] = row[column];
     return PL_OK;
 }

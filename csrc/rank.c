@@ -74,7 +74,7 @@ static void take_turns(const struct pl_plan *plan, int32_t *sheet, const struct 
 }
 
 /* Under the usual line the pod's rules still count. Past it, only the heat does. */
-static void rank_overdue(const struct pl_settings *settings, const int64_t *board,
+static void rank_overdue(const struct pl_settings *settings, const int64_t *table,
                          const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
                          const struct list *list)
 {
@@ -82,7 +82,7 @@ static void rank_overdue(const struct pl_settings *settings, const int64_t *boar
     int32_t *value = sheet_column(plan, sheet, PL_COLUMN_VALUE);
     for (int32_t n = 0; n < list->count; n++) {
         const struct pl_place at = {list->order[n], plan->slots};
-        heat[at.slot] = pli_heat(settings, board, at, &plan->demand);
+        heat[at.slot] = pli_heat(settings, table, at, &plan->demand);
     }
     sort_by(list, heat);
     sort_by_criteria(plan, sheet, list);
@@ -137,17 +137,18 @@ static int32_t keep_one(const struct scoring *scoring, int32_t *sheet, bool by_m
 }
 
 int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
-                 enum extent extent, struct pl_search *search)
+                 enum extent extent, struct ranking *ranking)
 {
     const struct pl_plan *plan = scoring->plan;
     const bool whole = extent == EXTENT_WHOLE || plan->demand.overdue;
     struct list list = {.order = sheet_column(plan, sheet, PL_COLUMN_ORDER),
                         .spare = sheet_column(plan, sheet, SCRATCH_SPARE)};
-    search->trimmed = 0;
-    pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, search->barred, sheet);
-    list.count = list_live_nodes(plan, sheet, first_slot(plan, search));
+    ranking->trimmed = 0;
+    pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, ranking->barred, sheet);
+    list.count = list_live_nodes(plan, sheet,
+                                 (int32_t)((uint32_t)ranking->rotation % (uint32_t)plan->slots));
     if (plan->demand.overdue) {
-        rank_overdue(scoring->settings, scoring->board, plan, verdicts, sheet, &list);
+        rank_overdue(scoring->settings, scoring->table, plan, verdicts, sheet, &list);
         return list.count;
     }
     if (extent < EXTENT_HEAD)
@@ -156,21 +157,10 @@ int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t
     if (!whole) {
         const int32_t in_class = list.count;
         list.count = pli_keep_head(scoring, sheet, in_class);
-        search->trimmed = list.count < in_class;
+        ranking->trimmed = list.count < in_class;
     }
     sort_by_merit(plan, sheet, &list);
     sort_by_criteria(plan, sheet, &list);
     take_turns(plan, sheet, &list);
     return list.count;
-}
-
-int32_t pl_rank(const struct pl_settings *settings, const int64_t *board,
-                const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
-                struct pl_search *search)
-{
-    if (settings == NULL || board == NULL || !valid_plan(plan) || verdicts == NULL ||
-        sheet == NULL || search == NULL)
-        return PL_BAD_CALL;
-    const struct scoring scoring = scoring_by_estimate(settings, board, plan);
-    return pli_rank(&scoring, verdicts, sheet, search->whole ? EXTENT_WHOLE : EXTENT_HEAD, search);
 }

@@ -12,8 +12,18 @@ enum extent {
     EXTENT_WHOLE
 };
 
-/* pl_rank, with the pod scored at any size. extent stands in for the search's `whole`. */
+struct ranking {
+    int32_t barred;   /* in: the verdicts that keep a node off the list */
+    int32_t rotation; /* in: the slot that wins a tie, so that ties are shared out */
+    int32_t trimmed;  /* the best class has more nodes than are listed */
+};
+
+/*
+ * Lists nodes in PL_COLUMN_ORDER, best first, with their class numbers in PL_COLUMN_VALUE, and
+ * returns how many. Within a class the zones take turns, each in order of score. For an overdue
+ * pod each node is a class, and the coolest comes first.
+ */
 int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
-                 enum extent extent, struct pl_search *search);
+                 enum extent extent, struct ranking *ranking);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * Rebalancing: which pod moves, and when none does.
+ * Rebalancing: which pods could move to repay the pools that are short of their share.
  *
  * A new pod takes the lowest free seat whose pool has room, and the seats that a pool is owed come
  * before any seat of a pool with too many. So a replacement that fits an owed pool goes there.
@@ -7,15 +7,9 @@
 #include "amount.h"
 #include "pools.h"
 
-enum {
-    OUTCOME_MS = 10 * 60 * 1000, /* after which a missing replacement is a setback */
-    BUDGET_PAUSE_MS = 10 * 1000,
-    SETBACK_PAUSE_MS = 60 * 1000,
-    MOST_DOUBLINGS = 6
-};
-
 struct census {
     int32_t placed[PL_POOL_ENTRIES], wanted[PL_POOL_ENTRIES];
+    int32_t owed;
     bool all_ready;
 };
 
@@ -25,36 +19,14 @@ static int32_t pool_or_none(const struct pl_rules *rules, int32_t pool)
 }
 
 static void take_census(const struct pl_rules *rules, const struct pl_replica *replicas,
-                        struct pl_balance *balance, struct census *census)
+                        int32_t count, struct census *census)
 {
     *census = (struct census){.all_ready = true};
-    for (int32_t i = 0; i < balance->replicas; i++) {
+    for (int32_t i = 0; i < count; i++) {
         census->placed[pool_or_none(rules, replicas[i].pool)]++;
         census->all_ready = census->all_ready && replicas[i].ready;
     }
-    balance->owed = pl_shares(rules, census->placed, census->wanted);
-}
-
-static void back_off(struct pl_history *history, int64_t now_ms)
-{
-    const int32_t doublings = clamp32(history->setbacks, 0, MOST_DOUBLINGS);
-    history->setbacks = doublings + 1;
-    history->pause_until_ms = plus(now_ms, (int64_t)SETBACK_PAUSE_MS << doublings);
-}
-
-static void judge_move(struct pl_history *history, bool settled, struct pl_balance *balance)
-{
-    /* Where no controller says how many it wants, the count must come back to what it was. */
-    const bool replaced =
-        settled && (balance->desired > 0 || balance->replicas >= history->replicas);
-    if (!replaced && balance->now_ms < plus(history->moved_ms, OUTCOME_MS))
-        return;
-    history->moved_ms = 0;
-    balance->setback = !replaced || balance->owed >= history->owed;
-    if (balance->setback)
-        back_off(history, balance->now_ms);
-    else
-        history->setbacks = 0;
+    census->owed = pl_shares(rules, census->placed, census->wanted);
 }
 
 /* The highest seat first, as in a scale-down; then the youngest, which has least to lose. */
@@ -95,11 +67,11 @@ static int32_t place_in_line(const struct pl_replica *replicas, int32_t index,
 }
 
 static void list_movers(const struct pl_rules *rules, const struct pl_replica *replicas,
-                        const struct census *census, struct pl_balance *balance)
+                        int32_t count, const struct census *census, struct pl_balance *balance)
 {
-    for (int32_t i = 0; i < balance->replicas; i++) {
+    for (int32_t i = 0; i < count; i++) {
         const int32_t pool = pool_or_none(rules, replicas[i].pool);
-        if (replicas[i].anchors != 0 || census->placed[pool] <= census->wanted[pool])
+        if (replicas[i].stays || census->placed[pool] <= census->wanted[pool])
             continue;
         const int32_t place = place_in_line(replicas, i, balance);
         if (place == PL_MAX_MOVERS)
@@ -116,44 +88,16 @@ static void list_movers(const struct pl_rules *rules, const struct pl_replica *r
 }
 
 int32_t pl_rebalance(const struct pl_rules *rules, const struct pl_replica *replicas, int32_t count,
-                     struct pl_history *history, struct pl_balance *balance)
+                     struct pl_balance *balance)
 {
     if (!valid_rules(rules) || count < 0 || count > PL_MAX_SLOTS ||
-        (replicas == NULL && count > 0) || history == NULL || balance == NULL)
+        (replicas == NULL && count > 0) || balance == NULL)
         return PL_BAD_CALL;
     struct census census;
-    balance->replicas = count;
-    balance->setback = balance->mover_count = 0;
-    take_census(rules, replicas, balance, &census);
-
-    const bool complete = balance->desired <= 0 || count == balance->desired;
-    const bool settled = census.all_ready && complete && !balance->in_flux;
-    if (history->moved_ms > 0)
-        judge_move(history, settled, balance);
-    const bool paused = history->moved_ms > 0 || balance->now_ms < history->pause_until_ms;
-    if (settled && !paused && balance->owed > 0)
-        list_movers(rules, replicas, &census, balance);
+    take_census(rules, replicas, count, &census);
+    balance->owed = census.owed;
+    balance->mover_count = 0;
+    if (census.all_ready && census.owed > 0)
+        list_movers(rules, replicas, count, &census, balance);
     return PL_OK;
-}
-
-int32_t pl_record_eviction(const struct pl_balance *balance, int32_t answer,
-                           struct pl_history *history)
-{
-    if (balance == NULL || history == NULL)
-        return PL_BAD_CALL;
-    switch (answer) {
-    case PL_EVICTED:
-        history->moved_ms = most(balance->now_ms, 1);
-        history->owed = balance->owed;
-        history->replicas = balance->replicas;
-        return PL_OK;
-    case PL_OVER_BUDGET:
-        history->pause_until_ms = plus(balance->now_ms, BUDGET_PAUSE_MS);
-        return PL_OK;
-    case PL_EVICTION_FAILED:
-        back_off(history, balance->now_ms);
-        return PL_OK;
-    default:
-        return PL_BAD_CALL;
-    }
 }

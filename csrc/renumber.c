@@ -482,9 +482,8 @@ int32_t pl_seats_by_domain(const struct pl_rules *rules, int32_t key_count)
 int32_t pl_renumber(const struct pl_rules *rules, const struct pl_seating *seating, int32_t *table,
                     int64_t *scratch)
 {
-    if (!valid_rules(rules) || seating == NULL || seating->size < (int32_t)sizeof *seating ||
-        seating->count < 1 || seating->key_count < 0 || seating->key_count > PL_MAX_SEAT_KEYS ||
-        table == NULL || scratch == NULL)
+    if (!valid_rules(rules) || seating == NULL || seating->count < 1 || seating->key_count < 0 ||
+        seating->key_count > PL_MAX_SEAT_KEYS || table == NULL || scratch == NULL)
         return PL_BAD_CALL;
     if (seating->count > PL_LAST_SEAT)
         return PL_TOO_LARGE;

@@ -42,7 +42,7 @@ static void size_pod(const struct attempt *a)
                           pli_size_for_trial(&placement->pod, &a->plan->demand, placement->sizes);
     int64_t largest_node = 0;
     for (int32_t i = 0; memory->scored > memory->peak && i < a->table.slots; i++) {
-        largest_node = most(largest_node, cell(&a->table, BOARD_ALLOCATABLE + PL_MEMORY, i));
+        largest_node = most(largest_node, cell(&a->table, TABLE_ALLOCATABLE + PL_MEMORY, i));
         if (scored_size(memory, largest_node) == memory->scored)
             break;
     }
@@ -333,8 +333,8 @@ int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *r
                     int32_t *ballot_cells)
 /* NOLINTEND(readability-non-const-parameter) */
 {
-    if (settings == NULL || table == NULL || !SIZED(placement) || !valid_pending(&placement->pod) ||
-        !valid_plan(plan) || sheet == NULL || verdicts == NULL || outcomes == NULL)
+    if (settings == NULL || table == NULL || placement == NULL || !valid_plan(plan) ||
+        sheet == NULL || verdicts == NULL || outcomes == NULL)
         return PL_BAD_CALL;
     if (ballot != NULL && (!valid_ballot(ballot, ballot_cells) || ballot->slots != plan->slots))
         return PL_BAD_CALL;
@@ -342,7 +342,7 @@ int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *r
         .settings = settings,
         .workload = {rules, replicas, replica_count, placement->bounds_preference,
                      placement->set_size, placement->ordinal},
-        .table = {table, plan->slots, TABLE_END},
+        .table = {table, plan->slots},
         .placement = placement,
         .plan = plan,
         .sheet = sheet,
@@ -368,7 +368,7 @@ int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,
                        const struct pl_placement *placement, const struct pl_plan *plan,
                        int32_t *sheet, int32_t count)
 {
-    if (settings == NULL || table == NULL || !SIZED(placement) || !valid_plan(plan))
+    if (settings == NULL || table == NULL || placement == NULL || !valid_plan(plan))
         return PL_BAD_CALL;
     const struct scoring scoring = scoring_of(settings, table, placement, plan);
     return pli_score(&scoring, sheet, count);
@@ -378,9 +378,9 @@ int32_t pl_admit_changed(const struct pl_settings *settings, const int64_t *row,
                          const struct pl_placement *placement, const struct pl_plan *plan,
                          int32_t slot, uint8_t verdict)
 {
-    if (settings == NULL || row == NULL || !SIZED(placement) || plan == NULL)
+    if (settings == NULL || row == NULL || placement == NULL || plan == NULL)
         return PL_BAD_CALL;
-    const struct table node = {row, 1, TABLE_END};
+    const struct table node = {row, 1};
     const bool preempting = cell(&node, TABLE_HAS_VICTIMS, 0);
     if (preempting && placement->spares_victims)
         return verdict | PL_OVER_MEMORY; /* so preemption finds nothing to gain */

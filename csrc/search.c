@@ -16,11 +16,11 @@ static void list_nodes(const struct attempt *a, enum extent extent)
     struct scoring scoring = scoring_of(a->settings, a->table.cells, placement, a->plan);
     scoring.ballot = a->ballot;
     scoring.ballot_cells = a->ballot_cells;
-    struct pl_search search = {.barred = progress->barred,
-                               .rotation = (int32_t)(placement->attempt * ROTATION_STRIDE)};
-    progress->listed = pli_rank(&scoring, a->verdicts, a->sheet, extent, &search);
+    struct ranking ranking = {.barred = progress->barred,
+                              .rotation = (int32_t)(placement->attempt * ROTATION_STRIDE)};
+    progress->listed = pli_rank(&scoring, a->verdicts, a->sheet, extent, &ranking);
     progress->extent = (int32_t)extent;
-    progress->trimmed = search.trimmed;
+    progress->trimmed = ranking.trimmed;
     progress->next = progress->asked = placement->shortlist_count = 0;
 }
 

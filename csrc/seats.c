@@ -6,7 +6,7 @@
 enum { LOOK_AHEAD = 1024 }; /* seats past the replicas, after which pools are ordered by weight */
 
 /* Each band has PL_LAST_SEAT numbers. A pod in a later one is the sooner removed. */
-enum { TRUE_SEATS, OVERFLOW_SEATS, NO_POOL_SEATS, SEAT_BANDS };
+enum { TRUE_SEATS, OVERFLOW_SEATS, NO_POOL_SEATS };
 
 static int64_t replicas_in(const int32_t *counts, int32_t pool)
 {
@@ -113,49 +113,6 @@ int32_t pl_choose_pool(const struct pl_rules *rules, struct pl_choice *choice)
     rank_by_sequence(rules, &ranking);
     rank_by_weight(rules, &ranking);
     return PL_OK;
-}
-
-struct seat_set {
-    uint8_t bits[SEAT_BANDS * PL_LAST_SEAT / 8 + 1];
-};
-
-static bool is_taken(const struct seat_set *set, int32_t seat)
-{
-    return set->bits[seat / 8] & 1 << seat % 8;
-}
-
-static int32_t lowest_in_band(const struct seat_set *set, int32_t band)
-{
-    int32_t seat = band * PL_LAST_SEAT + 1;
-    while (seat < (band + 1) * PL_LAST_SEAT && is_taken(set, seat))
-        seat++;
-    return seat;
-}
-
-int32_t pl_take_seat(const struct pl_rules *rules, int32_t pool, const int32_t *taken,
-                     int32_t taken_count)
-{
-    if (!valid_rules(rules) || taken_count < 0 || (taken == NULL && taken_count > 0))
-        return PL_BAD_CALL;
-    struct seat_set set = {0};
-    for (int32_t i = 0; i < taken_count; i++)
-        if (taken[i] > 0 && taken[i] <= SEAT_BANDS * PL_LAST_SEAT)
-            set.bits[taken[i] / 8] |= (uint8_t)(1 << taken[i] % 8);
-    if (!rules->has_seats)
-        return lowest_in_band(&set, TRUE_SEATS);
-    if (pool < 0 || pool >= rules->pool_count)
-        return lowest_in_band(&set, NO_POOL_SEATS);
-
-    struct walk walk;
-    pli_start_walk(&walk, rules, lowest_in_band(&set, TRUE_SEATS) - 1, NULL);
-    while (pli_has_seats_ahead(&walk, pool)) {
-        const int32_t p = pli_next_seat(&walk);
-        if (p == PL_NO_POOL)
-            break;
-        if (p == pool && !is_taken(&set, walk.seat))
-            return walk.seat;
-    }
-    return lowest_in_band(&set, OVERFLOW_SEATS);
 }
 
 int32_t pl_list_seats(const struct pl_rules *rules, int32_t pool, int32_t *seats, int32_t count)

@@ -2,7 +2,7 @@
 #ifndef PLIMSOLL_SHEET_H
 #define PLIMSOLL_SHEET_H
 
-#include "board.h"
+#include "node_table.h"
 
 enum sheet_column {
     SHEET_SPLIT = PL_COLUMN_VALUE + 1,

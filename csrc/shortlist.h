@@ -40,9 +40,4 @@ void pli_list_merits(const struct scoring *scoring, int32_t *sheet, int32_t coun
  */
 int32_t pli_keep_head(const struct scoring *scoring, int32_t *sheet, int32_t count);
 
-static inline int32_t first_slot(const struct pl_plan *plan, const struct pl_search *search)
-{
-    return (int32_t)((uint32_t)search->rotation % (uint32_t)plan->slots);
-}
-
 #endif

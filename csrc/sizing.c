@@ -18,7 +18,7 @@ static int64_t request_for(int64_t peak, int64_t limit)
 
 int32_t pl_size_request(struct pl_sizing *sizing)
 {
-    if (!SIZED(sizing) || sizing->pods < 1)
+    if (sizing == NULL || sizing->pods < 1)
         return PL_BAD_CALL;
     const int64_t request = amount(sizing->request);
     const int64_t peak = amount(sizing->peak);

@@ -9,7 +9,7 @@ enum { UNNOTICED_KIB = 23 * 1024, KINDS = 3 };
 int32_t pl_add_images(struct pl_ballot *ballot, const int32_t *held_kib, int32_t nodes,
                       int32_t *zones)
 {
-    if (!SIZED(ballot) || !valid_slots(ballot->slots) || held_kib == NULL || nodes < 0 ||
+    if (ballot == NULL || !valid_slots(ballot->slots) || held_kib == NULL || nodes < 0 ||
         zones == NULL)
         return PL_BAD_CALL;
     const int32_t slots = ballot->slots;

@@ -67,7 +67,7 @@ bool pli_emptied(const struct table *table, int32_t slot)
  */
 static int32_t cpu_warmth(const struct table *table, int32_t slot, const struct pl_size *cpu)
 {
-    const int64_t size = most(cell(table, BOARD_ALLOCATABLE + PL_CPU, slot), 1);
+    const int64_t size = most(cell(table, TABLE_ALLOCATABLE + PL_CPU, slot), 1);
     const int64_t by_peak = cpu->peak - cell(table, TABLE_CPU_PEAK_TO_WARM, slot);
     const int64_t by_use = cpu->likely - cell(table, TABLE_CPU_TO_WARM, slot);
     if (by_use > 0)
@@ -77,7 +77,7 @@ static int32_t cpu_warmth(const struct table *table, int32_t slot, const struct 
 
 static bool is_node(const struct table *table, int32_t slot)
 {
-    return cell(table, BOARD_ROOM, slot) != ROOM_NO_NODE;
+    return cell(table, TABLE_ROOM, slot) != ROOM_NO_NODE;
 }
 
 bool pli_order_by_warmth(const struct pl_settings *settings, const struct table *table,
@@ -88,9 +88,9 @@ bool pli_order_by_warmth(const struct pl_settings *settings, const struct table 
     if (settings->strategy == PL_SHAPE || (settings->strategy == PL_SPREAD && !by_peak))
         return false;
     const int32_t slots = table->slots;
-    const int64_t *of_node = board_column(table->cells, slots, TABLE_WARMTH);
-    const int64_t *to_line = board_column(table->cells, slots, TABLE_PEAK_TO_LINE);
-    const int64_t *cpu_to_warm = board_column(table->cells, slots, TABLE_CPU_PEAK_TO_WARM);
+    const int64_t *of_node = table_column(table->cells, slots, TABLE_WARMTH);
+    const int64_t *to_line = table_column(table->cells, slots, TABLE_PEAK_TO_LINE);
+    const int64_t *cpu_to_warm = table_column(table->cells, slots, TABLE_CPU_PEAK_TO_WARM);
     const int64_t memory = sizes[PL_MEMORY].peak;
     const int64_t cpu = sizes[PL_CPU].peak;
     int32_t *warmth = sheet_column(plan, sheet, SHEET_WARMTH);

@@ -70,14 +70,22 @@ func TestAPodReplacedLongBeforeTheNextCycleIsNotCredited(t *testing.T) {
 	c.expectProjected("n", 10*gi)
 }
 
+// verdicts has what the line says of each slot, for a pod that requests nothing and is expected to use this much.
+func (c *cluster) verdicts(table *cshim.NodeTable, memory int64) []cshim.Verdict {
+	var attempt cshim.Attempt
+	attempt.Begin(table)
+	attempt.Demand.NowMs = c.now.UnixMilli()
+	attempt.Placement.Pod.Info.ExpectedMemory = memory
+	_, err := attempt.Schedule(&cshim.Rules{}, nil)
+	c.check(err)
+	return attempt.Verdicts
+}
+
 func TestACloneCreditsAVictimWithWhatItUses(t *testing.T) {
 	c, _ := busyNode(t)
 	clone := c.snapshot()[0].Snapshot()
-	demand := &cshim.Demand{NowMs: c.now.UnixMilli(), Estimate: cshim.Amounts{cshim.Memory: 20 * gi}}
 	for _, want := range []cshim.Verdict{cshim.OverMemory, 0} { // 30Gi, then 26Gi, against a line at 27.2Gi
-		verdicts := []cshim.Verdict{0}
-		c.check(c.ProjectClone(clone).Admit(demand, verdicts))
-		if verdict := verdicts[0]; verdict != want {
+		if verdict := c.verdicts(c.ProjectClone(clone), 20*gi)[0]; verdict != want {
 			t.Errorf("with %d pods the verdict is %d, want %d", len(clone.GetPods()), verdict, want)
 		}
 		c.check(clone.RemovePod(klog.Background(), clone.GetPods()[0].GetPod()))

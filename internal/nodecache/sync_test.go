@@ -96,8 +96,7 @@ func (c *churn) describe(t *Cache, withFigures bool) (lines []string) {
 	note("pool", func(slot int32) any { return pools[slot] })
 	c.checkDomains(t)
 	if withFigures {
-		verdicts := make([]cshim.Verdict, view.Slots())
-		c.check(view.Table.Admit(&cshim.Demand{NowMs: c.now.UnixMilli(), Estimate: cshim.Amounts{cshim.Memory: 8 * gi}}, verdicts))
+		verdicts := c.verdicts(view.Table, 8*gi)
 		note("figures", func(slot int32) any { return []any{t.rows[slot].in, t.rows[slot].out, verdicts[slot]} })
 		lines = append(lines, fmt.Sprint("slots in use: ", len(slices.DeleteFunc(verdicts, func(v cshim.Verdict) bool { return v&cshim.Empty != 0 }))))
 	}

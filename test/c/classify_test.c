@@ -5,11 +5,10 @@ static void assert_classes(struct fleet *fleet, const char *want)
 {
     char got[16] = "";
     memset(got, '-', (size_t)fleet->slots);
-    fleet_classify(fleet);
-    const int32_t count = fleet_rank(fleet, &(struct pl_search){.barred = UNFIT, .whole = 1});
+    int32_t tried[sizeof got];
+    const int32_t count = fleet_try_all(fleet, NULL, tried).count;
     for (int32_t n = 0; n < count; n++)
-        got[fleet_column(fleet, PL_COLUMN_ORDER)[n]] =
-            (char)('0' + fleet_column(fleet, PL_COLUMN_VALUE)[n]);
+        got[tried[n]] = (char)('0' + fleet_column(fleet, PL_COLUMN_VALUE)[n]);
     assert_string_equal(got, want);
 }
 

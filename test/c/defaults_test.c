@@ -48,7 +48,6 @@ TEST(a_pod_takes_what_no_nearer_level_gave)
         const uint32_t taken = ROWS[i].taken;
         struct pl_inheritance step = ROWS[i].in;
         struct pl_rules rules = {0};
-        step.size = sizeof step;
         assert_row(label, pl_inherit(&DEFAULTS, &step, &rules), PL_OK);
         assert_row(label, step.taken, taken);
         assert_row(label, rules.wait_ms, taken & WAIT ? MINUTE : 0);
@@ -64,11 +63,10 @@ TEST(a_pod_takes_what_no_nearer_level_gave)
 TEST(what_a_namespace_gives_hides_the_profile_even_if_it_is_not_taken)
 {
     struct pl_rules rules = {0};
-    struct pl_inheritance step = {
-        .size = sizeof step, .offered = MAX | WAIT, .wrong = WAIT, .chooses_pool = 1};
+    struct pl_inheritance step = {.offered = MAX | WAIT, .wrong = WAIT, .chooses_pool = 1};
     assert_same(pl_inherit(&DEFAULTS, &step, &rules), PL_OK);
     assert_same(step.taken, 0);
-    step = (struct pl_inheritance){.size = sizeof step, .offered = ALL, .settled = step.settled};
+    step = (struct pl_inheritance){.offered = ALL, .settled = step.settled};
     assert_same(pl_inherit(&DEFAULTS, &step, &rules), PL_OK);
     assert_same(step.taken, PREFERENCES | REBALANCE);
 }
@@ -77,13 +75,11 @@ TEST(a_bad_call_is_refused)
 {
     struct pl_rules rules = {0};
     const struct pl_rules overfull = {.pool_count = PL_MAX_POOLS + 1};
-    struct pl_inheritance step = {.size = sizeof step, .offered = ALL};
+    struct pl_inheritance step = {.offered = ALL};
     assert_same(pl_inherit(NULL, &step, &rules), PL_BAD_CALL);
     assert_same(pl_inherit(&overfull, &step, &rules), PL_BAD_CALL);
     assert_same(pl_inherit(&DEFAULTS, NULL, &rules), PL_BAD_CALL);
     assert_same(pl_inherit(&DEFAULTS, &step, NULL), PL_BAD_CALL);
-    step.size--;
-    assert_same(pl_inherit(&DEFAULTS, &step, &rules), PL_BAD_CALL);
 }
 
 int main(void)

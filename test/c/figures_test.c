@@ -1,11 +1,11 @@
 /* Figures as they really come, and what each bound pod counts for. */
 #include "support/usage.h"
 
-static const struct pl_pod_history NONE = {.size = sizeof NONE};
+static const struct pl_pod_history NONE = {0};
 
 static struct pl_cluster cluster_now(void)
 {
-    return SIZED_STRUCT(pl_cluster, .now_ms = NOW);
+    return (struct pl_cluster){.now_ms = NOW};
 }
 
 static struct pl_node_figures project(struct pl_cluster cluster, struct pl_node_info node,
@@ -13,7 +13,7 @@ static struct pl_node_figures project(struct pl_cluster cluster, struct pl_node_
 {
     const struct pl_settings settings = default_settings();
     int64_t row[PL_TABLE_COLUMNS];
-    struct pl_node_figures figures = {.size = sizeof figures};
+    struct pl_node_figures figures = {0};
     assert_same(pl_project_node(&settings, &cluster, &node, &pod, &history, 1, row,
                                 (struct pl_place){0, 1}, &figures),
                 PL_OK);
@@ -55,7 +55,7 @@ TEST(what_a_bound_pod_counts_for_and_adds_to_the_peak)
         const struct pl_node_figures of_node = project(cluster, node, rows[i].pod, rows[i].history);
         assert_row(rows[i].pod_is, of_node.figures.projected[PL_MEMORY], rows[i].count_gi * GI);
         assert_row(rows[i].pod_is, of_node.peak[PL_MEMORY], rows[i].peak_gi * GI);
-        struct pl_pod_figures of_pod = {.size = sizeof of_pod};
+        struct pl_pod_figures of_pod = {0};
         assert_same(
             pl_count_pod(&settings, &cluster, &node, &rows[i].pod, &rows[i].history, &of_pod),
             PL_OK);
@@ -110,7 +110,7 @@ TEST(the_systems_use_is_learned_from_nodes_that_hide_nothing_and_then_kept)
     struct pl_cluster cluster = cluster_now();
     for (int32_t i = 0; i < COUNT(steps); i++) {
         const struct pl_node_info node = node_info(steps[i].uses_gi * GI);
-        struct pl_node_figures figures = {.size = sizeof figures};
+        struct pl_node_figures figures = {0};
         assert_same(pl_project_node(&settings, &cluster, &node, &hiding, &NONE, steps[i].pods,
                                     table, (struct pl_place){steps[i].slot, 3}, &figures),
                     PL_OK);
@@ -139,7 +139,7 @@ static int32_t accept(struct pl_node_clock *clock, int64_t at_ms, int64_t now_ms
 {
     const struct pl_settings settings = default_settings();
     const int64_t capacity[PL_MEASURED] = {100 * GI, 100000};
-    struct pl_cluster cluster = SIZED_STRUCT(pl_cluster, .now_ms = now_ms);
+    struct pl_cluster cluster = {.now_ms = now_ms};
     return pl_accept_figure(&settings, &(struct pl_usage){{GI, 0}, at_ms}, capacity, clock,
                             &cluster);
 }
@@ -147,14 +147,14 @@ static int32_t accept(struct pl_node_clock *clock, int64_t at_ms, int64_t now_ms
 TEST(a_figure_belongs_to_one_node_object)
 {
     const struct pl_settings settings = default_settings();
-    struct pl_node_clock clock = SIZED_STRUCT(pl_node_clock, .created_ms = NOW);
+    struct pl_node_clock clock = {.created_ms = NOW};
     assert_false(accept(&clock, NOW - MINUTE, NOW));
     assert_false(accept(&clock, NOW - MINUTE, NOW + SECOND));
     assert_false(pl_is_fresh(&settings, &clock, NOW));
     assert_true(accept(&clock, NOW - MINUTE + SECOND, NOW + SECOND)); /* its clock is behind */
     assert_true(pl_is_fresh(&settings, &clock, NOW));
 
-    clock = SIZED_STRUCT(pl_node_clock, .created_ms = NOW, .inherited_ms = NOW + MINUTE);
+    clock = (struct pl_node_clock){.created_ms = NOW, .inherited_ms = NOW + MINUTE};
     assert_false(accept(&clock, NOW + MINUTE, NOW)); /* its namesake's was ahead */
     assert_true(accept(&clock, NOW + DAY, NOW));
     assert_true(accept(&clock, NOW + DAY, NOW));
@@ -165,7 +165,7 @@ TEST(a_departure_is_credited_only_against_figures_from_before_it)
 {
     for (int64_t behind_ms = -MINUTE; behind_ms <= MINUTE; behind_ms += MINUTE) {
         const int64_t then_ms = NOW - behind_ms;
-        struct pl_node_clock clock = {.size = sizeof clock};
+        struct pl_node_clock clock = {0};
         struct pl_pod_info pod = POD(AGED(HOUR), .usage = {{GI, 0}, then_ms});
         assert_true(accept(&clock, then_ms, NOW));
         assert_same(pl_depart(&clock, NOW + 20 * SECOND, &pod), PL_OK);
@@ -176,18 +176,18 @@ TEST(a_departure_is_credited_only_against_figures_from_before_it)
     }
 }
 
-TEST(a_struct_of_another_size_is_refused)
+TEST(a_missing_argument_is_refused)
 {
     const struct pl_settings settings = default_settings();
     struct pl_node_clock clock = {0};
     struct pl_pod_info pod = {0};
     struct pl_cluster cluster = {0};
     int64_t table[PL_TABLE_COLUMNS] = {0};
-    assert_same(accept(&clock, NOW, NOW), PL_BAD_CALL);
-    assert_same(pl_is_fresh(&settings, &clock, NOW), PL_BAD_CALL);
-    assert_same(pl_depart(&clock, NOW, &pod), PL_BAD_CALL);
-    assert_same(pl_still_in_figure(&pod, NOW), PL_BAD_CALL);
-    assert_same(pl_learn_cluster(table, 1, table, &cluster), PL_BAD_CALL);
+    assert_same(pl_accept_figure(&settings, &pod.usage, pod.limit, NULL, &cluster), PL_BAD_CALL);
+    assert_same(pl_is_fresh(&settings, NULL, NOW), PL_BAD_CALL);
+    assert_same(pl_depart(&clock, NOW, NULL), PL_BAD_CALL);
+    assert_same(pl_still_in_figure(NULL, NOW), PL_BAD_CALL);
+    assert_same(pl_learn_cluster(table, 1, table, NULL), PL_BAD_CALL);
     assert_same(pl_count_pod(&settings, &cluster, NULL, &pod, &NONE, NULL), PL_BAD_CALL);
     assert_same(pl_project_node(&settings, &cluster, NULL, NULL, NULL, 0, table,
                                 (struct pl_place){0, 1}, NULL),
@@ -203,7 +203,7 @@ int main(void)
         cmocka_unit_test(a_new_node_is_held_to_its_pods_estimates_while_others_have_figures),
         cmocka_unit_test(a_figure_belongs_to_one_node_object),
         cmocka_unit_test(a_departure_is_credited_only_against_figures_from_before_it),
-        cmocka_unit_test(a_struct_of_another_size_is_refused),
+        cmocka_unit_test(a_missing_argument_is_refused),
     };
     return cmocka_run_group_tests(figures, NULL, NULL);
 }

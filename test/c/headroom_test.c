@@ -4,8 +4,8 @@
 static struct fleet *one_slot(void)
 {
     struct fleet *fleet = fleet_new(1, 0);
-    fleet->plan.demand.request[PL_MEMORY] = GI;
-    fleet->plan.demand.estimate[PL_MEMORY] = 5 * GI;
+    fleet->placement.pod.info.request[PL_MEMORY] = GI;
+    fleet_expect(fleet, 5 * GI, 1000);
     return fleet;
 }
 
@@ -71,7 +71,7 @@ TEST(some_pods_are_never_refused)
     const int32_t traits[] = {PL_DAEMON, PL_TIED_TO_NODE, PL_SYSTEM_CRITICAL};
     struct fleet *fleet = one_slot();
     for (int32_t i = 0; i < COUNT(traits); i++) {
-        fleet->plan.demand.traits = traits[i];
+        fleet->placement.pod.traits = traits[i];
         assert_same(verdict_on(fleet, node_using(99 * GI, 0)), 0);
     }
     fleet_free(fleet);
@@ -80,7 +80,7 @@ TEST(some_pods_are_never_refused)
 TEST(the_line_moves_to_95_for_an_overdue_pod)
 {
     struct fleet *fleet = one_slot();
-    fleet->plan.demand.overdue = 1;
+    fleet_make_overdue(fleet);
     assert_same(verdict_on(fleet, node_using(80 * GI, 0)), 0);
     assert_same(verdict_on(fleet, node_using(90 * GI, 0)), PL_PAST_LINE);
     assert_same(verdict_on(fleet, node_using(90 * GI + 1, 0)), PL_PAST_LINE | PL_OVER_MEMORY);
@@ -91,7 +91,7 @@ TEST(the_line_moves_to_95_for_an_overdue_pod)
 TEST(the_last_line_leaves_room_for_the_eviction_threshold)
 {
     struct fleet *fleet = one_slot();
-    fleet->plan.demand.overdue = 1;
+    fleet_make_overdue(fleet);
     struct pl_node node = node_using(95 * GI, 0);
     node.capacity[PL_MEMORY] = 110 * GI;
     assert_same(verdict_on(fleet, node), PL_PAST_LINE);
@@ -103,7 +103,6 @@ TEST(the_last_line_leaves_room_for_the_eviction_threshold)
 TEST(cpu_has_the_same_rule_once_it_is_set)
 {
     struct fleet *fleet = one_slot();
-    fleet->plan.demand.estimate[PL_CPU] = 1000;
     assert_same(verdict_on(fleet, node_using(0, 120000)), 0);
     fleet->settings.ceiling_bp[PL_CPU] = 7000;
     assert_same(verdict_on(fleet, node_using(0, 69000)), 0);
@@ -117,7 +116,7 @@ TEST(a_guarded_new_node_is_projected_from_empty)
     struct pl_node node = node_using(0, 0);
     node.usage.at_ms = 0;
     node.created_ms = NOW - MINUTE;
-    fleet->plan.demand.estimate[PL_MEMORY] = 86 * GI;
+    fleet_expect(fleet, 86 * GI, 1000);
     assert_same(verdict_on(fleet, node), 0);
     fleet->settings.guard_new_nodes = 1;
     assert_same(verdict_on(fleet, node), PL_OVER_MEMORY);
@@ -130,9 +129,7 @@ TEST(an_emptied_slot_refuses_nothing_even_with_a_clock_near_zero)
 {
     struct fleet *fleet = one_slot();
     fleet_put(fleet, 0, node_using(99 * GI, 0));
-    assert_same(pl_project(&fleet->settings, NULL, NULL, 0, fleet->board, (struct pl_place){0, 1},
-                           fleet->figures),
-                PL_OK);
+    fleet_remove(fleet, 0);
     fleet->plan.demand.now_ms = 1;
     fleet_classify(fleet);
     assert_same(fleet->verdicts[0], PL_EMPTY | PL_FULL);

@@ -8,7 +8,7 @@ static struct pl_hold diagnose(const uint8_t refusals[3], struct pl_hold hold)
     fleet_put(fleet, 1, node_using(90 * GI, 0));
     fleet_put(fleet, 2, node_using(88 * GI, 0));
     assert_same(
-        pl_diagnose(&fleet->settings, fleet->board, 3, &fleet->plan.demand, refusals, &hold),
+        pl_diagnose(&fleet->settings, fleet->table, 3, &fleet->plan.demand, refusals, &hold),
         PL_OK);
     fleet_free(fleet);
     return hold;

@@ -5,9 +5,9 @@
 static struct scene overdue(struct pl_pod_history history, int32_t flags)
 {
     struct scene s = SCENE(70);
-    s.placement.pod.history = history;
-    s.placement.pod.info.flags = flags;
-    s.placement.pod.held_since_ms = NOW - HOUR;
+    s.fleet->placement.pod.history = history;
+    s.fleet->placement.pod.info.flags = flags;
+    s.fleet->placement.pod.held_since_ms = NOW - HOUR;
     return s;
 }
 
@@ -37,13 +37,14 @@ TEST(a_pod_goes_on_trial_without_what_may_not_be_true_of_it)
         const bool let_in = rows[i].let_in_at_gi != HELD;
         run(&s);
         assert_row(rows[i].large_were, in_vote(&s, 0), let_in);
-        assert_row(rows[i].large_were, s.placement.on_trial, let_in);
-        assert_row(rows[i].large_were, s.placement.sizes[PL_MEMORY].estimate,
+        assert_row(rows[i].large_were, s.fleet->placement.on_trial, let_in);
+        assert_row(rows[i].large_were, s.fleet->placement.sizes[PL_MEMORY].estimate,
                    (let_in ? rows[i].let_in_at_gi : 40) * GI);
-        assert_row(rows[i].large_were,
-                   pl_has_room(&f->settings, f->board, 1, &s.placement.pod, NOW, &(uint64_t){1}, 1),
-                   let_in);
-        s.placement.pod.held_since_ms = NOW - MINUTE;
+        assert_row(
+            rows[i].large_were,
+            pl_has_room(&f->settings, f->table, 1, &s.fleet->placement.pod, NOW, &(uint64_t){1}, 1),
+            let_in);
+        s.fleet->placement.pod.held_since_ms = NOW - MINUTE;
         EXPECT_VOTE(&s, "0");
         end(&s);
     }
@@ -53,7 +54,7 @@ TEST(a_pod_that_fits_under_the_last_line_needs_no_trial)
 {
     struct scene s = overdue(HISTORY(.fallback.start = {20 * GI}), 0);
     EXPECT_VOTE(&s, "1");
-    assert_false(s.placement.on_trial);
+    assert_false(s.fleet->placement.on_trial);
     end(&s);
 }
 
@@ -63,8 +64,8 @@ TEST(a_trial_takes_the_node_that_would_best_bear_the_estimate)
     struct pl_node_info small = node_info(5 * GI);
     small.node.allocatable[PL_MEMORY] = small.node.capacity[PL_MEMORY] = 10 * GI;
     put(&s, 1, small, 1);
-    s.placement.pod.history.fallback.start[PL_MEMORY] = 28 * GI;
-    s.placement.pod.held_since_ms = NOW - HOUR;
+    s.fleet->placement.pod.history.fallback.start[PL_MEMORY] = 28 * GI;
+    s.fleet->placement.pod.held_since_ms = NOW - HOUR;
     EXPECT_VOTE(&s, "10");
     end(&s);
 }
@@ -72,17 +73,17 @@ TEST(a_trial_takes_the_node_that_would_best_bear_the_estimate)
 TEST(like_pods_go_on_trial_one_at_a_time)
 {
     const struct pl_settings settings = default_settings();
-    const struct pl_pod_track first = SIZED_STRUCT(pl_pod_track, .id = 1);
-    struct pl_like_record record = {.size = sizeof record};
+    const struct pl_pod_track first = {.id = 1};
+    struct pl_like_record record = {0};
     assert_same(pl_begin_trial(&settings, &first, NOW, &record), PL_OK);
-    assert_same(pl_remember(&SIZED_STRUCT(pl_pod_track, .id = 2), PL_POD_GONE, &record), PL_OK);
+    assert_same(pl_remember(&(struct pl_pod_track){.id = 2}, PL_POD_GONE, &record), PL_OK);
     assert_same(record.usage.trial_until_ms, NOW + 5 * MINUTE);
 
     struct scene s = overdue(HISTORY(.fallback = record.usage), 0);
-    s.placement.pod.history.fallback.start[PL_MEMORY] = 40 * GI;
+    s.fleet->placement.pod.history.fallback.start[PL_MEMORY] = 40 * GI;
     EXPECT_VOTE(&s, "0");
     assert_same(pl_remember(&first, PL_WARMED_UP, &record), PL_OK);
-    s.placement.pod.history.fallback.trial_until_ms = record.usage.trial_until_ms;
+    s.fleet->placement.pod.history.fallback.trial_until_ms = record.usage.trial_until_ms;
     EXPECT_VOTE(&s, "1");
     end(&s);
 }
@@ -113,11 +114,11 @@ TEST(a_crash_loop_counts_at_its_limit_until_max_hold_and_then_only_in_the_peak)
          DAY, 2, 2},
     };
     const struct pl_settings settings = default_settings();
-    const struct pl_cluster cluster = SIZED_STRUCT(pl_cluster, .now_ms = NOW);
+    const struct pl_cluster cluster = {.now_ms = NOW};
     const struct pl_node_info node = node_info(0);
     for (int32_t i = 0; i < COUNT(rows); i++) {
         const struct pl_pod_history history = HISTORY(.warm_ms = NOW - rows[i].warm_ago_ms);
-        struct pl_pod_figures figures = {.size = sizeof figures};
+        struct pl_pod_figures figures = {0};
         assert_same(pl_count_pod(&settings, &cluster, &node, &rows[i].info, &history, &figures),
                     PL_OK);
         assert_row(rows[i].pod, figures.count[PL_MEMORY], rows[i].count_gi * GI);
@@ -131,8 +132,8 @@ TEST(a_crash_loop_has_no_vote_and_leaves_no_start_size)
     const struct pl_period period = {NOW, DAY};
     const struct pl_pod_info pod =
         POD(CRASHED(SECOND, MINUTE), .first_start_ms = NOW, .last_start_ms = NOW, USING(13 * GI));
-    struct pl_pod_track track = SIZED_STRUCT(pl_pod_track, .id = 1);
-    struct pl_like_record record = {.size = sizeof record};
+    struct pl_pod_track track = {.id = 1};
+    struct pl_like_record record = {0};
     int64_t scratch[1 + PL_LATEST];
     assert_same(pl_track_pod(&settings, &pod, (int64_t[]){0, 0}, period, &track), PL_NEW_FIGURE);
     assert_true(pl_summarize(&track, 1, period, scratch, &record));

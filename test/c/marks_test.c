@@ -23,7 +23,7 @@ static struct town town;
 static void clear(void)
 {
     memset(&town, 0, sizeof town);
-    town.pass = (struct pl_mark_pass){.size = sizeof town.pass, .now_ms = NOW, .after_ms = AFTER};
+    town.pass = (struct pl_mark_pass){.now_ms = NOW, .after_ms = AFTER};
 }
 
 static struct pl_mark_node *add_node(void)

@@ -1,7 +1,31 @@
 /* The library runs inside the scheduler, so a caller's mistake gets an error and not a crash. */
-#include "support/fleet.h"
+#include "support/usage.h"
 
 #define ASSERT_BAD(call) assert_same(call, PL_BAD_CALL)
+
+/* The pods and their histories are null. */
+static int32_t project(struct fleet *f, int32_t pod_count, struct pl_place at)
+{
+    return pl_project_node(&f->settings, &(struct pl_cluster){0}, &(struct pl_node_info){0}, NULL,
+                           NULL, pod_count, f->table, at, &(struct pl_node_figures){0});
+}
+
+TEST(each_buffer_of_a_placement_is_needed)
+{
+    struct fleet *f = fleet_of_equals(2);
+    struct fleet lacking[] = {*f, *f, *f, *f, *f, *f};
+    lacking[0].table = NULL;
+    lacking[1].sheet = NULL;
+    lacking[2].verdicts = NULL;
+    lacking[3].outcomes = NULL;
+    lacking[4].replicas = NULL;
+    lacking[4].replica_count = 1;
+    lacking[5].ballot = &(struct pl_ballot){.slots = 2};
+    for (int32_t i = 0; i < COUNT(lacking); i++)
+        ASSERT_BAD(fleet_step(&lacking[i]));
+    assert_same(fleet_step(f), PL_DONE);
+    fleet_free(f);
+}
 
 TEST(null_pointers)
 {
@@ -11,18 +35,16 @@ TEST(null_pointers)
     ASSERT_BAD(pl_prepare(NULL, counts));
     ASSERT_BAD(pl_parse(NULL, 0, &(struct pl_note){0}, 1, 0, &f->rules));
     ASSERT_BAD(pl_pool_of(&f->rules, NULL, 1));
-    ASSERT_BAD(pl_learn(&f->settings, &(struct pl_pod){0}, 1, NULL, &(struct pl_lesson){0}));
-    ASSERT_BAD(pl_estimate(&f->settings, NULL, &f->plan.demand));
-    ASSERT_BAD(pl_project(&f->settings, f->nodes, NULL, 1, f->board, at, f->figures));
-    ASSERT_BAD(pl_lingers(NULL, NOW));
-    ASSERT_BAD(pl_admit(&f->settings, NULL, 2, &f->plan.demand, f->verdicts));
-    ASSERT_BAD(pl_diagnose(&f->settings, f->board, 2, &f->plan.demand, f->verdicts, NULL));
+    ASSERT_BAD(pl_summarize(&(struct pl_pod_track){0}, 1, (struct pl_period){NOW, DAY}, NULL,
+                            &(struct pl_like_record){0}));
+    ASSERT_BAD(pl_has_room(&f->settings, f->table, 2, NULL, NOW, NULL, 0));
+    ASSERT_BAD(project(f, 1, at));
+    ASSERT_BAD(pl_still_in_figure(NULL, NOW));
+    ASSERT_BAD(pl_diagnose(&f->settings, f->table, 2, &f->plan.demand, f->verdicts, NULL));
     ASSERT_BAD(pl_choose_pool(NULL, &f->plan.choice));
-    ASSERT_BAD(pl_take_seat(&f->rules, 0, NULL, 1));
+    ASSERT_BAD(pl_list_seats(&f->rules, 0, NULL, 1));
     ASSERT_BAD(pl_shares(&f->rules, counts, NULL));
-    ASSERT_BAD(pl_classify(&f->settings, &f->rules, NULL, 0, NULL, f->sheet, f->verdicts));
-    ASSERT_BAD(fleet_rank(f, NULL));
-    ASSERT_BAD(pl_score(&f->settings, f->board, &f->plan, NULL, 0));
+    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, NULL, 0));
     ASSERT_BAD(pl_outranked(&f->plan, NULL, 0, 1));
     ASSERT_BAD(pl_missed(&f->plan, f->verdicts, f->sheet, 0, NULL));
     fleet_free(f);
@@ -31,15 +53,16 @@ TEST(null_pointers)
 TEST(slots_out_of_range)
 {
     struct fleet *f = fleet_of_equals(2);
-    ASSERT_BAD(
-        pl_project(&f->settings, f->nodes, NULL, 0, f->board, (struct pl_place){2, 2}, f->figures));
-    ASSERT_BAD(pl_admit(&f->settings, f->board, 0, &f->plan.demand, f->verdicts));
-    ASSERT_BAD(pl_admit(&f->settings, f->board, PL_MAX_SLOTS + 1, &f->plan.demand, f->verdicts));
+    ASSERT_BAD(project(f, 0, (struct pl_place){2, 2}));
     ASSERT_BAD(pl_outranked(&f->plan, f->sheet, 0, 2));
     ASSERT_BAD(pl_missed(&f->plan, f->verdicts, f->sheet, -1, &(struct pl_miss){0}));
-    ASSERT_BAD(pl_score(&f->settings, f->board, &f->plan, f->sheet, 3));
+    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, f->sheet, 3));
     fleet_column(f, PL_COLUMN_ORDER)[0] = 2;
-    ASSERT_BAD(pl_score(&f->settings, f->board, &f->plan, f->sheet, 1));
+    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, f->sheet, 1));
+    f->plan.slots = 0;
+    ASSERT_BAD(fleet_step(f));
+    f->plan.slots = PL_MAX_SLOTS + 1;
+    ASSERT_BAD(fleet_step(f));
     fleet_free(f);
 }
 
@@ -48,10 +71,13 @@ TEST(counts_and_columns_out_of_range)
     struct fleet *f = fleet_of_equals(2);
     f->rules.pool_count = PL_MAX_POOLS + 1;
     ASSERT_BAD(pl_choose_pool(&f->rules, &f->plan.choice));
+    ASSERT_BAD(fleet_step(f));
+    f->rules.pool_count = 0;
     f->plan.criteria[f->plan.criterion_count++].column = PL_SHEET_COLUMNS;
-    ASSERT_BAD(fleet_rank(f, &(struct pl_search){0}));
+    ASSERT_BAD(fleet_step(f));
+    f->plan.criterion_count = 0;
     f->plan.term_count = PL_MAX_TERMS + 1;
-    ASSERT_BAD(fleet_rank(f, &(struct pl_search){0}));
+    ASSERT_BAD(fleet_step(f));
     fleet_free(f);
 }
 
@@ -66,6 +92,7 @@ TEST(spans_outside_the_text)
 int main(void)
 {
     const struct CMUnitTest misuse[] = {
+        cmocka_unit_test(each_buffer_of_a_placement_is_needed),
         cmocka_unit_test(null_pointers),
         cmocka_unit_test(slots_out_of_range),
         cmocka_unit_test(counts_and_columns_out_of_range),

@@ -230,10 +230,8 @@ TEST(bad_calls)
 {
     struct site *site = asking_site(1);
     const struct pl_move move = {.pod = 0, .target = PL_NONE};
-    int32_t *const FIELDS[] = {&site->pass.size,          &site->pass.pod_count,
-                               &site->nodes[1].size,      &site->nodes[1].first_pod,
-                               &site->nodes[0].pod_count, &site->listed[1].size,
-                               &site->listed[1].workload, &site->workloads[0].size};
+    int32_t *const FIELDS[] = {&site->pass.pod_count, &site->nodes[1].first_pod,
+                               &site->nodes[0].pod_count, &site->listed[1].workload};
     for (int32_t i = 0; i < COUNT(FIELDS); i++) {
         *FIELDS[i] -= 2;
         assert_same(pl_begin_moves(ARRAYS(site)), PL_BAD_CALL);

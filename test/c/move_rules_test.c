@@ -14,7 +14,7 @@ static const int32_t EVERY_SLOT[MAX_SLOTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
 static void assert_allowed(struct fleet *fleet, int32_t source, enum pl_cause cause,
                            const char *want)
 {
-    struct pl_move_rules rules = {sizeof rules, source, (int32_t)cause, PL_FULL, 0};
+    struct pl_move_rules rules = {source, (int32_t)cause, PL_FULL, 0};
     int64_t order[MAX_SLOTS];
     char got[MAX_SLOTS + 1] = "";
     const int32_t count = pl_allowed_moves(&fleet->plan, fleet->sheet, fleet->verdicts, &rules,
@@ -70,7 +70,7 @@ TEST(a_soft_taint_moves_no_pod_and_no_pod_moves_onto_one)
 TEST(a_better_node_that_is_full_is_told_from_one_that_is_out_of_reach)
 {
     struct fleet *fleet = fleet_of_equals(2);
-    struct pl_move_rules rules = {sizeof rules, 0, PL_CAUSE_PREFERENCE, PL_FULL, 0};
+    struct pl_move_rules rules = {0, PL_CAUSE_PREFERENCE, PL_FULL, 0};
     int64_t order[2];
     fleet_prefer(fleet, 50, "01");
     fleet_classify(fleet);
@@ -131,7 +131,7 @@ static bool repair_one(struct workload *w)
                                        w->count, misplaced);
     for (int32_t i = 0; i < count; i++) {
         int32_t *slot = &w->slots[misplaced[i]];
-        struct pl_move_rules rules = {sizeof rules, *slot, PL_CAUSE_PREFERENCE, 0, 0};
+        struct pl_move_rules rules = {*slot, PL_CAUSE_PREFERENCE, 0, 0};
         classify_without(w, (int32_t)misplaced[i]);
         if (pl_allowed_moves(&fleet->plan, fleet->sheet, fleet->verdicts, &rules, EVERY_SLOT,
                              MAX_SLOTS, order) > 0) {
@@ -199,7 +199,7 @@ TEST(repairs_end_whatever_the_rules)
 TEST(bad_calls)
 {
     struct fleet *fleet = fleet_of_equals(2);
-    struct pl_move_rules rules = {.size = sizeof rules};
+    struct pl_move_rules rules = {0};
     int64_t order[3];
     fleet_classify(fleet);
     assert_same(

@@ -13,7 +13,7 @@ static struct scene set_of(int32_t domains, int32_t size)
         ->domains = MOST_DOMAINS + 1;
     for (int32_t i = 0; i < size; i++)
         s.fleet->replicas[i] = -1;
-    s.fleet->replica_count = s.placement.set_size = size;
+    s.fleet->replica_count = s.fleet->placement.set_size = size;
     return s;
 }
 
@@ -30,12 +30,12 @@ static void any_order_ends_even_at_every_size(struct dice *dice)
     struct scene s = set_of(domains, size);
     for (int32_t placed = 0; placed < size; placed++) {
         do
-            s.placement.ordinal = roll(dice, 0, size - 1);
-        while (s.fleet->replicas[s.placement.ordinal] >= 0);
+            s.fleet->placement.ordinal = roll(dice, 0, size - 1);
+        while (s.fleet->replicas[s.fleet->placement.ordinal] >= 0);
         run(&s);
-        assert_true(s.placement.shortlist_count > 0);
-        seat(&s, s.placement.ordinal,
-             s.placement.shortlist[roll(dice, 0, s.placement.shortlist_count - 1)]);
+        assert_true(s.fleet->placement.shortlist_count > 0);
+        seat(&s, s.fleet->placement.ordinal,
+             s.fleet->placement.shortlist[roll(dice, 0, s.fleet->placement.shortlist_count - 1)]);
     }
     int32_t kept[MOST_DOMAINS] = {0};
     for (int32_t ordinal = 0; ordinal < size; ordinal++)
@@ -60,13 +60,13 @@ TEST(the_whole_sets_spread_comes_first)
 {
     struct scene restarted = set_of(3, 6);
     bind_all(&restarted, "0-1122");
-    restarted.placement.ordinal = 1;
+    restarted.fleet->placement.ordinal = 1;
     EXPECT_VOTE(&restarted, "100");
     end(&restarted);
 
     struct scene after_an_outage = set_of(3, 9);
     bind_all(&after_an_outage, "0101012");
-    after_an_outage.placement.ordinal = 7;
+    after_an_outage.fleet->placement.ordinal = 7;
     EXPECT_VOTE(&after_an_outage, "001");
     after_an_outage.filters = "..x";
     EXPECT_VOTE(&after_an_outage, "110"); /* no pod waits for its domain */

@@ -5,17 +5,14 @@ static const uint8_t NONE_BARRED[4];
 
 static struct pl_pod_load pod_of(int64_t request, int64_t peak)
 {
-    return (struct pl_pod_load){
-        .size = sizeof(struct pl_pod_load), .pods = 1, .request = {request}, .peak = {peak}};
+    return (struct pl_pod_load){.pods = 1, .request = {request}, .peak = {peak}};
 }
 
 /* 100Gi, so that a Gi is a percent. */
 static struct pl_node_load node_of(int64_t requested, int64_t peak)
 {
-    struct pl_node_load node = {.size = sizeof(node),
-                                .free_pods = 10,
-                                .ceiling_bp = {8500},
-                                .allocatable = {100 * GI, 4000}};
+    struct pl_node_load node = {
+        .free_pods = 10, .ceiling_bp = {8500}, .allocatable = {100 * GI, 4000}};
     const struct pl_pod_load pod = pod_of(requested, peak);
     assert_same(pl_add_load(&node, &pod), PL_OK);
     return node;
@@ -120,7 +117,7 @@ TEST(memory_that_no_pod_shows_leaves_with_the_pods)
 
 static void a_pod_with_room_adds_no_risk(struct dice *dice)
 {
-    struct pl_node_load node = {.size = sizeof(node), .free_pods = figure(dice, 0, 3)};
+    struct pl_node_load node = {.free_pods = figure(dice, 0, 3)};
     struct pl_pod_load pods[2] = {pod_of(0, 0), pod_of(0, 0)};
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         node.allocatable[r] = figure64(dice, 0, 64 * GI);
@@ -154,8 +151,8 @@ TEST(misuse_is_refused)
     struct pl_pod_load pod = pod_of(0, 0);
     assert_same(pl_add_load(NULL, &pod), PL_BAD_CALL);
     assert_same(pl_remove_load(&node, NULL), PL_BAD_CALL);
-    assert_same(pl_pod_share(&node, &(struct pl_pod_load){0}), PL_BAD_CALL);
-    assert_same(pl_node_risk(&(struct pl_node_load){0}), PL_BAD_CALL);
+    assert_same(pl_pod_share(&node, NULL), PL_BAD_CALL);
+    assert_same(pl_node_risk(NULL), PL_BAD_CALL);
     assert_same(pl_unlisted_share(NULL, GI, 1), 0);
     assert_same(pl_next_to_give_up(&node, -1), PL_BAD_CALL);
     assert_same(pl_next_to_give_up(NULL, 0), 0);
@@ -163,8 +160,7 @@ TEST(misuse_is_refused)
     assert_same(pl_next_target(NULL, 0, &pod, NULL), 0);
     pod.pods = 2;
     assert_same(pl_add_load(&node, &pod), PL_BAD_CALL);
-    node.size++;
-    assert_same(pl_next_to_give_up(&node, 1), PL_BAD_CALL);
+    assert_same(pl_next_to_give_up(NULL, 1), PL_BAD_CALL);
 }
 
 int main(void)

@@ -2,19 +2,24 @@
 #include "support/fleet.h"
 #include "support/properties.h"
 
-static struct pl_figures figures_of(struct pl_node node, const struct pl_pod *pods, int32_t count)
+static struct pl_figures figures_of(struct pl_node node, const struct pl_pod_info *pods,
+                                    int32_t count)
 {
     const struct pl_settings settings = default_settings();
-    int64_t board[PL_BOARD_COLUMNS];
-    struct pl_figures figures;
-    assert_same(pl_project(&settings, &node, pods, count, board, (struct pl_place){0, 1}, &figures),
+    const struct pl_cluster cluster = {.now_ms = NOW};
+    const struct pl_pod_history none[2] = {0};
+    int64_t table[PL_TABLE_COLUMNS];
+    struct pl_node_figures figures;
+    assert_in_range(count, 0, COUNT(none));
+    assert_same(pl_project_node(&settings, &cluster, &(struct pl_node_info){.node = node}, pods,
+                                none, count, table, (struct pl_place){0, 1}, &figures),
                 PL_OK);
-    return figures;
+    return figures.figures;
 }
 
 TEST(used_is_the_larger_of_the_kubelets_two_signals)
 {
-    const struct pl_pod pods[] = {pod_using(30 * GI, HOUR), pod_using(20 * GI, HOUR)};
+    const struct pl_pod_info pods[] = {pod_using(30 * GI, HOUR), pod_using(20 * GI, HOUR)};
     struct pl_node node = node_using(70 * GI, 0);
     node.capacity[PL_MEMORY] = 110 * GI;
     assert_same(figures_of(node, pods, 2).used[PL_MEMORY], (70 - 10) * GI);
@@ -22,26 +27,26 @@ TEST(used_is_the_larger_of_the_kubelets_two_signals)
     assert_same(figures_of(node, pods, 2).used[PL_MEMORY], (30 + 20) * GI);
 }
 
-static struct pl_pod requesting(int64_t memory, struct pl_pod pod)
+static struct pl_pod_info requesting(int64_t memory, struct pl_pod_info pod)
 {
     pod.request[PL_MEMORY] = memory;
     return pod;
 }
 
-static struct pl_pod restarted(struct pl_pod pod)
+static struct pl_pod_info restarted(struct pl_pod_info pod)
 {
     pod.last_start_ms = NOW - SECOND;
     return pod;
 }
 
-static struct pl_pod measured_later(struct pl_pod pod)
+static struct pl_pod_info measured_later(struct pl_pod_info pod)
 {
     pod.first_start_ms = pod.last_start_ms = NOW + SECOND;
     pod.usage.at_ms = NOW + 10 * SECOND;
     return pod;
 }
 
-static struct pl_pod departed(int64_t node_seen_ms, int64_t left_ms, struct pl_pod pod)
+static struct pl_pod_info departed(int64_t node_seen_ms, int64_t left_ms, struct pl_pod_info pod)
 {
     pod.node_seen_ms = node_seen_ms;
     pod.left_ms = left_ms;
@@ -50,11 +55,11 @@ static struct pl_pod departed(int64_t node_seen_ms, int64_t left_ms, struct pl_p
 
 TEST(projected_adds_what_is_to_come_and_drops_what_has_left)
 {
-    const struct pl_pod old = pod_using(3 * GI, HOUR);
-    const struct pl_pod young = pod_using(3 * GI, MINUTE);
+    const struct pl_pod_info old = pod_using(3 * GI, HOUR);
+    const struct pl_pod_info young = pod_using(3 * GI, MINUTE);
     const struct {
         const char *pod_is;
-        struct pl_pod pod;
+        struct pl_pod_info pod;
         int64_t projected_gi;
     } rows[] = {
         {"warm, so its request is history", requesting(8 * GI, old), 50},
@@ -76,7 +81,8 @@ TEST(projected_adds_what_is_to_come_and_drops_what_has_left)
         const struct pl_figures figures = figures_of(node_using(50 * GI, 0), &rows[i].pod, 1);
         assert_row(rows[i].pod_is, figures.used[PL_MEMORY], 50 * GI);
         assert_row(rows[i].pod_is, figures.projected[PL_MEMORY], rows[i].projected_gi * GI);
-        assert_row(rows[i].pod_is, pl_lingers(&rows[i].pod, NOW), rows[i].projected_gi < 50);
+        assert_row(rows[i].pod_is, pl_still_in_figure(&rows[i].pod, NOW),
+                   rows[i].projected_gi < 50);
     }
 }
 

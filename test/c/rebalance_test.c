@@ -10,7 +10,6 @@ struct workload {
     struct pl_rules rules;
     struct pl_replica replicas[MOST_REPLICAS];
     int32_t count;
-    struct pl_history history;
     struct pl_balance balance;
 };
 
@@ -18,7 +17,6 @@ struct workload {
 static struct workload after_outage(void)
 {
     struct workload w = {.rules = RULES("split", "spot=90,on-demand=10"), .count = 10};
-    w.balance = (struct pl_balance){.now_ms = NOW, .desired = 10};
     for (int32_t i = 0; i < w.count; i++)
         w.replicas[i] = (struct pl_replica){.pool = ON_DEMAND, .seat = 10 * (i + 1), .ready = 1};
     return w;
@@ -27,21 +25,8 @@ static struct workload after_outage(void)
 /* Returns the replica that would move first, or -1. */
 static int32_t next_mover(struct workload *w)
 {
-    assert_same(pl_rebalance(&w->rules, w->replicas, w->count, &w->history, &w->balance), PL_OK);
+    assert_same(pl_rebalance(&w->rules, w->replicas, w->count, &w->balance), PL_OK);
     return w->balance.mover_count > 0 ? w->balance.movers[0].replica : -1;
-}
-
-static void answer(struct workload *w, enum pl_eviction eviction)
-{
-    assert_same(pl_record_eviction(&w->balance, (int32_t)eviction, &w->history), PL_OK);
-}
-
-static void assert_pause(struct workload *w, int64_t ms)
-{
-    w->balance.now_ms += ms - 1;
-    assert_same(next_mover(w), -1);
-    w->balance.now_ms++;
-    assert_true(next_mover(w) >= 0);
 }
 
 TEST(the_highest_seat_that_is_free_to_move_goes_first)
@@ -51,10 +36,8 @@ TEST(the_highest_seat_that_is_free_to_move_goes_first)
     assert_same(w.balance.owed, 9);
     assert_same(w.balance.movers[0].first, SPOT);
     assert_true(w.balance.movers[0].pools == 1U << SPOT);
-    w.replicas[9].anchors = PL_NOT_ASKED;
-    w.replicas[8].anchors = PL_NOT_REPLACED;
-    w.replicas[7].anchors = PL_LOCAL_VOLUME;
-    w.replicas[6].anchors = PL_DO_NOT_DISRUPT;
+    for (int32_t i = 6; i < w.count; i++)
+        w.replicas[i].stays = 1;
     assert_same(next_mover(&w), 5);
     assert_same(w.balance.mover_count, 6);
 }
@@ -68,19 +51,11 @@ TEST(without_seats_the_youngest_goes_first)
     assert_same(next_mover(&w), 4);
 }
 
-TEST(nothing_moves_unless_the_workload_is_whole)
+TEST(nothing_moves_unless_every_replica_is_ready)
 {
     struct workload w = after_outage();
     w.replicas[0].ready = 0;
     assert_same(next_mover(&w), -1);
-    w = after_outage();
-    w.balance.in_flux = 1;
-    assert_same(next_mover(&w), -1);
-    for (int32_t desired = 9; desired <= 11; desired += 2) {
-        w = after_outage();
-        w.balance.desired = desired;
-        assert_same(next_mover(&w), -1);
-    }
 }
 
 TEST(a_statefulset_pod_moves_only_towards_its_own_seat)
@@ -93,48 +68,12 @@ TEST(a_statefulset_pod_moves_only_towards_its_own_seat)
     assert_same(w.balance.mover_count, 5);
 }
 
-TEST(a_move_that_did_not_help_doubles_the_pause)
-{
-    struct workload w = after_outage();
-    static const int64_t PAUSES[] = {1, 2, 4, 8, 16, 32, 64, 64};
-    assert_same(next_mover(&w), 9);
-    for (int32_t i = 0; i < COUNT(PAUSES); i++) {
-        answer(&w, PL_EVICTED);
-        assert_same(next_mover(&w), -1);
-        assert_same(w.balance.setback, 1);
-        assert_pause(&w, PAUSES[i] * MINUTE);
-    }
-    answer(&w, PL_EVICTED);
-    w.replicas[9].pool = SPOT;
-    assert_same(next_mover(&w), 8);
-    answer(&w, PL_EVICTION_FAILED);
-    assert_pause(&w, MINUTE);
-    answer(&w, PL_OVER_BUDGET);
-    assert_pause(&w, 10 * SECOND);
-}
-
-TEST(a_replacement_is_awaited_where_no_controller_gives_a_count)
-{
-    struct workload w = after_outage();
-    w.balance.desired = 0;
-    assert_same(next_mover(&w), 9);
-    answer(&w, PL_EVICTED);
-    w.count = 9;
-    w.balance.now_ms += 10 * MINUTE - 1;
-    assert_same(next_mover(&w), -1);
-    assert_same(w.balance.setback, 0);
-    w.balance.now_ms++;
-    assert_same(next_mover(&w), -1);
-    assert_same(w.balance.setback, 1);
-}
-
 static struct workload scattered(struct dice *dice)
 {
     char split[64];
     (void)snprintf(split, sizeof split, "a=%d,b=%d,c=%d,d=%d", roll(dice, 1, 9), roll(dice, 0, 9),
                    roll(dice, 0, 90), roll(dice, 0, 2));
     struct workload w = {.rules = RULES("split", split), .count = roll(dice, 1, MOST_REPLICAS)};
-    w.balance.now_ms = NOW;
     for (int32_t i = 0; i < w.count; i++)
         w.replicas[i] = (struct pl_replica){.pool = one_in(dice, 9) ? PL_NO_POOL : roll(dice, 0, 3),
                                             .seat = figure(dice, 0, 200),
@@ -154,7 +93,6 @@ static void every_move_repays_one_seat(struct dice *dice)
             choice.placed[w.replicas[i].pool] += i != mover;
         assert_same(pl_choose_pool(&w.rules, &choice), PL_OK);
         assert_same(w.balance.movers[0].first, choice.first);
-        answer(&w, PL_EVICTED);
         w.replicas[mover].pool = choice.first;
         mover = next_mover(&w);
         assert_same(w.balance.owed, owed - 1);
@@ -171,10 +109,8 @@ TEST(moves_end_at_the_split)
 TEST(bad_calls)
 {
     struct workload w = after_outage();
-    assert_same(pl_rebalance(&w.rules, NULL, 1, &w.history, &w.balance), PL_BAD_CALL);
-    assert_same(pl_rebalance(&w.rules, w.replicas, -1, &w.history, &w.balance), PL_BAD_CALL);
-    assert_same(pl_record_eviction(NULL, PL_EVICTED, &w.history), PL_BAD_CALL);
-    assert_same(pl_record_eviction(&w.balance, -1, &w.history), PL_BAD_CALL);
+    assert_same(pl_rebalance(&w.rules, NULL, 1, &w.balance), PL_BAD_CALL);
+    assert_same(pl_rebalance(&w.rules, w.replicas, -1, &w.balance), PL_BAD_CALL);
 }
 
 int main(void)
@@ -182,10 +118,8 @@ int main(void)
     const struct CMUnitTest rebalance[] = {
         cmocka_unit_test(the_highest_seat_that_is_free_to_move_goes_first),
         cmocka_unit_test(without_seats_the_youngest_goes_first),
-        cmocka_unit_test(nothing_moves_unless_the_workload_is_whole),
+        cmocka_unit_test(nothing_moves_unless_every_replica_is_ready),
         cmocka_unit_test(a_statefulset_pod_moves_only_towards_its_own_seat),
-        cmocka_unit_test(a_move_that_did_not_help_doubles_the_pause),
-        cmocka_unit_test(a_replacement_is_awaited_where_no_controller_gives_a_count),
         cmocka_unit_test(moves_end_at_the_split),
         cmocka_unit_test(bad_calls),
     };

@@ -16,7 +16,7 @@ static struct workload *workload_of(struct pl_rules rules, int32_t key_count)
 {
     struct workload *w = allocate(1, sizeof *w);
     w->rules = rules;
-    w->seating = (struct pl_seating){.size = sizeof w->seating, .key_count = key_count};
+    w->seating = (struct pl_seating){.key_count = key_count};
     return w;
 }
 
@@ -69,13 +69,12 @@ static int32_t worst_skew(const struct workload *w, int32_t column, int32_t doma
 /* Each pool's replicas hold exactly the seats that they would take in turn. */
 static void assert_lowest_seats(const struct workload *w)
 {
-    int32_t taken[PL_POOL_ENTRIES][64];
+    int32_t seats[64];
     int32_t counts[PL_POOL_ENTRIES] = {0};
     for (int32_t i = 0; i < w->seating.count; i++) {
         const int32_t pool = w->rules.has_seats ? w->columns[PL_SEATING_POOL][w->order[i]] : 0;
-        const int32_t seat = pl_take_seat(&w->rules, pool, taken[pool], counts[pool]);
-        assert_same(w->columns[PL_SEATING_SEAT][w->order[i]], seat);
-        taken[pool][counts[pool]++] = seat;
+        assert_same(pl_list_seats(&w->rules, pool, seats, counts[pool] + 1), PL_OK);
+        assert_same(w->columns[PL_SEATING_SEAT][w->order[i]], seats[counts[pool]++]);
     }
 }
 
@@ -343,7 +342,7 @@ TEST(a_bad_call_changes_nothing)
     assert_same(pl_renumber(&w->rules, &w->seating, NULL, scratch), PL_BAD_CALL);
     w->seating.count = PL_LAST_SEAT + 1;
     assert_same(pl_renumber(&w->rules, &w->seating, table, scratch), PL_TOO_LARGE);
-    w->seating.size = 0;
+    w->seating.count = 0;
     assert_same(pl_renumber(&w->rules, &w->seating, table, scratch), PL_BAD_CALL);
     free(w);
 }

@@ -7,7 +7,7 @@ TEST(a_pod_that_nothing_touches_costs_no_filter)
     struct scene s = SCENE(10, 70);
     EXPECT_VOTE(&s, "11");
     assert_same(s.prepared, 0);
-    assert_false(s.placement.refuses_any);
+    assert_false(s.fleet->placement.refuses_any);
     end(&s);
 }
 
@@ -15,12 +15,12 @@ TEST(the_vote_is_among_cool_nodes_and_those_near_the_coolest_feasible_one)
 {
     struct scene s = SCENE(30, 68, 72, 74, 79, 80, 90);
     EXPECT_VOTE(&s, "1100000");
-    assert_same(s.placement.shortlist_count, 0);
+    assert_same(s.fleet->placement.shortlist_count, 0);
     s.filters = "x......";
     EXPECT_VOTE(&s, "0110000");
     s.filters = "xxx....";
     EXPECT_VOTE(&s, "0001100");
-    s.placement.nominated = 5;
+    s.fleet->placement.nominated = 5;
     EXPECT_VOTE(&s, "0001110");
     end(&s);
 }
@@ -36,7 +36,7 @@ TEST(warmth_comes_after_the_pods_rules_and_is_skipped_where_it_means_nothing)
     s.fleet->rules = (struct pl_rules){0};
     fleet_prefer(s.fleet, 1, "011");
     EXPECT_VOTE(&s, "010");
-    s.placement.flags |= PL_CANNOT_NARROW;
+    s.fleet->placement.flags |= PL_CANNOT_NARROW;
     run(&s);
     assert_same(pl_reason(s.fleet->verdicts[0]), PL_RULED_OUT);
     assert_same(pl_reason(s.fleet->verdicts[1]), 0);
@@ -50,7 +50,7 @@ TEST(under_pack_a_node_whose_peak_would_pass_the_line_comes_last)
     prepare(&s.fleet->settings);
     put(&s, 2, node_info(80 * GI), 1); /* its warmth goes by the strategy */
     EXPECT_VOTE(&s, "111");
-    s.placement.pod.history.like = (struct pl_like_usage){.warm = {GI}, .peak = 20 * GI};
+    s.fleet->placement.pod.history.like = (struct pl_like_usage){.warm = {GI}, .peak = 20 * GI};
     EXPECT_VOTE(&s, "110");
     s.filters = "xx.";
     EXPECT_VOTE(&s, "001"); /* a peak refuses no node */
@@ -64,14 +64,14 @@ TEST(the_score_counts_peaks_idle_requests_and_the_limit_of_an_unknown_pod)
     s.fleet->settings.scored_count = 1;
     booked.node.scored_requested[0] = 40 * GI;
     put(&s, 1, booked, 1);
-    s.placement.pod.info.limit[PL_MEMORY] = 20 * GI;
+    s.fleet->placement.pod.info.limit[PL_MEMORY] = 20 * GI;
     run(&s);
     assert_same(score(&s, 0), 100 - 10 - 20);
     assert_same(score(&s, 1), 100 - 40 - 20);
-    s.placement.pod.info.limit[PL_MEMORY] = 900 * GI;
+    s.fleet->placement.pod.info.limit[PL_MEMORY] = 900 * GI;
     run(&s);
     assert_same(score(&s, 0), 100 - 10 - 50);
-    s.placement.pod.history.like = (struct pl_like_usage){.warm = {GI}, .peak = 5 * GI};
+    s.fleet->placement.pod.history.like = (struct pl_like_usage){.warm = {GI}, .peak = 5 * GI};
     run(&s);
     assert_same(score(&s, 0), 100 - 10 - 5);
     end(&s);
@@ -103,12 +103,14 @@ TEST(the_estimate_and_the_evidence_by_what_is_known)
     };
     struct scene s = SCENE(99);
     for (int32_t i = 0; i < COUNT(rows); i++) {
-        s.placement.pod.history = rows[i].history;
-        s.placement.pod.held_since_ms = NOW - rows[i].held_ms;
+        s.fleet->placement.pod.history = rows[i].history;
+        s.fleet->placement.pod.held_since_ms = NOW - rows[i].held_ms;
         EXPECT_VOTE(&s, "0");
-        assert_row(rows[i].when, s.placement.sizes[PL_MEMORY].estimate, rows[i].estimate_gi * GI);
-        assert_row(rows[i].when, s.placement.sizes[PL_MEMORY].evidence, rows[i].evidence_gi * GI);
-        assert_row(rows[i].when, s.placement.sizes[PL_MEMORY].source, rows[i].source);
+        assert_row(rows[i].when, s.fleet->placement.sizes[PL_MEMORY].estimate,
+                   rows[i].estimate_gi * GI);
+        assert_row(rows[i].when, s.fleet->placement.sizes[PL_MEMORY].evidence,
+                   rows[i].evidence_gi * GI);
+        assert_row(rows[i].when, s.fleet->placement.sizes[PL_MEMORY].source, rows[i].source);
     }
     end(&s);
 }
@@ -116,7 +118,8 @@ TEST(the_estimate_and_the_evidence_by_what_is_known)
 static int64_t relief(const struct scene *s, int32_t slot)
 {
     int64_t amounts[PL_MEASURED];
-    assert_same(pl_relief(s->fleet->board, &s->placement, &s->fleet->plan, slot, amounts), PL_OK);
+    assert_same(pl_relief(s->fleet->table, &s->fleet->placement, &s->fleet->plan, slot, amounts),
+                PL_OK);
     return amounts[PL_MEMORY];
 }
 
@@ -125,13 +128,13 @@ TEST(a_learned_estimate_never_refuses_an_empty_node_that_is_large_enough)
     struct scene s = SCENE(0, 0, 0);
     put(&s, 1, node_info(24 * GI), 0);
     put(&s, 2, node_info(25 * GI), 0);
-    s.placement.pod.history.like.warm[PL_MEMORY] = 90 * GI;
+    s.fleet->placement.pod.history.like.warm[PL_MEMORY] = 90 * GI;
     EXPECT_VOTE(&s, "010");
     assert_same(relief(&s, 0), PL_NEEDS_EMPTY_NODE);
-    s.placement.pod.history.like.warm[PL_MEMORY] = 101 * GI;
+    s.fleet->placement.pod.history.like.warm[PL_MEMORY] = 101 * GI;
     EXPECT_VOTE(&s, "000");
     assert_same(relief(&s, 1), PL_NEEDS_LARGER_NODE);
-    s.placement.pod.info.expected_memory = 70 * GI;
+    s.fleet->placement.pod.info.expected_memory = 70 * GI;
     EXPECT_VOTE(&s, "100");
     assert_same(relief(&s, 1), 9 * GI);
     end(&s);
@@ -140,7 +143,7 @@ TEST(a_learned_estimate_never_refuses_an_empty_node_that_is_large_enough)
 TEST(an_overdue_pod_tries_the_usual_line_first_and_then_takes_the_coolest_node)
 {
     struct scene s = SCENE(90, 86, 50, 96);
-    s.placement.pod.held_since_ms = NOW - HOUR;
+    s.fleet->placement.pod.held_since_ms = NOW - HOUR;
     EXPECT_VOTE(&s, "0010");
     assert_false(s.fleet->plan.demand.overdue);
     s.filters = "..x.";
@@ -165,9 +168,9 @@ TEST(a_split_picks_the_pool_and_a_wait_holds_out_only_where_that_can_help)
     for (int32_t i = 0; i < COUNT(rows); i++) {
         s.emptied = rows[i].emptied;
         EXPECT_VOTE(&s, rows[i].vote);
-        assert_row(s.emptied, s.placement.spares_victims, rows[i].vote[2] == '0');
+        assert_row(s.emptied, s.fleet->placement.spares_victims, rows[i].vote[2] == '0');
     }
-    s.placement.flags |= PL_ONE_NODE;
+    s.fleet->placement.flags |= PL_ONE_NODE;
     EXPECT_VOTE(&s, "000");
     end(&s);
 }
@@ -180,7 +183,7 @@ TEST(a_spread_rule_bounds_a_preference_over_its_own_label)
                    (struct pl_term){.kind = PL_SOFT_SPREAD, .max_skew = 1, .matches_self = 1}, "10",
                    "12");
     EXPECT_VOTE(&s, "10");
-    s.placement.bounds_preference[1] = 1;
+    s.fleet->placement.bounds_preference[1] = 1;
     EXPECT_VOTE(&s, "01");
     struct pl_miss miss;
     assert_same(pl_missed(&s.fleet->plan, s.fleet->verdicts, s.fleet->sheet, 1, &miss), PL_OK);
@@ -196,9 +199,9 @@ TEST(a_filter_that_fails_or_rejects_the_pod_narrows_nothing)
     fleet_prefer(s.fleet, 5, "10");
     s.filters = "!.";
     EXPECT_VOTE(&s, "01");
-    assert_same(s.placement.best, -1);
+    assert_same(s.fleet->placement.best, -1);
     s.filters = NULL;
-    s.placement.rejected = 1;
+    s.fleet->placement.rejected = 1;
     EXPECT_VOTE(&s, "11");
     end(&s);
 }
@@ -206,24 +209,25 @@ TEST(a_filter_that_fails_or_rejects_the_pod_narrows_nothing)
 /* The verdict on node 0, which uses so much, without a victim. */
 static int32_t without(struct scene *s, int64_t used_gi, int64_t victim_gi)
 {
-    const struct pl_cluster cluster = SIZED_STRUCT(pl_cluster, .now_ms = NOW);
+    const struct pl_cluster cluster = {.now_ms = NOW};
     const struct pl_node_info node = node_info(used_gi * GI);
     const struct pl_pod_info victim =
         POD(.flags = PL_POD_VICTIM, AGED(HOUR), USING(victim_gi * GI));
-    struct pl_node_figures figures = {.size = sizeof figures};
+    struct pl_node_figures figures = {0};
     int64_t row[PL_TABLE_COLUMNS];
     assert_same(pl_project_node(&s->fleet->settings, &cluster, &node, &victim,
                                 &HISTORY(.most_used = 0), 1, row, (struct pl_place){0, 1},
                                 &figures),
                 PL_OK);
-    return pl_admit_changed(&s->fleet->settings, row, &s->placement, &s->fleet->plan, 0,
+    return pl_admit_changed(&s->fleet->settings, row, &s->fleet->placement, &s->fleet->plan, 0,
                             s->fleet->verdicts[0]);
 }
 
 TEST(preemption_makes_room_for_the_evidence_and_no_more)
 {
     struct scene s = SCENE(80, 70);
-    s.placement.pod.history.like = (struct pl_like_usage){.warm = {40 * GI}, .start = {10 * GI}};
+    s.fleet->placement.pod.history.like =
+        (struct pl_like_usage){.warm = {40 * GI}, .start = {10 * GI}};
     EXPECT_VOTE(&s, "00");
     assert_same(without(&s, 80, 70), PL_OVER_MEMORY); /* the other node has room for 10Gi */
     s.filters = ".x";
@@ -231,7 +235,7 @@ TEST(preemption_makes_room_for_the_evidence_and_no_more)
     assert_same(without(&s, 80, 4), PL_OVER_MEMORY);
     assert_same(without(&s, 80, 5), 0);
     put(&s, 0, node_info(75 * GI), 1);
-    s.placement.nominated = 0;
+    s.fleet->placement.nominated = 0;
     EXPECT_VOTE(&s, "10");
     end(&s);
 }
@@ -241,10 +245,11 @@ TEST(a_held_pod_is_woken_only_for_a_node_that_the_line_refused_and_now_admits)
     struct scene s = SCENE(90, 10);
     const uint64_t first = 1;
     const struct fleet *f = s.fleet;
-    assert_false(pl_has_room(&f->settings, f->board, 2, &s.placement.pod, NOW, &first, 1));
-    assert_true(pl_has_room(&f->settings, f->board, 2, &s.placement.pod, NOW + HOUR, &first, 1));
+    assert_false(pl_has_room(&f->settings, f->table, 2, &s.fleet->placement.pod, NOW, &first, 1));
+    assert_true(
+        pl_has_room(&f->settings, f->table, 2, &s.fleet->placement.pod, NOW + HOUR, &first, 1));
     put(&s, 0, node_info(84 * GI), 1);
-    assert_true(pl_has_room(&f->settings, f->board, 2, &s.placement.pod, NOW, &first, 1));
+    assert_true(pl_has_room(&f->settings, f->table, 2, &s.fleet->placement.pod, NOW, &first, 1));
     end(&s);
 }
 
@@ -268,7 +273,7 @@ static void finds_the_best_class(struct dice *dice)
     }
     struct scene s = scene_of(used, slots);
     s.filters = filters;
-    s.placement.attempt = (uint32_t)roll(dice, 0, 1000000);
+    s.fleet->placement.attempt = (uint32_t)roll(dice, 0, 1000000);
     s.fleet->settings.shortlist = roll(dice, 1, 8);
     fleet_prefer(s.fleet, 1, preferred);
     run(&s);
@@ -304,22 +309,22 @@ TEST(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist)
     struct scene s = scene_of(used, NODES);
     s.fleet->settings.shortlist = 1;
     run(&s);
-    assert_same(s.placement.shortlist_count, 0);
-    small.placement.flags = s.placement.flags |= PL_SCORES_KNOWN;
+    assert_same(s.fleet->placement.shortlist_count, 0);
+    small.fleet->placement.flags = s.fleet->placement.flags |= PL_SCORES_KNOWN;
     run(&small);
-    assert_same(small.placement.shortlist_count, 0);
+    assert_same(small.fleet->placement.shortlist_count, 0);
     run(&s);
-    assert_same(s.placement.shortlist_count, 1);
-    assert_same(s.placement.shortlist[0], ROOMIEST);
+    assert_same(s.fleet->placement.shortlist_count, 1);
+    assert_same(s.fleet->placement.shortlist[0], ROOMIEST);
 
-    struct pl_ballot ballot = SIZED_STRUCT(pl_ballot, .slots = NODES, .weights = {2, 2});
+    struct pl_ballot ballot = {.slots = NODES, .weights = {2, 2}};
     int32_t cells[NODES * PL_BALLOT_COLUMNS];
     const struct pl_pull repels = {.slot = ROOMIEST, .pods = 1, .weight = -1};
     assert_same(pl_add_pulls(&ballot, cells, hosts, NODES + 1, &repels, 1), PL_OK);
-    s.ballot = &ballot;
-    s.ballot_cells = cells;
+    s.fleet->ballot = &ballot;
+    s.fleet->ballot_cells = cells;
     run(&s);
-    assert_same(s.placement.shortlist[0], NEXT);
+    assert_same(s.fleet->placement.shortlist[0], NEXT);
     end(&small);
     end(&s);
 }
@@ -327,7 +332,7 @@ TEST(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist)
 static int32_t shortlisted(struct scene *s)
 {
     run(s);
-    return s->placement.shortlist_count;
+    return s->fleet->placement.shortlist_count;
 }
 
 TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
@@ -340,15 +345,15 @@ TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
         filters[i] = '.';
     }
     struct scene s = scene_of(used, NODES);
-    struct pl_ballot ballot = SIZED_STRUCT(pl_ballot, .slots = NODES, .weights = {2, 2});
+    struct pl_ballot ballot = {.slots = NODES, .weights = {2, 2}};
     int32_t cells[NODES * PL_BALLOT_COLUMNS];
-    s.ballot = &ballot;
-    s.ballot_cells = cells;
+    s.fleet->ballot = &ballot;
+    s.fleet->ballot_cells = cells;
     s.filters = filters;
     s.fleet->settings.shortlist = WHOLE;
-    s.placement.flags |= PL_SCORES_KNOWN;
+    s.fleet->placement.flags |= PL_SCORES_KNOWN;
     assert_same(shortlisted(&s), 1);
-    assert_same(s.placement.shortlist[0], ROOMIEST);
+    assert_same(s.fleet->placement.shortlist[0], ROOMIEST);
     assert_same(s.tried, 1);
 
     filters[ROOMIEST] = 'x';
@@ -357,9 +362,9 @@ TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
     ballot.images_differ = true;
     assert_same(shortlisted(&s), WHOLE);
     ballot.images_differ = false;
-    s.placement.flags |= PL_ALWAYS_VOTE;
+    s.fleet->placement.flags |= PL_ALWAYS_VOTE;
     assert_same(shortlisted(&s), WHOLE);
-    s.placement.flags &= ~PL_ALWAYS_VOTE;
+    s.fleet->placement.flags &= ~PL_ALWAYS_VOTE;
 
     fleet_add_term(s.fleet, (struct pl_term){.kind = PL_NODE_AFFINITY, .weight = 5}, "0", "0");
     assert_same(shortlisted(&s), 1);
@@ -368,24 +373,17 @@ TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
     end(&s);
 }
 
-TEST(a_struct_of_another_size_is_refused)
+TEST(a_missing_argument_is_refused)
 {
     struct scene s = SCENE(10);
     struct fleet *f = s.fleet;
-    assert_same(pl_schedule(&f->settings, NULL, f->board, NULL, 0, &s.placement, &f->plan, f->sheet,
-                            f->verdicts, s.outcomes, NULL, NULL),
+    assert_same(pl_schedule(&f->settings, NULL, f->table, NULL, 0, &s.fleet->placement, &f->plan,
+                            f->sheet, f->verdicts, s.fleet->outcomes, NULL, NULL),
                 PL_BAD_CALL);
-    s.placement.size = s.placement.pod.size = 0;
-    assert_same(pl_schedule(&f->settings, &f->rules, f->board, NULL, 0, &s.placement, &f->plan,
-                            f->sheet, f->verdicts, s.outcomes, NULL, NULL),
-                PL_BAD_CALL);
-    assert_same(pl_score_nodes(&f->settings, f->board, &s.placement, &f->plan, f->sheet, 0),
-                PL_BAD_CALL);
-    assert_same(pl_admit_changed(&f->settings, f->board, &s.placement, &f->plan, 0, 0),
-                PL_BAD_CALL);
-    assert_same(pl_has_room(&f->settings, f->board, 1, &s.placement.pod, NOW, NULL, 0),
-                PL_BAD_CALL);
-    assert_same(pl_relief(f->board, &s.placement, &f->plan, 0, NULL), PL_BAD_CALL);
+    assert_same(pl_score_nodes(&f->settings, f->table, NULL, &f->plan, f->sheet, 0), PL_BAD_CALL);
+    assert_same(pl_admit_changed(&f->settings, f->table, NULL, &f->plan, 0, 0), PL_BAD_CALL);
+    assert_same(pl_has_room(&f->settings, f->table, 1, NULL, NOW, NULL, 0), PL_BAD_CALL);
+    assert_same(pl_relief(f->table, &s.fleet->placement, &f->plan, 0, NULL), PL_BAD_CALL);
     end(&s);
 }
 
@@ -408,7 +406,7 @@ int main(void)
         cmocka_unit_test(random_clusters_agree_with_brute_force),
         cmocka_unit_test(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist),
         cmocka_unit_test(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie),
-        cmocka_unit_test(a_struct_of_another_size_is_refused),
+        cmocka_unit_test(a_missing_argument_is_refused),
     };
     return cmocka_run_group_tests(schedule, NULL, NULL);
 }

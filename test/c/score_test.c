@@ -7,16 +7,19 @@ static struct fleet *scoring(enum pl_strategy strategy, int32_t slots)
     struct fleet *fleet = fleet_new(slots, 1);
     fleet->settings.strategy = (int32_t)strategy;
     prepare(&fleet->settings);
-    fleet->plan.demand = (struct pl_demand){
-        .estimate = {10 * GI, 10000}, .scored_request = {GI, 1000}, .now_ms = NOW};
-    for (int32_t i = 0; i < slots; i++)
-        fleet_column(fleet, PL_COLUMN_ORDER)[i] = i;
+    fleet_expect(fleet, 10 * GI, 10000);
+    fleet->plan.demand.scored_request[0] = GI;
+    fleet->plan.demand.scored_request[1] = 1000;
     return fleet;
 }
 
 static const int32_t *scores(struct fleet *fleet)
 {
-    assert_same(pl_score(&fleet->settings, fleet->board, &fleet->plan, fleet->sheet, fleet->slots),
+    fleet_classify(fleet);
+    for (int32_t i = 0; i < fleet->slots; i++)
+        fleet_column(fleet, PL_COLUMN_ORDER)[i] = i;
+    assert_same(pl_score_nodes(&fleet->settings, fleet->table, &fleet->placement, &fleet->plan,
+                               fleet->sheet, fleet->slots),
                 PL_OK);
     return fleet_column(fleet, PL_COLUMN_VALUE);
 }
@@ -117,7 +120,6 @@ TEST(among_several_classes_the_best_takes_the_upper_half)
     fleet_put(fleet, 1, node_using(70 * GI, 70000));
     fleet->plan.terms[0] = (struct pl_term){.kind = PL_NODE_AFFINITY, .weight = 1};
     fleet_term_column(fleet, 0, PL_TERM_COUNT)[1] = 1;
-    fleet_classify(fleet);
     assert_same(scores(fleet)[0], 0);
     assert_same(scores(fleet)[1], 50 + 20 / 2);
     fleet_free(fleet);

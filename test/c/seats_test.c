@@ -106,7 +106,7 @@ TEST(a_maximum_alone_prefers_no_pool)
     assert_same(choice.rank[0], choice.rank[PL_NO_POOL]);
 }
 
-TEST(a_pod_takes_the_lowest_free_seat_of_its_pool)
+TEST(the_replicas_of_a_pool_take_its_lowest_seats)
 {
     const struct pl_rules split = RULES("split", "a=1,b=3,c=0"); /* bbab bbab */
     const struct pl_rules capped = RULES("split", "a=1,b=3", "split-max", "a=1");
@@ -114,20 +114,24 @@ TEST(a_pod_takes_the_lowest_free_seat_of_its_pool)
     const struct {
         const char *when;
         const struct pl_rules *rules;
-        int32_t pool, taken[4], seat;
+        int32_t pool, seats[2];
     } rows[] = {
-        {"first of a", &split, 0, {0}, 3},
-        {"overflow skips the seats of b", &split, 0, {3}, 7},
-        {"a gap is filled", &split, 1, {1, 4, 3, 5}, 2},
-        {"nonsense is not a seat", &split, 1, {-1, INT32_MAX, INT32_MIN}, 1},
-        {"weight 0 is removed early", &split, 2, {0}, PL_LAST_SEAT + 1},
-        {"so is a pod past a maximum", &capped, 0, {3, PL_LAST_SEAT + 1}, PL_LAST_SEAT + 2},
-        {"no pool is removed first", &split, PL_NO_POOL, {0}, 2 * PL_LAST_SEAT + 1},
-        {"no split: its rank in a domain", &none, PL_NO_POOL, {1, 2, 4}, 3},
+        {"a skips the seats of b", &split, 0, {3, 7}},
+        {"b has those before", &split, 1, {1, 2}},
+        {"weight 0 is removed early", &split, 2, {PL_LAST_SEAT + 1, PL_LAST_SEAT + 2}},
+        {"so is a pod past a maximum", &capped, 0, {3, PL_LAST_SEAT + 1}},
+        {"no pool is removed first",
+         &split,
+         PL_NO_POOL,
+         {2 * PL_LAST_SEAT + 1, 2 * PL_LAST_SEAT + 2}},
+        {"no split: its rank in a domain", &none, PL_NO_POOL, {1, 2}},
     };
-    for (int32_t i = 0; i < COUNT(rows); i++)
-        assert_row(rows[i].when, pl_take_seat(rows[i].rules, rows[i].pool, rows[i].taken, 4),
-                   rows[i].seat);
+    for (int32_t i = 0; i < COUNT(rows); i++) {
+        int32_t seats[2];
+        assert_same(pl_list_seats(rows[i].rules, rows[i].pool, seats, 2), PL_OK);
+        assert_row(rows[i].when, seats[0], rows[i].seats[0]);
+        assert_row(rows[i].when, seats[1], rows[i].seats[1]);
+    }
 }
 
 TEST(a_pool_whose_turn_is_past_the_last_seat_still_has_a_rank_and_a_seat)
@@ -136,7 +140,27 @@ TEST(a_pool_whose_turn_is_past_the_last_seat_still_has_a_rank_and_a_seat)
     struct pl_choice choice = {.placed = {PL_LAST_SEAT}};
     assert_same(pl_choose_pool(&rules, &choice), PL_OK);
     assert_true(choice.rank[2] < choice.rank[1]);
-    assert_same(pl_take_seat(&rules, 1, NULL, 0), PL_LAST_SEAT + 1);
+    int32_t seat = 0;
+    assert_same(pl_list_seats(&rules, 1, &seat, 1), PL_OK);
+    assert_same(seat, PL_LAST_SEAT + 1);
+}
+
+/* The seat of a pool's next replica, found by asking whose each later seat is. */
+static int32_t seat_after(const struct pl_rules *rules, int32_t pool, int32_t seat)
+{
+    if (!rules->has_seats || seat > PL_LAST_SEAT)
+        return seat + 1;
+    if (pool >= rules->pool_count)
+        return 2 * PL_LAST_SEAT + 1;
+    int32_t before[PL_POOL_ENTRIES];
+    int32_t after[PL_POOL_ENTRIES];
+    assert_true(pl_shares(rules, (const int32_t[PL_POOL_ENTRIES]){seat}, before) >= 0);
+    for (int32_t next = seat + 1; next < seat + 50; next++) {
+        assert_true(pl_shares(rules, (const int32_t[PL_POOL_ENTRIES]){next}, after) >= 0);
+        if (after[pool] > before[pool])
+            return next;
+    }
+    return PL_LAST_SEAT + 1;
 }
 
 TEST(listed_seats_are_those_taken_in_turn)
@@ -153,7 +177,8 @@ TEST(listed_seats_are_those_taken_in_turn)
         int32_t seats[40];
         assert_same(pl_list_seats(split, pools[i % COUNT(pools)], seats, COUNT(seats)), PL_OK);
         for (int32_t n = 0; n < COUNT(seats); n++)
-            assert_same(seats[n], pl_take_seat(split, pools[i % COUNT(pools)], seats, n));
+            assert_same(seats[n],
+                        seat_after(split, pools[i % COUNT(pools)], n > 0 ? seats[n - 1] : 0));
     }
     assert_same(pl_list_seats(&rules[0], 0, NULL, 1), PL_BAD_CALL);
 }
@@ -200,7 +225,7 @@ int main(void)
         cmocka_unit_test(pools_are_ranked_by_their_lowest_free_seat),
         cmocka_unit_test(a_maximum_counts_placed_replicas_and_outranks_an_ordinal),
         cmocka_unit_test(a_maximum_alone_prefers_no_pool),
-        cmocka_unit_test(a_pod_takes_the_lowest_free_seat_of_its_pool),
+        cmocka_unit_test(the_replicas_of_a_pool_take_its_lowest_seats),
         cmocka_unit_test(a_pool_whose_turn_is_past_the_last_seat_still_has_a_rank_and_a_seat),
         cmocka_unit_test(listed_seats_are_those_taken_in_turn),
         cmocka_unit_test(a_stateful_set_keeps_its_split_as_its_first_ordinal_moves),

@@ -114,8 +114,8 @@ static void calls_follow_the_sequence(struct dice *dice)
             return;
         assert_same(pl_choose_pool(&rules, &by_ordinal), PL_OK);
         assert_same(by_ordinal.first, pool);
-        taken[n] = pl_take_seat(&rules, pool, taken, n);
-        assert_same(taken[n], n + 1);
+        assert_same(pl_list_seats(&rules, pool, taken, choice.placed[pool] + 1), PL_OK);
+        assert_same(taken[choice.placed[pool]], n + 1);
         choice.placed[pool]++;
         int32_t wanted[PL_POOL_ENTRIES];
         assert_same(pl_shares(&rules, choice.placed, wanted), 0);

@@ -22,11 +22,8 @@ TEST(the_request_is_the_peak_and_a_fifth)
         {"over a tenth to spare", 14 * GI, 10 * GI, 0, 12 * GI, PL_USES_LESS},
     };
     for (int32_t i = 0; i < COUNT(ROWS); i++) {
-        struct pl_sizing sizing = {.size = sizeof(sizing),
-                                   .pods = 3,
-                                   .request = ROWS[i].request,
-                                   .peak = ROWS[i].peak,
-                                   .limit = ROWS[i].limit};
+        struct pl_sizing sizing = {
+            .pods = 3, .request = ROWS[i].request, .peak = ROWS[i].peak, .limit = ROWS[i].limit};
         assert_row(ROWS[i].label, pl_size_request(&sizing), ROWS[i].verdict);
         assert_row(ROWS[i].label, sizing.to_write, ROWS[i].to_write);
         assert_row(ROWS[i].label, sizing.change, 3 * (ROWS[i].to_write - ROWS[i].request));
@@ -35,7 +32,7 @@ TEST(the_request_is_the_peak_and_a_fifth)
 
 static void advice_settles(struct dice *dice)
 {
-    struct pl_sizing sizing = {.size = sizeof(sizing), .pods = roll(dice, 1, INT32_MAX)};
+    struct pl_sizing sizing = {.pods = roll(dice, 1, INT32_MAX)};
     sizing.request = figure64(dice, 0, 64 * GI);
     sizing.peak = figure64(dice, 0, 64 * GI);
     assert_true(pl_size_request(&sizing) >= 0);
@@ -56,9 +53,7 @@ TEST(a_request_that_was_written_is_about_right)
 TEST(misuse_is_refused)
 {
     assert_same(pl_size_request(NULL), PL_BAD_CALL);
-    assert_same(pl_size_request(&(struct pl_sizing){.pods = 1}), PL_BAD_CALL);
-    assert_same(pl_size_request(&(struct pl_sizing){.size = sizeof(struct pl_sizing)}),
-                PL_BAD_CALL);
+    assert_same(pl_size_request(&(struct pl_sizing){0}), PL_BAD_CALL);
 }
 
 int main(void)

@@ -61,8 +61,10 @@ static bool empty_node_refuses(int64_t memory, const struct pl_demand *demand)
     struct pl_node node = node_using(1, 1);
     node.capacity[PL_MEMORY] = node.allocatable[PL_MEMORY] = memory + 1;
     fleet_put(fleet, 0, node);
-    uint8_t verdict = 0;
-    assert_same(pl_admit(&fleet->settings, fleet->board, 1, demand, &verdict), PL_OK);
+    fleet->placement.pod.info.request[PL_MEMORY] = demand->request[PL_MEMORY];
+    fleet_expect(fleet, demand->estimate[PL_MEMORY], 0);
+    fleet_classify(fleet);
+    const uint8_t verdict = fleet->verdicts[0];
     fleet_free(fleet);
     return verdict != 0;
 }

@@ -13,7 +13,7 @@ static void replicas_on(struct scene *s, const char *slots, const char *zones)
 
 static void size_is_known(struct scene *s)
 {
-    s->placement.pod.history.like = (struct pl_like_usage){.warm = {GI, 1000}};
+    s->fleet->placement.pod.history.like = (struct pl_like_usage){.warm = {GI, 1000}};
 }
 
 static void pack(struct scene *s)
@@ -26,7 +26,7 @@ static void pack(struct scene *s)
 
 static struct pl_node_info busy(int64_t memory_gi, int64_t cores)
 {
-    return SIZED_STRUCT(pl_node_info, .node = node_using(memory_gi * GI, cores * 1000));
+    return (struct pl_node_info){.node = node_using(memory_gi * GI, cores * 1000)};
 }
 
 /* Replaces a node with one that has this pod, in this cluster. */
@@ -34,14 +34,14 @@ static void put_with(struct scene *s, int32_t slot, struct pl_cluster cluster,
                      struct pl_node_info node, struct pl_pod_info pod,
                      struct pl_pod_history history)
 {
-    struct pl_node_figures figures = {.size = sizeof figures};
+    struct pl_node_figures figures = {0};
     assert_same(pl_project_node(&s->fleet->settings, &cluster, &node, &pod, &history, 1,
-                                s->fleet->board, (struct pl_place){slot, s->fleet->slots},
+                                s->fleet->table, (struct pl_place){slot, s->fleet->slots},
                                 &figures),
                 PL_OK);
 }
 
-#define CLUSTER SIZED_STRUCT(pl_cluster, .now_ms = NOW, .sampled_ms = NOW)
+#define CLUSTER ((struct pl_cluster){.now_ms = NOW, .sampled_ms = NOW})
 
 TEST(a_second_node_and_a_second_zone_come_before_warmth)
 {
@@ -89,9 +89,9 @@ TEST(a_pod_of_unknown_size_keeps_off_a_node_that_is_warm_now_and_off_no_other)
     struct scene s = SCENE(10, 75);
     replicas_on(&s, "0", "00");
     EXPECT_VOTE(&s, "10");
-    s.placement.pod.info.limit[PL_MEMORY] = GI; /* which is its request */
+    s.fleet->placement.pod.info.limit[PL_MEMORY] = GI; /* which is its request */
     EXPECT_VOTE(&s, "01");
-    s.placement.pod.info.limit[PL_MEMORY] = 0;
+    s.fleet->placement.pod.info.limit[PL_MEMORY] = 0;
     put(&s, 1, busy(10, 90), 1);
     EXPECT_VOTE(&s, "10");
     put_with(&s, 1, CLUSTER, node_info(GI), POD(AGED(HOUR), USING(GI)),
@@ -139,12 +139,13 @@ TEST(cpu_is_warm_by_the_pods_start_and_by_peaks_but_not_by_an_idle_request)
     struct scene s = SCENE(10, 10);
     put(&s, 0, busy(10, 70), 1);
     EXPECT_VOTE(&s, "11");
-    s.placement.pod.history.like = (struct pl_like_usage){.warm = {GI, 10}, .start = {GI, 16000}};
+    s.fleet->placement.pod.history.like =
+        (struct pl_like_usage){.warm = {GI, 10}, .start = {GI, 16000}};
     EXPECT_VOTE(&s, "01");
-    s.placement.pod.history = HISTORY(.like.warm = {GI, 10}, .workload.cpu_peak = 16000);
+    s.fleet->placement.pod.history = HISTORY(.like.warm = {GI, 10}, .workload.cpu_peak = 16000);
     EXPECT_VOTE(&s, "01");
-    s.placement.pod.history = HISTORY(.like.warm = {GI, 10});
-    s.placement.pod.info.request[PL_CPU] = 20000;
+    s.fleet->placement.pod.history = HISTORY(.like.warm = {GI, 10});
+    s.fleet->placement.pod.info.request[PL_CPU] = 20000;
     EXPECT_VOTE(&s, "11");
     put_with(&s, 0, CLUSTER, node_info(GI), POD(AGED(HOUR), USING(GI)),
              HISTORY(.workload.cpu_peak = 90000));
@@ -182,7 +183,7 @@ TEST(under_pack_a_gpu_pod_goes_where_the_gpus_are_fullest)
     pack(&s);
     put(&s, 0, node_info(70 * GI), 1);
     put(&s, 1, busy(10, 90), 1);
-    s.placement.flags |= PL_PACKS_GPUS;
+    s.fleet->placement.flags |= PL_PACKS_GPUS;
     fleet_write(fleet_column(s.fleet, PL_COLUMN_FREE_GPUS), "935");
     EXPECT_VOTE(&s, "010");
     struct pl_node_info emptied = node_info(10 * GI);
@@ -204,7 +205,7 @@ static void go_dark(struct scene *s, int64_t pod_gi, int64_t bound_ago_ms)
     for (int32_t pass = 0; pass < 2; pass++) {
         put_with(s, f->slots - 1, cluster, dark, POD(AGED(bound_ago_ms)),
                  HISTORY(.like.warm = {pod_gi * GI}));
-        assert_true(pl_learn_cluster(f->board, f->slots, scratch, &cluster) >= 0);
+        assert_true(pl_learn_cluster(f->table, f->slots, scratch, &cluster) >= 0);
     }
 }
 

@@ -6,8 +6,7 @@
 /* It is expected to use 30Gi, and its container started 5 s before the node's figure. */
 static struct pl_pod_info new_pod(void)
 {
-    return (struct pl_pod_info){.size = sizeof(struct pl_pod_info),
-                                .request = {30 * GI},
+    return (struct pl_pod_info){.request = {30 * GI},
                                 .bound_ms = NOW - MINUTE,
                                 .admitted_ms = NOW - MINUTE,
                                 .first_start_ms = NOW - 5 * SECOND,
@@ -32,13 +31,11 @@ static struct pl_node_figures project(int64_t working_set, struct pl_baseline ba
                                       const struct pl_pod_info *pods, int32_t count)
 {
     const struct pl_settings settings = default_settings();
-    const struct pl_cluster cluster = {
-        .size = sizeof cluster, .system_known = 1, .system_memory = 10 * GI, .now_ms = NOW};
-    const struct pl_node_info node = {
-        .size = sizeof node, .node = node_using(working_set, 0), .baseline = baseline};
-    const struct pl_pod_history none[] = {{.size = sizeof none[0]}, {.size = sizeof none[0]}};
+    const struct pl_cluster cluster = {.system_known = 1, .system_memory = 10 * GI, .now_ms = NOW};
+    const struct pl_node_info node = {.node = node_using(working_set, 0), .baseline = baseline};
+    const struct pl_pod_history none[] = {{0}, {0}};
     int64_t row[PL_TABLE_COLUMNS];
-    struct pl_node_figures figures = {.size = sizeof figures};
+    struct pl_node_figures figures = {0};
     assert_same(pl_project_node(&settings, &cluster, &node, pods, none, count, row,
                                 (struct pl_place){0, 1}, &figures),
                 PL_OK);

@@ -14,7 +14,7 @@ static const int32_t every_slot[SLOTS] = {0, 1, 2, 3, 4, 5};
 
 static struct vote new_vote(void)
 {
-    return (struct vote){.ballot = SIZED_STRUCT(pl_ballot, .slots = SLOTS, .weights = {2, 2})};
+    return (struct vote){.ballot = (struct pl_ballot){.slots = SLOTS, .weights = {2, 2}}};
 }
 
 static int32_t *column(struct vote *v, ptrdiff_t which)

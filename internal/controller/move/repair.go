@@ -89,11 +89,11 @@ func (p *pass) splitMovers(w *workload, evenBlocked bool) (movers []cshim.Mover,
 		rules := p.env.Listers.Resolve(m.pod, &spare)
 		follows := m.asks && rules.SplitBy() == own.SplitBy() && slices.Equal(rules.Pools(), own.Pools())
 		if pod := &p.Pods[m.listed]; !follows || pod.Target != cshim.None || (pod.Blocker != cshim.BlockerNone && !evenBlocked) {
-			replicas[i].Anchors = cshim.NotAsked
+			replicas[i].Stays = cshim.FlagOf(true)
 		}
 	}
 	var balance cshim.Balance
-	w.split.Weigh(replicas, &cshim.History{}, &balance)
+	w.split.Weigh(replicas, &balance)
 	for _, mover := range balance.Movers() {
 		mover.Replica = w.members[mover.Replica].listed
 		movers = append(movers, mover)

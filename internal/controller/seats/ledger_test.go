@@ -166,7 +166,8 @@ func TestTheLedgerGivesTheSeatThatCWouldFindAmongAllReplicas(t *testing.T) {
 			}
 			pod, node := fixture.Pod(fmt.Sprint(i), split, capped, fixture.Of("web", "1")), []string{"spot", "on-demand"}[dice.IntN(2)]
 			rules, _ := podinfo.Rules(pod, nil)
-			claims = append(claims, c.take(pod, node, rules.TakeSeat(rules.PoolOf(node), taken)))
+			free := slices.DeleteFunc(rules.ListSeats(rules.PoolOf(node), len(taken)+1), func(seat int32) bool { return slices.Contains(taken, seat) })
+			claims = append(claims, c.take(pod, node, free[0]))
 		}
 	})
 }

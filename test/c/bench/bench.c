@@ -1,9 +1,11 @@
 /*
- * Times the calls that run for every pod, by the thread's CPU time. The pod's size and the rotation
- * change from call to call. The cases take turns, so that a busy spell falls on all of them alike.
+ * Times pl_schedule, which runs for every pod, by the thread's CPU time. The pod's size and the
+ * attempt change from call to call. The cases take turns, so that a busy spell falls on all of them
+ * alike.
  */
 #include <time.h>
 
+#include "rank.h"
 #include "support/dice.h"
 #include "support/fleet.h"
 
@@ -36,8 +38,8 @@ static struct fleet *fleet_of(enum nodes nodes)
     }
     for (int32_t r = 0; r < REPLICAS; r++)
         fleet_add_replica(fleet, roll(&dice, 0, NODES - 1));
-    fleet->plan.demand.request[PL_MEMORY] = 256 * MI;
-    fleet->plan.demand.request[PL_CPU] = 100;
+    fleet->placement.pod.info.request[PL_MEMORY] = 256 * MI;
+    fleet->placement.pod.info.request[PL_CPU] = 100;
     return fleet;
 }
 
@@ -76,41 +78,41 @@ static struct fleet *among(enum pl_term_kind kind, int32_t domains, struct fleet
     return fleet;
 }
 
-static int32_t admit(struct fleet *fleet, int32_t rotation)
+/* The first call, which gives every node its verdict and its class. */
+static void weigh(struct fleet *fleet)
 {
-    (void)rotation;
-    return pl_admit(&fleet->settings, fleet->board, NODES, &fleet->plan.demand, fleet->verdicts);
+    fleet_classify(fleet);
 }
 
-static int32_t classify(struct fleet *fleet, int32_t rotation)
+/* Every call, where the filters answer for free. They refuse the head of the best class if told. */
+static void place_with(struct fleet *fleet, bool refuse_head)
 {
-    (void)rotation;
-    return pl_choose_pool(&fleet->rules, &fleet->plan.choice) |
-           pl_classify(&fleet->settings, &fleet->rules, fleet->replicas, fleet->replica_count,
-                       &fleet->plan, fleet->sheet, fleet->verdicts);
+    const struct pl_placement *placement = &fleet->placement;
+    int32_t request = fleet_begin(fleet);
+    for (; request > PL_DONE; request = fleet_step(fleet)) {
+        const bool refuse = refuse_head && placement->progress.extent == EXTENT_HEAD;
+        const int32_t *batch = fleet_column(fleet, PL_COLUMN_ORDER) + placement->batch_from;
+        for (int32_t n = 0; request == PL_TRY && n < placement->batch_count; n++)
+            if (fleet->outcomes[batch[n]] == PL_UNTRIED)
+                fleet->outcomes[batch[n]] = refuse ? PL_INFEASIBLE : PL_FEASIBLE;
+    }
+    assert_same(request, PL_DONE);
+    assert_true(placement->shortlist_count > 0);
 }
 
-static int32_t rank(struct fleet *fleet, int32_t rotation)
+static void place(struct fleet *fleet)
 {
-    return fleet_rank(fleet, &(struct pl_search){.barred = UNFIT, .rotation = rotation});
+    place_with(fleet, false);
 }
 
-static int32_t all_three(struct fleet *fleet, int32_t rotation)
+static void place_after_sort(struct fleet *fleet)
 {
-    const int32_t admitted = admit(fleet, rotation);
-    const int32_t classified = classify(fleet, rotation);
-    return admitted | classified | rank(fleet, rotation);
+    place_with(fleet, true);
 }
 
-static int32_t sort(struct fleet *fleet, int32_t rotation)
-{
-    return fleet_rank(fleet,
-                      &(struct pl_search){.barred = UNFIT, .whole = 1, .rotation = rotation});
-}
+typedef void step(struct fleet *fleet);
 
-typedef int32_t step(struct fleet *fleet, int32_t rotation);
-
-static step *const STEPS[] = {admit, classify, rank, all_three, sort};
+static step *const STEPS[] = {weigh, place, place_after_sort};
 
 struct row {
     const char *pod;
@@ -135,16 +137,18 @@ static int64_t time_step(struct dice *dice, struct fleet *fleet, step *call)
     for (int32_t i = 0; i <= CALLS; i++) {
         if (i == 1)
             start_ns = thread_ns();
-        fleet->plan.demand.estimate[PL_MEMORY] = roll(dice, 256, 1024) * MI;
-        fleet->plan.demand.estimate[PL_CPU] = roll(dice, 100, 500);
-        assert_true(call(fleet, roll(dice, 0, NODES - 1)) >= 0);
+        const int64_t memory = roll(dice, 256, 1024) * MI;
+        fleet_expect(fleet, memory, roll(dice, 100, 500));
+        fleet->placement.attempt++;
+        call(fleet);
     }
     return (thread_ns() - start_ns) / CALLS;
 }
 
 static void report(struct row row, struct timings *timings)
 {
-    const int32_t listed = sort(row.fleet, 0);
+    int32_t tried[NODES];
+    const int32_t listed = fleet_try_all(row.fleet, NULL, tried).count;
     int32_t best_class = 0;
     while (best_class < listed && fleet_column(row.fleet, PL_COLUMN_VALUE)[best_class] == 0)
         best_class++;
@@ -183,8 +187,7 @@ int main(void)
 
     printf("Microseconds a pod, 2nd percentile and median. %d nodes, %d zones, %d replicas.\n",
            NODES, ZONES, REPLICAS);
-    printf("%-30s %10s %12s %12s %12s %12s %12s\n", "pod", "best class", "admit", "classify",
-           "rank", "all three", "whole sort");
+    printf("%-30s %10s %12s %12s %12s\n", "pod", "best class", "weigh", "place", "whole sort");
     for (int32_t r = 0; r < COUNT(rows); r++) {
         report(rows[r], &timings[r]);
         fleet_free(rows[r].fleet);

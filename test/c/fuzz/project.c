@@ -1,4 +1,4 @@
-/* pl_learn, pl_estimate and pl_project, on any figures. */
+/* History, estimates and projections, on any figures. */
 #include "support/properties.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

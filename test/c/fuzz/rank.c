@@ -1,4 +1,4 @@
-/* From pl_admit to pl_rank and pl_take_seat, on any fleet. */
+/* pl_schedule, and the calls that explain its result, on any fleet. */
 #include "support/properties.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -2,6 +2,8 @@
 
 #include <bsd/string.h>
 
+#include "rank.h"
+
 void prepare(struct pl_settings *settings)
 {
     int32_t index = 0;
@@ -66,11 +68,10 @@ struct pl_node node_using(int64_t memory, int64_t millicores)
     };
 }
 
-struct pl_pod pod_using(int64_t memory, int64_t age_ms)
+struct pl_pod_info pod_using(int64_t memory, int64_t age_ms)
 {
-    return (struct pl_pod){
+    return (struct pl_pod_info){
         .usage = {{memory, 0}, NOW},
-        .node_capacity = {100 * GI, 100000},
         .admitted_ms = NOW - age_ms,
         .first_start_ms = NOW - age_ms,
         .last_start_ms = NOW - age_ms,
@@ -82,12 +83,14 @@ struct fleet *fleet_new(int32_t slots, int32_t terms)
     struct fleet *fleet = allocate(1, sizeof *fleet);
     fleet->slots = fleet->plan.slots = slots;
     fleet->settings = default_settings();
+    fleet->placement = (struct pl_placement){.flags = PL_REQUESTS_FILTERED, .nominated = -1};
     fleet->plan.term_count = terms;
     fleet->plan.created_ms = fleet->plan.demand.now_ms = NOW;
-    fleet->board = allocate(slots * PL_BOARD_COLUMNS, sizeof *fleet->board);
+    fleet->table = allocate(slots * PL_TABLE_COLUMNS, sizeof *fleet->table);
     fleet->sheet =
         allocate(slots * (PL_SHEET_COLUMNS + terms * PL_TERM_COLUMNS), sizeof *fleet->sheet);
     fleet->verdicts = allocate(slots, sizeof *fleet->verdicts);
+    fleet->outcomes = allocate(slots, sizeof *fleet->outcomes);
     fleet->replicas = allocate(4 * slots, sizeof *fleet->replicas);
     fleet->present = allocate(slots, sizeof *fleet->present);
     fleet->nodes = allocate(slots, sizeof *fleet->nodes);
@@ -97,9 +100,10 @@ struct fleet *fleet_new(int32_t slots, int32_t terms)
 
 void fleet_free(struct fleet *fleet)
 {
-    free(fleet->board);
+    free(fleet->table);
     free(fleet->sheet);
     free(fleet->verdicts);
+    free(fleet->outcomes);
     free(fleet->replicas);
     free(fleet->present);
     free(fleet->nodes);
@@ -107,14 +111,28 @@ void fleet_free(struct fleet *fleet)
     free(fleet);
 }
 
+static void project(struct fleet *fleet, int32_t slot, const struct pl_node_info *node)
+{
+    const struct pl_cluster cluster = {.now_ms = NOW};
+    const struct pl_pod_info idle = pod_using(0, HOUR);
+    struct pl_node_figures figures;
+    assert_same(pl_project_node(&fleet->settings, &cluster, node, &idle,
+                                &(struct pl_pod_history){0}, 1, fleet->table,
+                                (struct pl_place){slot, fleet->slots}, &figures),
+                PL_OK);
+    fleet->present[slot] = node != NULL;
+    fleet->figures[slot] = figures.figures;
+}
+
 void fleet_put(struct fleet *fleet, int32_t slot, struct pl_node node)
 {
-    const struct pl_place at = {slot, fleet->slots};
-    fleet->present[slot] = true;
     fleet->nodes[slot] = node;
-    assert_same(
-        pl_project(&fleet->settings, &node, NULL, 0, fleet->board, at, &fleet->figures[slot]),
-        PL_OK);
+    project(fleet, slot, &(struct pl_node_info){.node = node});
+}
+
+void fleet_remove(struct fleet *fleet, int32_t slot)
+{
+    project(fleet, slot, NULL);
 }
 
 int32_t *fleet_column(const struct fleet *fleet, int32_t column)
@@ -168,20 +186,87 @@ void fleet_add_replica(struct fleet *fleet, int32_t slot)
     fleet->plan.choice.placed[pool < 0 || pool > PL_NO_POOL ? PL_NO_POOL : pool]++;
 }
 
-void fleet_classify(struct fleet *fleet)
+void fleet_expect(struct fleet *fleet, int64_t memory, int64_t millicores)
 {
-    struct pl_plan *plan = &fleet->plan;
-    assert_same(
-        pl_admit(&fleet->settings, fleet->board, fleet->slots, &plan->demand, fleet->verdicts),
-        PL_OK);
-    assert_same(pl_choose_pool(&fleet->rules, &plan->choice), PL_OK);
-    assert_same(pl_classify(&fleet->settings, &fleet->rules, fleet->replicas, fleet->replica_count,
-                            plan, fleet->sheet, fleet->verdicts),
-                PL_OK);
+    fleet->placement.pod.history.like = (struct pl_like_usage){.warm = {memory, millicores}};
 }
 
-int32_t fleet_rank(struct fleet *fleet, struct pl_search *search)
+void fleet_make_overdue(struct fleet *fleet)
 {
-    return pl_rank(&fleet->settings, fleet->board, &fleet->plan, fleet->verdicts, fleet->sheet,
-                   search);
+    fleet->placement.pod.held_since_ms = NOW - HOUR;
+    fleet->overdue = true;
+}
+
+void fleet_ignore_warmth(struct fleet *fleet)
+{
+    fleet->settings.strategy = PL_SHAPE;
+}
+
+int32_t fleet_step(struct fleet *f)
+{
+    return pl_schedule(&f->settings, &f->rules, f->table, f->replicas, f->replica_count,
+                       &f->placement, &f->plan, f->sheet, f->verdicts, f->outcomes, f->ballot,
+                       f->ballot_cells);
+}
+
+int32_t fleet_begin(struct fleet *fleet)
+{
+    memset(fleet->outcomes, PL_UNTRIED, (size_t)fleet->slots);
+    fleet->placement.progress = (struct pl_progress){.overdue = fleet->overdue};
+    assert_same(pl_choose_pool(&fleet->rules, &fleet->plan.choice), PL_OK);
+    return fleet_step(fleet);
+}
+
+void fleet_classify(struct fleet *fleet)
+{
+    assert_in_range(fleet_begin(fleet), PL_DONE, PL_PREPARE);
+}
+
+struct search fleet_try_all(struct fleet *fleet, const bool *ruled_out, int32_t *tried)
+{
+    struct pl_placement *placement = &fleet->placement;
+    const int32_t flags = placement->flags;
+    placement->flags |= PL_ONE_NODE; /* so that it searches once, even for a pod with no rules */
+    assert_same(fleet_begin(fleet), PL_PREPARE);
+    for (int32_t i = 0; ruled_out != NULL && i < fleet->slots; i++)
+        fleet->outcomes[i] = ruled_out[i] ? PL_INFEASIBLE : PL_UNTRIED;
+    struct search search = {0};
+    int32_t request = fleet_step(fleet);
+    for (; request == PL_TRY; request = fleet_step(fleet)) {
+        if (placement->progress.extent == EXTENT_HEAD) {
+            search.head = placement->progress.listed;
+            search.trimmed = placement->progress.trimmed;
+        }
+        const int32_t *batch = fleet_column(fleet, PL_COLUMN_ORDER) + placement->batch_from;
+        for (int32_t n = 0; n < placement->batch_count; n++) {
+            if (fleet->outcomes[batch[n]] == PL_UNTRIED)
+                tried[search.count++] = batch[n];
+            fleet->outcomes[batch[n]] = PL_INFEASIBLE;
+        }
+    }
+    assert_same(request, PL_DONE);
+    assert_same(placement->best, -1);
+    placement->flags = flags;
+    return search;
+}
+
+struct sized size_pod(const struct pl_settings *settings, struct pl_pending_pod pod)
+{
+    struct fleet *fleet = fleet_new(1, 1);
+    struct pl_node node = node_using(0, 0);
+    node.usage.at_ms = 0; /* so that the line does not refuse it */
+    fleet->settings = *settings;
+    fleet_put(fleet, 0, node);
+    fleet->plan.terms[0].kind = PL_HARD_SPREAD; /* a pod with no rule would not be tried at all */
+    fleet->placement = (struct pl_placement){.nominated = -1, .pod = pod};
+    int32_t request = fleet_begin(fleet);
+    for (; request > PL_DONE; request = fleet_step(fleet))
+        if (request == PL_TRY)
+            fleet->outcomes[0] = fleet->placement.on_trial ? PL_FEASIBLE : PL_NO_HEADROOM;
+    assert_same(request, PL_DONE);
+    const struct pl_size *sizes = fleet->placement.sizes;
+    const struct sized sized = {{sizes[PL_MEMORY].estimate, sizes[PL_CPU].estimate},
+                                fleet->plan.demand.overdue};
+    fleet_free(fleet);
+    return sized;
 }

@@ -123,7 +123,7 @@ int32_t oracle_score(const struct fleet *fleet, int32_t slot)
         const int64_t load = by_usage && r < PL_MEASURED
                                  ? bounded(node->scored_requested[i],
                                            fleet->figures[slot].projected[r], PL_MAX_AMOUNT) +
-                                       fleet->plan.demand.estimate[r]
+                                       fleet->placement.sizes[r].scored
                                  : clamped(node->scored_requested[i]) + request;
         const int64_t score = shape_at(settings, bounded((wide)load * 100 / size, 0, 100));
         if (score > 0 || !settings->by_requests) {

@@ -2,7 +2,7 @@
 #include "properties.h"
 #include "random.h"
 
-enum { ZONES = 16 };
+enum { ZONES = 16, ROTATION_STRIDE = 1000003 };
 
 struct entry {
     struct standing standing;
@@ -25,13 +25,16 @@ static int by_rules(const void *left, const void *right)
 }
 
 static int32_t list_candidates(const struct fleet *fleet, const struct standing *standings,
-                               const struct pl_search *search, struct entry *list)
+                               const bool *ruled_out, struct entry *list)
 {
     const bool overdue = fleet->plan.demand.overdue;
+    const bool full_fails = fleet->placement.flags & PL_REQUESTS_FILTERED;
+    const int32_t barred = full_fails ? UNFIT : UNFIT & ~PL_FULL;
+    const uint32_t rotation = fleet->placement.attempt * ROTATION_STRIDE;
     int32_t count = 0;
     for (int32_t place = 0; place < fleet->slots; place++) {
-        const int32_t i = (int32_t)(((int64_t)(uint32_t)search->rotation + place) % fleet->slots);
-        if (!fleet->present[i] || (fleet->verdicts[i] & search->barred))
+        const int32_t i = (int32_t)(((int64_t)rotation + place) % fleet->slots);
+        if (!fleet->present[i] || ruled_out[i] || (fleet->verdicts[i] & barred))
             continue;
         list[count++] = (struct entry){
             .standing = standings[i],
@@ -51,30 +54,81 @@ static int32_t list_candidates(const struct fleet *fleet, const struct standing 
     return count;
 }
 
-static void check_rank(struct fleet *fleet, const struct standing *standings,
-                       struct pl_search search)
+static bool same_class(const struct entry *a, const struct entry *b)
+{
+    return compare_standings(&a->standing, &b->standing) == 0;
+}
+
+static void check_order(struct fleet *fleet, const bool *ruled_out, const struct entry *list,
+                        int32_t count)
 {
     const bool overdue = fleet->plan.demand.overdue;
-    struct entry *list = allocate(fleet->slots, sizeof *list);
-    int32_t count = list_candidates(fleet, standings, &search, list);
-    bool trimmed = false;
-    for (int32_t n = 0; !search.whole && !overdue && n < count; n++) {
-        const bool in_best = compare_standings(&list[n].standing, &list[0].standing) == 0;
-        if (!in_best || list[n].turn >= fleet->settings.shortlist) {
-            trimmed = in_best;
-            count = n;
-        }
-    }
-    assert_same(fleet_rank(fleet, &search), count);
-    assert_same(search.trimmed, trimmed);
+    int32_t *tried = allocate(fleet->slots, sizeof *tried);
+    const struct search search = fleet_try_all(fleet, ruled_out, tried);
+    assert_same(search.count, count);
     int32_t class_number = 0;
     for (int32_t n = 0; n < count; n++) {
-        class_number +=
-            n > 0 && (overdue || compare_standings(&list[n].standing, &list[n - 1].standing) != 0);
-        assert_same(fleet_column(fleet, PL_COLUMN_ORDER)[n], list[n].slot);
+        class_number += n > 0 && (overdue || !same_class(&list[n], &list[n - 1]));
+        assert_same(tried[n], list[n].slot);
         assert_same(fleet_column(fleet, PL_COLUMN_VALUE)[n], class_number);
     }
+    free(tried);
+
+    int32_t head = 0;
+    while (head < count && same_class(&list[head], list) &&
+           list[head].turn < fleet->settings.shortlist)
+        head++;
+    if (!overdue && head > 1) {
+        assert_same(search.head, head);
+        assert_same(search.trimmed, head < count && same_class(&list[head], list));
+    }
+}
+
+/* It is the first nodes in that order that pass the filters, as long as they are of one class. */
+static void check_shortlist(struct dice *dice, struct fleet *fleet, const bool *ruled_out,
+                            const struct entry *list, int32_t count)
+{
+    const struct pl_placement *placement = &fleet->placement;
+    const int32_t limit = fleet->plan.demand.overdue ? 1 : fleet->settings.shortlist;
+    const int32_t rarity = roll(dice, 1, 4);
+    assert_same(fleet_begin(fleet), PL_PREPARE);
+    for (int32_t i = 0; i < fleet->slots; i++)
+        fleet->outcomes[i] = ruled_out[i] ? PL_INFEASIBLE : PL_UNTRIED;
+    const int32_t feasible = roll(dice, 0, count - 1);
+    bool *passes = allocate(fleet->slots, sizeof *passes);
+    for (int32_t n = 0; n < count; n++)
+        passes[list[n].slot] = n == feasible || one_in(dice, rarity);
+    while (fleet_step(fleet) == PL_TRY) {
+        const int32_t *batch = fleet_column(fleet, PL_COLUMN_ORDER) + placement->batch_from;
+        for (int32_t n = 0; n < placement->batch_count; n++)
+            fleet->outcomes[batch[n]] = passes[batch[n]] ? PL_FEASIBLE : PL_INFEASIBLE;
+    }
+    int32_t found = 0;
+    for (int32_t n = 0; n < count && found < limit; n++) {
+        if (found > 0 && !same_class(&list[n], &list[n - 1]))
+            break;
+        if (passes[list[n].slot])
+            assert_same(placement->shortlist[found++], list[n].slot);
+    }
+    assert_same(placement->shortlist_count, found);
+    free(passes);
+}
+
+static void check_search(struct dice *dice, struct fleet *fleet, const struct standing *standings)
+{
+    bool *ruled_out = allocate(fleet->slots, sizeof *ruled_out);
+    const bool any_ruled_out = one_in(dice, 2);
+    for (int32_t i = 0; i < fleet->slots; i++)
+        ruled_out[i] = any_ruled_out && one_in(dice, 4);
+    fleet->placement.flags = one_in(dice, 2) ? PL_REQUESTS_FILTERED : 0;
+    fleet->placement.attempt = (uint32_t)figure(dice, 0, 2 * fleet->slots);
+    struct entry *list = allocate(fleet->slots, sizeof *list);
+    const int32_t count = list_candidates(fleet, standings, ruled_out, list);
+    check_order(fleet, ruled_out, list, count);
+    if (count > 0 && fleet->plan.criterion_count > 0)
+        check_shortlist(dice, fleet, ruled_out, list, count);
     free(list);
+    free(ruled_out);
 }
 
 static void check_score(struct dice *dice, struct fleet *fleet, const struct standing *standings)
@@ -89,7 +143,9 @@ static void check_score(struct dice *dice, struct fleet *fleet, const struct sta
         mixed |= best != NULL && sign != 0;
         best = sign < 0 ? &standings[order[n]] : best;
     }
-    assert_same(pl_score(&fleet->settings, fleet->board, &fleet->plan, fleet->sheet, count), PL_OK);
+    assert_same(pl_score_nodes(&fleet->settings, fleet->table, &fleet->placement, &fleet->plan,
+                               fleet->sheet, count),
+                PL_OK);
     for (int32_t n = 0; n < count; n++) {
         int32_t want = oracle_score(fleet, order[n]);
         if (mixed)
@@ -147,7 +203,7 @@ static void check_diagnosis(struct dice *dice, const struct fleet *fleet)
                            .line_since_ms =
                                figure64(dice, 0, 1) == 1 ? NOW - MINUTE : demand->held_since_ms};
     assert_same(
-        pl_diagnose(&fleet->settings, fleet->board, fleet->slots, demand, fleet->verdicts, &hold),
+        pl_diagnose(&fleet->settings, fleet->table, fleet->slots, demand, fleet->verdicts, &hold),
         PL_OK);
     assert_same(hold.coolest, coolest);
     assert_same(hold.reason == PL_OVER_MEMORY || hold.reason == PL_OVER_CPU, coolest >= 0);
@@ -156,18 +212,12 @@ static void check_diagnosis(struct dice *dice, const struct fleet *fleet)
     assert_true(hold.wait_until_ms == 0 || hold.retry_ms <= hold.wait_until_ms);
 }
 
-static void check_seats(struct dice *dice, const struct fleet *fleet, int32_t pool)
+static void check_seats(const struct fleet *fleet, int32_t pool)
 {
-    int32_t taken[12];
-    const int32_t given = roll(dice, 0, COUNT(taken) - 3);
-    for (int32_t i = 0; i < given; i++)
-        taken[i] = figure(dice, 1, 12);
-    for (int32_t count = given; count < given + 2; count++) {
-        taken[count] = pl_take_seat(&fleet->rules, pool, taken, count);
-        assert_in_range(taken[count], count > given ? taken[count - 1] + 1 : 1, 3 * PL_LAST_SEAT);
-        for (int32_t i = 0; i < count; i++)
-            assert_int_not_equal(taken[i], taken[count]);
-    }
+    int32_t seats[12];
+    assert_same(pl_list_seats(&fleet->rules, pool, seats, COUNT(seats)), PL_OK);
+    for (int32_t n = 0; n < COUNT(seats); n++)
+        assert_in_range(seats[n], n > 0 ? seats[n - 1] + 1 : 1, 3 * PL_LAST_SEAT);
 }
 
 void placing_agrees_with_oracles(struct dice *dice)
@@ -184,11 +234,7 @@ void placing_agrees_with_oracles(struct dice *dice)
                             (PL_EMPTY | PL_OVER_MEMORY | PL_OVER_CPU | PL_PAST_LINE),
                         PL_EMPTY);
     }
-    struct pl_search search = {.barred = one_in(dice, 2) ? UNFIT : figure(dice, 0, 0)};
-    search.rotation = figure(dice, 0, 2 * fleet->slots);
-    check_rank(fleet, standings, search);
-    search.whole = 1;
-    check_rank(fleet, standings, search);
+    check_search(dice, fleet, standings);
     check_score(dice, fleet, standings);
 
     const int32_t chosen = roll(dice, 0, fleet->slots - 1);
@@ -198,7 +244,7 @@ void placing_agrees_with_oracles(struct dice *dice)
                 compare_standings(&standings[chosen], &standings[rival]) > 0);
     check_missed(fleet, standings, chosen);
     check_diagnosis(dice, fleet);
-    check_seats(dice, fleet, fleet_column(fleet, PL_COLUMN_POOL)[chosen]);
+    check_seats(fleet, fleet_column(fleet, PL_COLUMN_POOL)[chosen]);
     free(standings);
     fleet_free(fleet);
 }

@@ -4,10 +4,10 @@
 
 #include "dice.h"
 
-/* From pl_admit to pl_take_seat, every call agrees with the oracles. */
+/* pl_schedule, and the calls that explain its result, agree with the oracles. */
 void placing_agrees_with_oracles(struct dice *dice);
 
-/* pl_learn, pl_estimate and pl_project agree with the rules and keep their bounds. */
+/* History, estimates and projections agree with the rules and keep their bounds. */
 void projecting_is_sound(struct dice *dice);
 
 /* Any text, read as "name>value|name>value", gives sound rules. Bad notes add nothing. */

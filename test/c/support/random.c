@@ -75,19 +75,18 @@ static int64_t maybe(struct dice *dice, int32_t resource)
     return one_in(dice, 2) ? some(dice, resource, 20) : 0;
 }
 
-struct pl_pod random_pod(struct dice *dice)
+struct pl_pending_pod random_pod(struct dice *dice)
 {
-    struct pl_pod pod = {.node_capacity = {100 * GI, 100000}};
+    struct pl_pod_info pod = {0};
+    struct pl_pod_history history = {0};
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         pod.request[r] = maybe(dice, r);
         pod.limit[r] = maybe(dice, r);
-        pod.own.warm[r] = maybe(dice, r);
-        pod.own.young[r] = maybe(dice, r);
-        pod.family.warm[r] = maybe(dice, r);
-        pod.family.young[r] = maybe(dice, r);
+        history.like.warm[r] = maybe(dice, r);
+        history.like.young[r] = maybe(dice, r);
+        history.fallback.warm[r] = maybe(dice, r);
+        history.fallback.young[r] = maybe(dice, r);
         pod.usage.amount[r] = some(dice, r, 20);
-        if (one_in(dice, 4))
-            pod.node_capacity[r] = some(dice, r, 10);
     }
     pod.expected_memory = one_in(dice, 4) ? maybe(dice, PL_MEMORY) : 0;
     pod.usage.at_ms = one_in(dice, 2) ? NOW : lately(dice);
@@ -98,19 +97,20 @@ struct pl_pod random_pod(struct dice *dice)
         pod.left_ms = lately(dice);
         pod.node_seen_ms = lately(dice);
     }
-    return pod;
+    return (struct pl_pending_pod){.info = pod, .history = history};
 }
 
 static void random_demand(struct dice *dice, struct fleet *fleet)
 {
     struct pl_demand *demand = &fleet->plan.demand;
-    const struct pl_pod pod = random_pod(dice);
+    struct pl_pending_pod *pod = &fleet->placement.pod;
+    *pod = random_pod(dice);
     for (int32_t i = 0; i < PL_MAX_SCORED; i++)
         demand->scored_request[i] = maybe(dice, i);
     demand->now_ms = figure64(dice, NOW, NOW);
-    demand->held_since_ms = one_in(dice, 4) ? lately(dice) : 0;
-    demand->traits = one_in(dice, 10) ? figure(dice, 0, 7) : 0;
-    assert_same(pl_estimate(&fleet->settings, &pod, demand), PL_OK);
+    pod->held_since_ms = one_in(dice, 4) ? lately(dice) : 0;
+    pod->traits = one_in(dice, 10) ? figure(dice, 0, 7) : 0;
+    fleet->overdue = pod->held_since_ms != 0;
 }
 
 static void random_rules(struct dice *dice, struct pl_rules *rules)
@@ -175,6 +175,7 @@ struct fleet *random_fleet(struct dice *dice)
            (size_t)(PL_SHEET_COLUMNS + fleet->plan.term_count * PL_TERM_COLUMNS) * (size_t)slots *
                sizeof *fleet->sheet);
     fleet->settings = random_settings(dice);
+    fleet_ignore_warmth(fleet);
     random_demand(dice, fleet);
     random_rules(dice, &fleet->rules);
     fleet->plan.created_ms = lately(dice);

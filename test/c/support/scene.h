@@ -8,12 +8,8 @@
 /* The test stands in for the scheduler, and answers from strings with a character for each node. */
 struct scene {
     struct fleet *fleet;
-    struct pl_placement placement;
     const char *filters; /* 'x' is infeasible and '!' fails */
     const char *emptied; /* a digit of enum pl_emptied */
-    uint8_t *outcomes;
-    const struct pl_ballot *ballot;
-    int32_t *ballot_cells;
     int32_t prepared, tried;
 };
 

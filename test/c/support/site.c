@@ -5,11 +5,8 @@ enum { LOGGED_PER_POD = 8 };
 struct site *site_new(int32_t nodes, int32_t pods)
 {
     struct site *site = allocate(1, sizeof *site);
-    site->pass = (struct pl_move_pass){.size = sizeof site->pass,
-                                       .node_count = nodes,
-                                       .now_ms = NOW,
-                                       .after_ms = AFTER,
-                                       .max_at_once = 3};
+    site->pass = (struct pl_move_pass){
+        .node_count = nodes, .now_ms = NOW, .after_ms = AFTER, .max_at_once = 3};
     site->nodes = allocate(nodes, sizeof *site->nodes);
     site->outside = allocate(nodes, sizeof *site->outside);
     site->targets = allocate(nodes, sizeof *site->targets);
@@ -22,8 +19,7 @@ struct site *site_new(int32_t nodes, int32_t pods)
     site->log_size = LOGGED_PER_POD * pods;
     site->log = allocate(site->log_size, sizeof *site->log);
     for (int32_t i = 0; i < nodes; i++)
-        site->nodes[i] = (struct pl_move_node){.size = sizeof *site->nodes,
-                                               .facts = PL_NODE_IN_SERVICE,
+        site->nodes[i] = (struct pl_move_node){.facts = PL_NODE_IN_SERVICE,
                                                .ceiling_bp = {8500, 0},
                                                .allocatable = {100 * GI, 100000}};
     return site;
@@ -40,10 +36,10 @@ void site_free(struct site *site)
 
 int32_t site_add(struct site *site, int32_t workload, int32_t node, int64_t memory)
 {
-    site->pods[site->pass.pod_count].facts = (struct pl_move_pod){
-        .size = sizeof(struct pl_move_pod), .workload = workload, .node = node, .used = {memory}};
-    for (; site->pass.workload_count <= workload; site->pass.workload_count++)
-        site->workloads[site->pass.workload_count].size = sizeof *site->workloads;
+    site->pods[site->pass.pod_count].facts =
+        (struct pl_move_pod){.workload = workload, .node = node, .used = {memory}};
+    if (site->pass.workload_count <= workload)
+        site->pass.workload_count = workload + 1;
     return site->pass.pod_count++;
 }
 

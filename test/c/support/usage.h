@@ -1,4 +1,4 @@
-/* Nodes of 100Gi and their pods, for the calls that know history. */
+/* Nodes of 100Gi and their pods. */
 #ifndef PLIMSOLL_TEST_USAGE_H
 #define PLIMSOLL_TEST_USAGE_H
 
@@ -6,9 +6,8 @@
 #include "plimsoll_history.h"
 #include "plimsoll_schedule.h"
 
-#define SIZED_STRUCT(tag, ...) ((struct tag){.size = sizeof(struct tag), __VA_ARGS__})
-#define POD(...) SIZED_STRUCT(pl_pod_info, __VA_ARGS__)
-#define HISTORY(...) SIZED_STRUCT(pl_pod_history, __VA_ARGS__)
+#define POD(...) ((struct pl_pod_info){__VA_ARGS__})
+#define HISTORY(...) ((struct pl_pod_history){__VA_ARGS__})
 
 /* The fields of a pod that started so long ago, and of one that was measured just now. */
 #define AGED(ms)                                                                                   \
@@ -18,7 +17,7 @@
 
 static inline struct pl_node_info node_info(int64_t memory)
 {
-    return SIZED_STRUCT(pl_node_info, .node = node_using(memory, 0));
+    return (struct pl_node_info){.node = node_using(memory, 0)};
 }
 
 #endif

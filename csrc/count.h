@@ -1,8 +1,8 @@
 /* Adding up a node's pods. */
-#ifndef PLIMSOLL_PROJECT_H
-#define PLIMSOLL_PROJECT_H
+#ifndef PLIMSOLL_COUNT_H
+#define PLIMSOLL_COUNT_H
 
-#include "board.h"
+#include "node_table.h"
 
 /* Sums over a node's pods, in one resource. */
 struct sums {
@@ -38,21 +38,5 @@ struct projection pli_begin_projection(const struct pl_settings *settings,
 
 void pli_add_pod(const struct pl_pod_info *pod, const struct pl_pod_history *history,
                  struct projection *projection);
-
-/* Works out the node's figures, and its cells of the table. */
-void pli_end_projection(const struct projection *p, struct pl_node_figures *out,
-                        int64_t row[TABLE_END]);
-
-static inline bool valid_place(struct pl_place at)
-{
-    return valid_slots(at.slots) && at.slot >= 0 && at.slot < at.slots;
-}
-
-static inline void write_row(const int64_t *row, int32_t columns, int64_t *table,
-                             struct pl_place at)
-{
-    for (int32_t column = 0; column < columns; column++)
-        table[column_at(column, at.slots) + (size_t)at.slot] = row[column];
-}
 
 #endif
