@@ -6,10 +6,7 @@
 
 #include "plimsoll.h"
 
-enum {
-    WHOLE_BP = 10000,
-    TOLERANCE_BP = 500 /* how far use may pass requests before a node counts as dishonest */
-};
+enum { WHOLE_BP = 10000 }; /* shares are in basis points, which are hundredths of a percent */
 
 #define RARELY(condition) __builtin_expect(condition, 0)
 

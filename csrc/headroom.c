@@ -3,12 +3,13 @@
  *
  * With the new pod, a node is refused when its figure is fresh and projected is over the line,
  * and projected is also either over allocatable or well over the node's requests.
- * project.c has already taken projected away from each of those three bounds.
+ * line.h has that rule, and project.c has already taken projected away from its three bounds.
  */
 #include "headroom.h"
 
 #include "amount.h"
 #include "figures.h"
+#include "line.h"
 #include "sheet.h"
 
 /* What like pods use, such as a cache that fills its node, never refuses an empty node as large. */
@@ -26,14 +27,12 @@ static int64_t size_on(const struct table *table, int32_t slot, const struct new
 static int64_t excess(const struct table *table, int32_t slot, const struct newcomer *pod,
                       int32_t r, int32_t line)
 {
-    const int64_t size = size_on(table, slot, pod, r);
-    const int64_t over_line = size - cell(table, line + r, slot);
-    const int64_t over_allocatable = size - cell(table, TABLE_TO_FULL + r, slot);
-    const int64_t over_requests =
-        size - amount(pod->demand->request[r]) - cell(table, TABLE_SLACK + r, slot);
-    if (pod->basis == AS_NOMINATED)
-        return least(over_line, over_allocatable);
-    return least(over_line, most(over_allocatable, over_requests));
+    const int64_t by_requests = pod->basis == AS_NOMINATED ? BOUNDLESS
+                                                           : cell(table, TABLE_SLACK + r, slot) +
+                                                                 amount(pod->demand->request[r]);
+    const int64_t room = most_allowed(cell(table, line + r, slot),
+                                      cell(table, TABLE_TO_FULL + r, slot), by_requests);
+    return size_on(table, slot, pod, r) - room;
 }
 
 uint8_t pli_line_verdict(const struct pl_settings *settings, const struct table *table,

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "amount.h"
+#include "line.h"
 #include "plimsoll_moves.h"
 
 enum {
@@ -79,13 +79,13 @@ static inline int64_t line_of(const struct pl_move_node *node, int32_t r)
     return share_of(node->allocatable[r], node->ceiling_bp[r] > 0 ? node->ceiling_bp[r] : WHOLE_BP);
 }
 
-/* The rule of headroom.c: pods that keep to their requests may fill a node past its line. */
+/* Whether a load is more than the line allows on a node with these requests. */
 static inline bool past_line(const struct pl_move_node *node, int32_t r, int64_t load,
                              int64_t requested)
 {
-    return load > line_of(node, r) &&
-           (load > node->allocatable[r] ||
-            load > requested + share_of(node->allocatable[r], TOLERANCE_BP));
+    const int64_t allocatable = node->allocatable[r];
+    return load >
+           most_allowed(line_of(node, r), allocatable, within_requests(requested, allocatable));
 }
 
 /* Memory always counts, and CPU where it has a line. */

@@ -2,7 +2,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "amount.h"
+#include "line.h"
 #include "plimsoll_capacity.h"
 
 /* Past this, a share only has to be large. */
@@ -72,14 +72,14 @@ int64_t pl_unlisted_share(const struct pl_node_load *node, int64_t unlisted, int
     return (amount(amount(unlisted) - system) + pods - 1) / pods;
 }
 
-/* The line's own rule, from headroom.c, with the peak in place of the projected figure. */
+/* The line's rule, with the peak in place of the projected figure. */
 static enum pl_risk risk_at(const struct pl_node_load *node, int32_t r, int64_t requested,
                             int64_t peak)
 {
     const int64_t allocatable = amount(node->allocatable[r]);
     if (peak > allocatable)
         return PL_PEAK_OVER_ALLOCATABLE;
-    if (peak > node->line[r] && peak > requested + share_of(allocatable, TOLERANCE_BP))
+    if (peak > most_allowed(node->line[r], allocatable, within_requests(requested, allocatable)))
         return PL_PEAK_OVER_LINE;
     return requested > allocatable ? PL_REQUESTS_DO_NOT_FIT : PL_NO_RISK;
 }

@@ -3,6 +3,7 @@
 
 #include "amount.h"
 #include "figures.h"
+#include "line.h"
 #include "percent.h"
 #include "warmth.h"
 
@@ -149,10 +150,10 @@ static void write_line(const struct projection *p, const struct pl_figures *figu
     row[TABLE_TO_FULL + r] = allocatable - projected;
     /*
      * Preemption first takes all the victims away, and gives up if the pod does not fit then. So
-     * what a victim requests and does not use must still count towards the node's honesty.
+     * what a victim requests and does not use must still count among the node's requests.
      */
     row[TABLE_SLACK + r] =
-        requested + p->sums[r].unused_by_victims + share_of(allocatable, TOLERANCE_BP) - projected;
+        within_requests(requested + p->sums[r].unused_by_victims, allocatable) - projected;
     row[TABLE_ROOM + r] =
         node->free_pods > 0 ? ROOM_FOR_A_POD + amount(allocatable - requested) : ROOM_NO_MORE_PODS;
     row[TABLE_ALLOCATABLE + r] = allocatable;

@@ -1,5 +1,5 @@
 /* Stand-ins: what to ask an autoscaler for, and when to stop asking. */
-#include "amount.h"
+#include "line.h"
 #include "pools.h"
 
 enum {
@@ -13,13 +13,6 @@ enum {
     DRIFT_BP = 1000 /* a stand-in cannot be resized, so it outlasts a small change of estimate */
 };
 
-/* The least whole of which an amount is at most this share. */
-static int64_t whole_of(int64_t part, int32_t bp)
-{
-    const int64_t quotient = least(part / bp, PL_MAX_AMOUNT / WHOLE_BP + 1);
-    return amount(quotient * WHOLE_BP + (part % bp * WHOLE_BP + bp - 1) / bp);
-}
-
 /*
  * An autoscaler fills a node to the brim, so ask for the smallest empty node that the line lets
  * the pod onto: one where it stays under the line, or within the tolerance of its request.
@@ -32,8 +25,7 @@ static int64_t room_for(const struct pl_settings *settings, const struct pl_dema
     const int32_t ceiling = clamp32(settings->ceiling_bp[r], 0, WHOLE_BP);
     if (ceiling == 0)
         return r == PL_MEMORY ? estimate : request;
-    const int64_t as_honest = most(estimate, whole_of(estimate - request, TOLERANCE_BP));
-    return least(whole_of(estimate, ceiling), as_honest);
+    return smallest_node_for(estimate, request, ceiling);
 }
 
 static int64_t keep_if_close(int64_t present, int64_t wanted)
