@@ -122,9 +122,13 @@ func (a *Attempt) Gather(replicaSlots []int32) {
 
 // Schedule takes the placement one step on.
 func (a *Attempt) Schedule(rules *Rules, replicaSlots []int32) (Request, error) {
-	request := C.pl_schedule(a.table.settings.c(), rules.c(), a.table.c(), first[C.int32_t](replicaSlots), length(replicaSlots),
-		as[cPlacement](&a.Placement), a.plan(), a.c(), first[C.uint8_t](a.Verdicts), first[C.uint8_t](a.Outcomes),
-		a.Ballot.c(), a.Ballot.cCells())
+	workload := C.struct_pl_workload{rules: rules.c(), replicas: first[C.int32_t](replicaSlots), replica_count: length(replicaSlots)}
+	attempt := C.struct_pl_attempt{
+		placement: as[cPlacement](&a.Placement), plan: a.plan(), sheet: a.c(),
+		verdicts: first[C.uint8_t](a.Verdicts), outcomes: first[C.uint8_t](a.Outcomes),
+		ballot: a.Ballot.c(), ballot_cells: a.Ballot.cCells(),
+	}
+	request := C.pl_schedule(a.table.settings.c(), a.table.c(), workload, attempt)
 	return Request(request), check(request)
 }
 

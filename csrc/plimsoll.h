@@ -3,7 +3,7 @@
  *
  * Each call is a pure function of its arguments. The caller owns all memory and passes in the
  * time. No call allocates, aborts or keeps state, so calls on separate buffers may run at once.
- * Structs hold no pointers, and their zero value means "not set" unless a field says otherwise.
+ * A field's zero value means "not set", unless it says otherwise.
  *
  * Amounts are bytes or millicores and times are Unix milliseconds; both are clamped to
  * [0, PL_MAX_AMOUNT]. A call that returns int32_t gives a negative enum pl_status on failure.

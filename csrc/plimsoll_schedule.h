@@ -4,7 +4,7 @@
  * Only the caller can run the scheduler's stock filters, so pl_schedule asks for them:
  *
  *     fill the plan's inputs and the sheet's, and zero the outcomes
- *     while ((request = pl_schedule(...)) > PL_DONE)
+ *     while ((request = pl_schedule(settings, table, workload, attempt)) > PL_DONE)
  *         do what enum pl_request says
  *
  * Then a node may take the pod unless its verdict has a bit of `refusing`. If there is a shortlist,
@@ -106,17 +106,33 @@ int32_t pl_is_strict(const struct pl_settings *settings, const struct pl_rules *
 int32_t pl_gather(struct pl_plan *plan, const int32_t *sheet, const int32_t *replicas,
                   int32_t replica_count);
 
+/* The pod's rules, and where the replicas of its workload run. */
+struct pl_workload {
+    const struct pl_rules *rules;
+    const int32_t *replicas; /* the slot of each, or a negative number in its place */
+    int32_t replica_count;
+};
+
+/* The caller's memory for one attempt to place a pod. Every call of the attempt gets the same. */
+struct pl_attempt {
+    struct pl_placement *placement; /* the pod, and the result */
+    struct pl_plan *plan;           /* its affinities and spread rules */
+    int32_t *sheet;                 /* what those say of each node */
+    uint8_t *verdicts;              /* out, by slot: a set of enum pl_verdict */
+    uint8_t *outcomes;              /* in, by slot: the filters' answer, an enum pl_outcome */
+    const struct pl_ballot *ballot; /* may be null; else the votes help to choose the shortlist */
+    int32_t *ballot_cells;
+};
+
 /*
- * Takes a placement one step on, and returns an enum pl_request. replicas lists the slot of each
- * replica of the workload, or a negative number in its place. verdicts and outcomes have an entry
- * for each slot. The table may change between two calls, but not its size. With a ballot, its votes
- * help to choose the shortlist.
+ * Takes a placement one step on, and returns an enum pl_request. The node table may change between
+ * two calls, but not its size.
+ *
+ * The two structs are passed by value because cgo lets Go pass its pointers as arguments, but not
+ * inside memory that an argument points to.
  */
-int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *rules,
-                    const int64_t *table, const int32_t *replicas, int32_t replica_count,
-                    struct pl_placement *placement, struct pl_plan *plan, int32_t *sheet,
-                    uint8_t *verdicts, uint8_t *outcomes, const struct pl_ballot *ballot,
-                    int32_t *ballot_cells);
+int32_t pl_schedule(const struct pl_settings *settings, const int64_t *table,
+                    struct pl_workload workload, struct pl_attempt attempt);
 
 /*
  * Scores the first count slots of PL_COLUMN_ORDER from 0 to 100 into PL_COLUMN_VALUE. If they

@@ -325,37 +325,39 @@ static int32_t step(const struct attempt *a)
     }
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): they are written through the attempt. */
-int32_t pl_schedule(const struct pl_settings *settings, const struct pl_rules *rules,
-                    const int64_t *table, const int32_t *replicas, int32_t replica_count,
-                    struct pl_placement *placement, struct pl_plan *plan, int32_t *sheet,
-                    uint8_t *verdicts, uint8_t *outcomes, const struct pl_ballot *ballot,
-                    int32_t *ballot_cells)
-/* NOLINTEND(readability-non-const-parameter) */
+static bool valid_attempt(const struct pl_attempt *attempt)
 {
-    if (settings == NULL || table == NULL || placement == NULL || !valid_plan(plan) ||
-        sheet == NULL || verdicts == NULL || outcomes == NULL)
+    if (attempt->placement == NULL || !valid_plan(attempt->plan) || attempt->sheet == NULL ||
+        attempt->verdicts == NULL || attempt->outcomes == NULL)
+        return false;
+    return attempt->ballot == NULL || (valid_ballot(attempt->ballot, attempt->ballot_cells) &&
+                                       attempt->ballot->slots == attempt->plan->slots);
+}
+
+int32_t pl_schedule(const struct pl_settings *settings, const int64_t *table,
+                    struct pl_workload workload, struct pl_attempt attempt)
+{
+    if (settings == NULL || table == NULL || !valid_attempt(&attempt))
         return PL_BAD_CALL;
-    if (ballot != NULL && (!valid_ballot(ballot, ballot_cells) || ballot->slots != plan->slots))
-        return PL_BAD_CALL;
-    const struct attempt attempt = {
+    struct pl_placement *placement = attempt.placement;
+    const struct attempt a = {
         .settings = settings,
-        .workload = {rules, replicas, replica_count, placement->bounds_preference,
-                     placement->set_size, placement->ordinal},
-        .table = {table, plan->slots},
+        .workload = {workload.rules, workload.replicas, workload.replica_count,
+                     placement->bounds_preference, placement->set_size, placement->ordinal},
+        .table = {table, attempt.plan->slots},
         .placement = placement,
-        .plan = plan,
-        .sheet = sheet,
-        .verdicts = verdicts,
-        .outcomes = outcomes,
-        .ballot = ballot,
-        .ballot_cells = ballot_cells,
+        .plan = attempt.plan,
+        .sheet = attempt.sheet,
+        .verdicts = attempt.verdicts,
+        .outcomes = attempt.outcomes,
+        .ballot = attempt.ballot,
+        .ballot_cells = attempt.ballot_cells,
     };
-    if (!valid_workload(&attempt.workload))
+    if (!valid_workload(&a.workload))
         return PL_BAD_CALL;
     int32_t request = GO_ON;
     while (request == GO_ON)
-        request = step(&attempt);
+        request = step(&a);
     return request;
 }
 

@@ -377,8 +377,11 @@ TEST(a_missing_argument_is_refused)
 {
     struct scene s = SCENE(10);
     struct fleet *f = s.fleet;
-    assert_same(pl_schedule(&f->settings, NULL, f->table, NULL, 0, &s.fleet->placement, &f->plan,
-                            f->sheet, f->verdicts, s.fleet->outcomes, NULL, NULL),
+    const struct pl_attempt attempt = {&f->placement, &f->plan, f->sheet, f->verdicts,
+                                       f->outcomes,   NULL,     NULL};
+    assert_same(pl_schedule(&f->settings, f->table, (struct pl_workload){0}, attempt), PL_BAD_CALL);
+    assert_same(pl_schedule(&f->settings, f->table, (struct pl_workload){.rules = &f->rules},
+                            (struct pl_attempt){0}),
                 PL_BAD_CALL);
     assert_same(pl_score_nodes(&f->settings, f->table, NULL, &f->plan, f->sheet, 0), PL_BAD_CALL);
     assert_same(pl_admit_changed(&f->settings, f->table, NULL, &f->plan, 0, 0), PL_BAD_CALL);

@@ -204,9 +204,10 @@ void fleet_ignore_warmth(struct fleet *fleet)
 
 int32_t fleet_step(struct fleet *f)
 {
-    return pl_schedule(&f->settings, &f->rules, f->table, f->replicas, f->replica_count,
-                       &f->placement, &f->plan, f->sheet, f->verdicts, f->outcomes, f->ballot,
-                       f->ballot_cells);
+    const struct pl_workload workload = {&f->rules, f->replicas, f->replica_count};
+    const struct pl_attempt attempt = {&f->placement, &f->plan,  f->sheet,       f->verdicts,
+                                       f->outcomes,   f->ballot, f->ballot_cells};
+    return pl_schedule(&f->settings, f->table, workload, attempt);
 }
 
 int32_t fleet_begin(struct fleet *fleet)
