@@ -275,7 +275,7 @@ type MoveRules struct {
 }
 
 // AllowedMoves returns the indexes of the slots to which the rules let a pod move, best first.
-func (s *Sheet) AllowedMoves(verdicts []Verdict, rules *MoveRules, slots []int32) ([]int64, error) {
+func (s *PodColumns) AllowedMoves(verdicts []Verdict, rules *MoveRules, slots []int32) ([]int64, error) {
 	if len(verdicts) != s.table.slots {
 		return nil, errBadCall
 	}
@@ -285,7 +285,7 @@ func (s *Sheet) AllowedMoves(verdicts []Verdict, rules *MoveRules, slots []int32
 }
 
 // Misplaced takes the slots of replicas, and returns the indexes of those that some node outranks.
-func (s *Sheet) Misplaced(verdicts []Verdict, slots, kinds []int32) ([]int64, error) {
+func (s *PodColumns) Misplaced(verdicts []Verdict, slots, kinds []int32) ([]int64, error) {
 	if len(verdicts) != s.table.slots || len(kinds) != len(slots) {
 		return nil, errBadCall
 	}
@@ -295,6 +295,6 @@ func (s *Sheet) Misplaced(verdicts []Verdict, slots, kinds []int32) ([]int64, er
 }
 
 // RestoredRule returns the cause that a move between two slots would serve.
-func (s *Sheet) RestoredRule(source, target int32) Cause {
+func (s *PodColumns) RestoredRule(source, target int32) Cause {
 	return Cause(max(C.pl_restored_rule(s.plan(), s.c(), C.int32_t(source), C.int32_t(target)), 0))
 }

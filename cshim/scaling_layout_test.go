@@ -7,7 +7,7 @@ import (
 
 func TestStandInAndRebalancingMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
-		{StandIn{}, cStandIn{}}, {Berth{}, cBerth{}}, {Rounds{}, cRounds{}},
+		{StandIn{}, cStandIn{}}, {CandidateNode{}, cCandidateNode{}}, {Rounds{}, cRounds{}},
 		{MarkPod{}, cMarkPod{}}, {MarkNode{}, cMarkNode{}}, {markPass{}, cMarkPass{}},
 		{Replica{}, cReplica{}}, {Balance{}, cBalance{}},
 	} {

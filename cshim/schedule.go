@@ -96,7 +96,7 @@ func (p *Placement) Shortlist() []int32 { return p.shortlist[:p.shortlistCount] 
 
 // Attempt is all the working memory of one pod's placement.
 type Attempt struct {
-	Sheet
+	PodColumns
 	Placement Placement
 	Ballot    Ballot
 	Verdicts  []Verdict // by slot
@@ -124,9 +124,9 @@ func (a *Attempt) Gather(replicaSlots []int32) {
 func (a *Attempt) Schedule(rules *Rules, replicaSlots []int32) (Request, error) {
 	workload := C.struct_pl_workload{rules: rules.c(), replicas: first[C.int32_t](replicaSlots), replica_count: length(replicaSlots)}
 	attempt := C.struct_pl_attempt{
-		placement: as[cPlacement](&a.Placement), plan: a.plan(), sheet: a.c(),
+		placement: as[cPlacement](&a.Placement), plan: a.plan(), columns: a.c(),
 		verdicts: first[C.uint8_t](a.Verdicts), outcomes: first[C.uint8_t](a.Outcomes),
-		ballot: a.Ballot.c(), ballot_cells: a.Ballot.cCells(),
+		votes: a.Ballot.c(), vote_cells: a.Ballot.cCells(),
 	}
 	request := C.pl_schedule(a.table.settings.c(), a.table.c(), workload, attempt)
 	return Request(request), check(request)

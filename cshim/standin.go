@@ -4,9 +4,9 @@ package cshim
 import "C"
 
 type (
-	cStandIn = C.struct_pl_stand_in
-	cBerth   = C.struct_pl_berth
-	cRounds  = C.struct_pl_rounds
+	cStandIn       = C.struct_pl_stand_in
+	cCandidateNode = C.struct_pl_candidate_node
+	cRounds        = C.struct_pl_rounds
 )
 
 // StandIn mirrors pl_stand_in.
@@ -24,15 +24,15 @@ func (s *Settings) ShapeStandIn(rules *Rules, choice *Choice, demand *Demand, st
 	return C.pl_shape_stand_in(s.c(), rules.c(), as[cChoice](choice), as[cDemand](demand), as[cStandIn](standIn)) > 0
 }
 
-// Berth mirrors pl_berth.
-type Berth struct {
+// CandidateNode mirrors pl_candidate_node.
+type CandidateNode struct {
 	CreatedMs, OpenedMs, SinceMs, TriedMs int64
 	Occupied, Shut                        Flag
 }
 
 // ShutOut decides which nodes are shut to stand-ins.
-func ShutOut(berths []Berth, nowMs int64) {
-	C.pl_shut_out(first[cBerth](berths), length(berths), C.int64_t(nowMs))
+func ShutOut(nodes []CandidateNode, nowMs int64) {
+	C.pl_shut_out(first[cCandidateNode](nodes), length(nodes), C.int64_t(nowMs))
 }
 
 // Rounds mirrors pl_rounds.

@@ -10,7 +10,7 @@ func TestUsageAndPlacementMirrorsMatchTheHeader(t *testing.T) {
 		{PodTrack{}, cPodTrack{}}, {LikeRecord{}, cLikeRecord{}}, {Period{}, cPeriod{}}, {Cluster{}, cCluster{}},
 		{NodeClock{}, cNodeClock{}}, {NodeInfo{}, cNodeInfo{}}, {NodeFigures{}, cNodeFigures{}}, {PodFigures{}, cPodFigures{}},
 		{ContainerRecord{}, cContainerRecord{}}, {StoredContainer{}, cStoredContainer{}},
-		{Placement{}, cPlacement{}}, {ballot{}, cBallot{}}, {Pull{}, cPull{}},
+		{Placement{}, cPlacement{}}, {votes{}, cVotes{}}, {Pull{}, cPull{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])
 		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))

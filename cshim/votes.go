@@ -6,7 +6,7 @@ import "C"
 import "slices"
 
 type (
-	cBallot  = C.struct_pl_ballot
+	cVotes   = C.struct_pl_votes
 	cSpread  = C.struct_pl_spread
 	cPull    = C.struct_pl_pull
 	cWeights = C.struct_pl_weights
@@ -41,8 +41,8 @@ type Pull struct{ Slot, Pods, Weight int32 }
 // Weights mirrors pl_weights.
 type Weights struct{ Spread, Affinity int32 }
 
-// ballot mirrors pl_ballot.
-type ballot struct {
+// votes mirrors pl_votes.
+type votes struct {
 	slots           int32
 	weights         Weights
 	NeedsEveryLabel Flag
@@ -52,16 +52,16 @@ type ballot struct {
 	spreads         [MaxTerms]SpreadRule // only C uses it
 }
 
-// Ballot is what the votes know of one pod.
+// Ballot has what the votes of upstream's spread and affinity scores need to know of one pod.
 type Ballot struct {
-	ballot
+	votes
 	cells  []int32
 	listed int32 // the nodes of the last Cast
 }
 
 func (b *Ballot) reset(slots int) {
-	b.ballot, b.cells, b.listed = ballot{slots: int32(slots)}, b.cells[:0], 0
-	b.extend(C.PL_BALLOT_COLUMNS)
+	b.votes, b.cells, b.listed = votes{slots: int32(slots)}, b.cells[:0], 0
+	b.extend(C.PL_VOTE_COLUMNS)
 }
 
 func (b *Ballot) extend(columns int) {
@@ -126,5 +126,5 @@ func (b *Ballot) Outscored(chosen int) (int, error) {
 	return int(better), check(better)
 }
 
-func (b *Ballot) c() *cBallot        { return as[cBallot](&b.ballot) }
+func (b *Ballot) c() *cVotes         { return as[cVotes](&b.votes) }
 func (b *Ballot) cCells() *C.int32_t { return first[C.int32_t](b.cells) }

@@ -1,5 +1,5 @@
 /*
- * The stock scheduler's default spread keeps a workload apart for nothing. Warmth and Pack would
+ * The stock scheduler's default spread keeps a workload apart. But warmth and Pack would
  * each gather it on their favourite node, so this step comes before them.
  */
 #include "apart.h"
@@ -7,22 +7,25 @@
 #include "plimsoll_schedule.h"
 #include "warmth.h"
 
-int32_t pl_gather(struct pl_plan *plan, const int32_t *sheet, const int32_t *replicas,
+int32_t pl_gather(struct pl_plan *plan, const int32_t *columns, const int32_t *replicas,
                   int32_t replica_count)
 {
-    if (!valid_plan(plan) || sheet == NULL || replica_count < 0 ||
+    if (!valid_plan(plan) || columns == NULL || replica_count < 0 ||
         (replicas == NULL && replica_count > 0))
         return PL_BAD_CALL;
-    const int32_t *zones = sheet + column_at(PL_COLUMN_ZONE_LABEL, plan->slots);
+    const int32_t *zones = columns + column_at(PL_COLUMN_ZONE_LABEL, plan->slots);
     for (int32_t i = 0; i < replica_count && plan->gathering.zone != PL_SEVERAL; i++)
         if (replicas[i] >= 0 && replicas[i] < plan->slots)
             gather(&plan->gathering, replicas[i], zones[replicas[i]]);
     return PL_OK;
 }
 
-/* Being apart is not worth a risk to a node that is warm already, nor under Pack one more node. */
-static bool too_dear(const struct pl_settings *settings, const struct table *table, int32_t slot,
-                     bool size_unknown)
+/*
+ * Keeping a workload apart is no reason to put a pod of unknown size on a node that is already
+ * warm. Nor, under Pack, is it a reason to start using an empty node.
+ */
+static bool costs_too_much(const struct pl_settings *settings, const struct table *table,
+                           int32_t slot, bool size_unknown)
 {
     return (size_unknown && cell(table, TABLE_WARM_NOW, slot)) ||
            (settings->strategy == PL_PACK &&
@@ -30,25 +33,25 @@ static bool too_dear(const struct pl_settings *settings, const struct table *tab
 }
 
 void pli_order_by_apart(const struct pl_settings *settings, const struct table *table,
-                        bool size_unknown, struct pl_plan *plan, int32_t *sheet)
+                        bool size_unknown, struct pl_plan *plan, int32_t *columns)
 {
     const struct pl_gathering others = plan->gathering;
     const int32_t worst = worst_closeness(&others);
     if (worst == 0)
         return;
-    const int32_t *zones = sheet_column(plan, sheet, PL_COLUMN_ZONE_LABEL);
-    int32_t *close = sheet_column(plan, sheet, SHEET_APART);
+    const int32_t *zones = pod_column(plan, columns, PL_COLUMN_ZONE_LABEL);
+    int32_t *close = pod_column(plan, columns, COLUMN_APART);
     bool any_better = false;
     for (int32_t i = 0; i < plan->slots; i++) {
         close[i] = closeness(&others, i, zones[i]);
         if (close[i] == worst)
             continue;
         if (cell(table, TABLE_ROOM, i) == ROOM_NO_NODE ||
-            too_dear(settings, table, i, size_unknown))
+            costs_too_much(settings, table, i, size_unknown))
             close[i] = worst;
         else
             any_better = true;
     }
     if (any_better)
-        add_criterion(plan, PL_RULE_APART, 0, SHEET_APART);
+        add_criterion(plan, PL_RULE_APART, 0, COLUMN_APART);
 }

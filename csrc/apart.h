@@ -5,7 +5,7 @@
 #ifndef PLIMSOLL_APART_H
 #define PLIMSOLL_APART_H
 
-#include "sheet.h"
+#include "pod_columns.h"
 
 /* Adds a replica. A node is any number from 0, and a zone one from 1, or 0 if it is not known. */
 static inline void gather(struct pl_gathering *replicas, int32_t node, int32_t zone)
@@ -35,6 +35,6 @@ static inline int32_t worst_closeness(const struct pl_gathering *replicas)
 
 /* Adds a criterion, if some node would leave the pod's workload further apart than another. */
 void pli_order_by_apart(const struct pl_settings *settings, const struct table *table,
-                        bool size_unknown, struct pl_plan *plan, int32_t *sheet);
+                        bool size_unknown, struct pl_plan *plan, int32_t *columns);
 
 #endif

@@ -48,9 +48,9 @@ static bool keep_equal(const int32_t *key, int32_t count, int32_t best, int32_t 
 }
 
 void pli_mark_best(const struct pl_plan *plan, int32_t criterion_count, const uint8_t *verdicts,
-                   int32_t barred, int32_t *sheet)
+                   int32_t barred, int32_t *columns)
 {
-    int32_t *alive = sheet_column(plan, sheet, SHEET_ALIVE);
+    int32_t *alive = pod_column(plan, columns, COLUMN_ALIVE);
     mark_alive(verdicts, plan->slots, (uint8_t)(barred | PL_EMPTY), alive);
     int32_t best[MAX_CRITERIA];
     int32_t known = 0;     /* how many of those are set */
@@ -58,7 +58,7 @@ void pli_mark_best(const struct pl_plan *plan, int32_t criterion_count, const ui
     for (int32_t from = 0; from < plan->slots; from += BLOCK) {
         const int32_t count = (int32_t)least(BLOCK, plan->slots - from);
         for (int32_t c = 0; c < criterion_count; c++) {
-            const int32_t *key = criterion(plan, sheet, c) + from;
+            const int32_t *key = criterion(plan, columns, c) + from;
             if (c == known || any_below(key, count, best[c], alive + from)) {
                 best[c] = least_key(key, count, alive + from);
                 known = c + 1;

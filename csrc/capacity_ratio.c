@@ -48,10 +48,10 @@ static int32_t score_node(const struct pl_settings *settings,
     return weight > 0 ? (2 * sum + weight) / (2 * weight) : 0; /* to the nearest, as upstream */
 }
 
-static void score_list(const struct scoring *scoring, int32_t *sheet, int32_t count)
+static void score_list(const struct scoring *scoring, int32_t *columns, int32_t count)
 {
-    const int32_t *order = sheet_column(scoring->plan, sheet, PL_COLUMN_ORDER);
-    int32_t *value = sheet_column(scoring->plan, sheet, PL_COLUMN_VALUE);
+    const int32_t *order = pod_column(scoring->plan, columns, PL_COLUMN_ORDER);
+    int32_t *value = pod_column(scoring->plan, columns, PL_COLUMN_VALUE);
     struct scored_resource resources[PL_MAX_SCORED];
     const int32_t resource_count = pli_scored_resources(scoring, resources);
     for (int32_t n = 0; n < count; n++)
@@ -59,33 +59,33 @@ static void score_list(const struct scoring *scoring, int32_t *sheet, int32_t co
 }
 
 /* Classes meet here only where the nodes could not be narrowed, as with a filtering extender. */
-static void favour_best_class(const struct pl_plan *plan, int32_t *sheet, int32_t count)
+static void favour_best_class(const struct pl_plan *plan, int32_t *columns, int32_t count)
 {
-    const int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
-    int32_t *value = sheet_column(plan, sheet, PL_COLUMN_VALUE);
+    const int32_t *order = pod_column(plan, columns, PL_COLUMN_ORDER);
+    int32_t *value = pod_column(plan, columns, PL_COLUMN_VALUE);
     int32_t best = 0;
     bool mixed = false;
     for (int32_t n = 1; n < count; n++) {
-        const int32_t sign = compare_classes(plan, sheet, order[n], order[best]);
+        const int32_t sign = compare_classes(plan, columns, order[n], order[best]);
         mixed |= sign != 0;
         best = sign < 0 ? n : best;
     }
     for (int32_t n = 0; mixed && n < count; n++) {
-        const bool in_best = compare_classes(plan, sheet, order[n], order[best]) == 0;
+        const bool in_best = compare_classes(plan, columns, order[n], order[best]) == 0;
         value[n] = in_best ? (MAX_SCORE + value[n]) / 2 : 0;
     }
 }
 
-int32_t pli_score(const struct scoring *scoring, int32_t *sheet, int32_t count)
+int32_t pli_score(const struct scoring *scoring, int32_t *columns, int32_t count)
 {
     const struct pl_plan *plan = scoring->plan;
-    if (sheet == NULL || count < 0 || count > plan->slots)
+    if (columns == NULL || count < 0 || count > plan->slots)
         return PL_BAD_CALL;
-    const int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
+    const int32_t *order = pod_column(plan, columns, PL_COLUMN_ORDER);
     for (int32_t n = 0; n < count; n++)
         if (order[n] < 0 || order[n] >= plan->slots)
             return PL_BAD_CALL;
-    score_list(scoring, sheet, count);
-    favour_best_class(plan, sheet, count);
+    score_list(scoring, columns, count);
+    favour_best_class(plan, columns, count);
     return PL_OK;
 }

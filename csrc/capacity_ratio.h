@@ -2,9 +2,9 @@
 #ifndef PLIMSOLL_CAPACITY_RATIO_H
 #define PLIMSOLL_CAPACITY_RATIO_H
 
-#include "ballot.h"
 #include "percent.h"
-#include "sheet.h"
+#include "pod_columns.h"
+#include "votes.h"
 
 enum { MAX_SCORE = 100, MAX_RESOURCE_WEIGHT = 100 };
 
@@ -12,9 +12,9 @@ struct scoring {
     const struct pl_settings *settings;
     const int64_t *table;
     const struct pl_plan *plan;
-    int64_t size[PL_MEASURED];      /* what the pod adds to a node that is scored by usage */
-    const struct pl_ballot *ballot; /* or NULL */
-    int32_t *ballot_cells;
+    int64_t size[PL_MEASURED];    /* what the pod adds to a node that is scored by usage */
+    const struct pl_votes *votes; /* or NULL */
+    int32_t *vote_cells;
 };
 
 /* One of the resources that a pod is scored on. */
@@ -29,6 +29,6 @@ int32_t pli_scored_resources(const struct scoring *scoring,
                              struct scored_resource resources[PL_MAX_SCORED]);
 
 /* The work of pl_score_nodes. */
-int32_t pli_score(const struct scoring *scoring, int32_t *sheet, int32_t count);
+int32_t pli_score(const struct scoring *scoring, int32_t *columns, int32_t count);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef PLIMSOLL_CLASSIFY_H
 #define PLIMSOLL_CLASSIFY_H
 
+#include "pod_columns.h"
 #include "pools.h"
-#include "sheet.h"
 
 struct workload {
     const struct pl_rules *rules;
@@ -28,6 +28,6 @@ static inline bool is_strict(const struct pl_settings *settings, const struct pl
 }
 
 void pli_classify(const struct pl_settings *settings, const struct workload *workload,
-                  struct pl_plan *plan, int32_t *sheet, uint8_t *verdicts);
+                  struct pl_plan *plan, int32_t *columns, uint8_t *verdicts);
 
 #endif

@@ -103,7 +103,8 @@ int32_t pl_record_container(const struct pl_settings *settings, const int64_t us
         record->watched_s = narrow(record->watched_s + amount(gap_ms) / SECOND_MS);
     advance(now_s(period), period, record);
     record->memory[0] = larger(record->memory[0], packed(PL_MEMORY, used[PL_MEMORY]));
-    /* Most pods spin while they start, and the start size has that. */
+    /* Most pods use extra CPU while they start. The start size records that, so the peak need not.
+     */
     if (news & PL_WARM_FIGURE) {
         const uint32_t millicores = packed(PL_CPU, used[PL_CPU]);
         uint32_t *figures = &record->cpu[step_of(millicores)];

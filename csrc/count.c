@@ -23,7 +23,10 @@ struct projection pli_begin_projection(const struct pl_settings *settings,
                                .node_at_ms = sampled ? amount(node->node.usage.at_ms) : 0};
 }
 
-/* A pod that is wrong about itself, or that never starts, must not keep a node from others. */
+/*
+ * A pod that never starts, or whose expected-memory is wrong, must not keep others off its node for
+ * good. So after maxHold the first counts at its request, and the second without its annotation.
+ */
 static struct pl_size size_on_node(const struct projection *p, const struct pl_pod_info *pod,
                                    const struct pl_pod_history *history, int32_t r)
 {
@@ -164,7 +167,7 @@ void pli_add_pod(const struct pl_pod_info *pod, const struct pl_pod_history *his
             sums->counted = plus(sums->counted, c.counted);
             sums->to_come = plus(sums->to_come, c.counted - in_figure);
             sums->guessed = plus(sums->guessed, c.guessed);
-            p->has_tenants = p->has_tenants || !(pod->flags & PL_POD_ON_EVERY_NODE);
+            p->has_workload_pods = p->has_workload_pods || !(pod->flags & PL_POD_ON_EVERY_NODE);
             if (pod->bound_ms <= 0 || pod->bound_ms > p->cluster->sampled_ms - TIMESTAMP_STEP_MS)
                 sums->given = plus(sums->given, c.counted);
             if (r == PL_MEMORY)

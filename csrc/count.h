@@ -29,7 +29,7 @@ struct projection {
     int64_t starting;              /* the counts of pods that run, and are not in the sample yet */
     int64_t unlisted;   /* the counts of new containers that the node's figure may have already */
     bool lacks_old_pod; /* the sample does not list a pod that is in the node's figure */
-    bool has_tenants, has_victims, unsettled;
+    bool has_workload_pods, has_victims, unsettled;
 };
 
 struct projection pli_begin_projection(const struct pl_settings *settings,

@@ -41,8 +41,9 @@ static struct learned learn_from(const struct pl_like_usage *like, int32_t r, bo
 }
 
 /*
- * A service starts as its own revision has started before. A task may be nothing like the earlier
- * ones, and one running pod alone may be leaking.
+ * What still counts on trial. A service's start size does, since its revision will start the same
+ * way again. A Job's does not, since each task may differ. Nor does the use of a single running
+ * pod, which may be leaking.
  */
 static struct learned learn_for_trial(const struct pl_pod_info *pod,
                                       const struct pl_like_usage *like, int32_t r)

@@ -7,7 +7,7 @@
 #include "amount.h"
 #include "plimsoll_schedule.h"
 
-/* How much of what its like have used may still keep a pod out. */
+/* The longer a pod is held, the less of what like pods have used counts against it. */
 enum leniency {
     IN_TIME,
     OVERDUE, /* no more than their start size */

@@ -10,9 +10,13 @@
 #include "amount.h"
 #include "figures.h"
 #include "line.h"
-#include "sheet.h"
+#include "pod_columns.h"
 
-/* What like pods use, such as a cache that fills its node, never refuses an empty node as large. */
+/*
+ * The size at which the pod counts on one node. Some pods, such as caches, grow to fill any node,
+ * and by their estimate would fit nowhere. So on an empty node that is large enough for the
+ * estimate, a pod counts only at what its author stated.
+ */
 static int64_t size_on(const struct table *table, int32_t slot, const struct newcomer *pod,
                        int32_t r)
 {
@@ -23,7 +27,7 @@ static int64_t size_on(const struct table *table, int32_t slot, const struct new
     return pod->basis == BY_ESTIMATE ? expected : expected - cell(table, TABLE_GUESSED + r, slot);
 }
 
-/* By how much the node's use must fall for it to take the pod. line is the first of its columns. */
+/* By how much the node's use must fall for it to take the pod. line says which line to go by. */
 static int64_t excess(const struct table *table, int32_t slot, const struct newcomer *pod,
                       int32_t r, int32_t line)
 {

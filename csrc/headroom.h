@@ -7,7 +7,8 @@
 
 enum basis {
     BY_ESTIMATE,
-    BY_EVIDENCE, /* what may cost a pod its place: nothing that is only expected counts */
+    BY_EVIDENCE, /* for preemption: only what is stated or measured, since a guess must evict no pod
+                  */
     AS_NOMINATED /* the same, where victims have made room: only allocatable refuses */
 };
 

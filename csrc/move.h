@@ -44,7 +44,7 @@ static inline bool valid_cluster(const struct cluster *c)
            (c->workloads != NULL || c->pass->workload_count == 0);
 }
 
-/* Call it only when there is more to do, since a refusal is reported. */
+/* Whether the pass may plan more. A "no" marks it as cut short, so ask only if work remains. */
 static inline bool has_time(struct pl_move_pass *pass)
 {
     const bool left = pass->dry_runs < MAX_DRY_RUNS && pass->move_count < PL_MAX_PLANNED;
@@ -68,7 +68,7 @@ static inline bool is_fresh(const struct pl_move_pass *pass, const struct pl_mov
 }
 
 /* A pod that must leave for its node to be empty. */
-static inline bool is_tenant(const struct pl_move_pod *pod)
+static inline bool must_leave(const struct pl_move_pod *pod)
 {
     return !(pod->facts & (PL_POD_OF_NODE | PL_POD_LEAVING));
 }
@@ -104,7 +104,8 @@ int64_t pli_back_off(int32_t *setbacks, int64_t now_ms);
 enum pl_blocker pli_lasting_blocker(const struct pl_move_pod *pod);
 enum pl_blocker pli_blocker(const struct cluster *c, const struct pl_move_pod *pod);
 bool pli_must_queue(const struct cluster *c, const struct pl_move_pod *pod);
-bool pli_gate_is_spoken_for(const struct pl_move_pass *pass);
+/* Whether the moves that are under way, or about to start, have reached maxAtOnce. */
+bool pli_at_max_at_once(const struct pl_move_pass *pass);
 
 /* move_target.c */
 int32_t pli_list_targets(const struct cluster *c, struct pl_move move, int64_t *targets);

@@ -25,7 +25,7 @@ static int32_t largest_unplanned(const struct cluster *c, const struct pl_move_n
     int32_t best = PL_NONE;
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
         const struct pl_move_pod *pod = &c->pods[i];
-        if (is_tenant(pod) && pod->target == PL_NONE &&
+        if (must_leave(pod) && pod->target == PL_NONE &&
             (best == PL_NONE || pod->peak[PL_MEMORY] > c->pods[best].peak[PL_MEMORY]))
             best = i;
     }
@@ -131,7 +131,7 @@ int32_t pli_next_spare_node(const struct cluster *c, int64_t *scratch)
     if (!pass->spares_known)
         find_spare_nodes(c, scratch);
     pass->spares_known = 1;
-    if (pli_gate_is_spoken_for(pass))
+    if (pli_at_max_at_once(pass))
         return PL_NONE;
     int32_t best = PL_NONE;
     for (int32_t i = 0; i < pass->node_count; i++)
@@ -141,13 +141,13 @@ int32_t pli_next_spare_node(const struct cluster *c, int64_t *scratch)
     return best != PL_NONE && has_time(pass) ? best : PL_NONE;
 }
 
-/* Of all that keeps the node in use, what lasts comes first. */
+/* Reports what keeps the node in use. A lasting blocker comes before one that will pass. */
 static struct pl_blocked first_blocked(const struct cluster *c, const struct pl_move_node *node)
 {
     struct pl_blocked first = {PL_NONE, PL_CAUSE_EMPTY_NODE, PL_BLOCKER_NONE};
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
         const struct pl_move_pod *pod = &c->pods[i];
-        if (!is_tenant(pod))
+        if (!must_leave(pod))
             continue;
         int32_t blocker = (int32_t)pli_blocker(c, pod);
         if (blocker == PL_BLOCKER_NONE && pod->mark == MARK_NO_ROOM)

@@ -139,7 +139,7 @@ static bool is_free(const struct pl_move_pass *pass, const struct pl_move_worklo
     return w->history.moved_ms <= 0 && passing_blocker(pass, w) == PL_BLOCKER_NONE;
 }
 
-bool pli_gate_is_spoken_for(const struct pl_move_pass *pass)
+bool pli_at_max_at_once(const struct pl_move_pass *pass)
 {
     return (int64_t)pass->under_way + pass->starting >= pass->max_at_once;
 }
@@ -175,9 +175,9 @@ int32_t pl_may_look(struct pl_move_pass *pass, struct pl_move_workload *workload
 {
     if (!valid_pass(pass) || workloads == NULL || !valid_index(workload, pass->workload_count))
         return PL_BAD_CALL;
-    if (pli_gate_is_spoken_for(pass) || !has_time(pass))
+    if (pli_at_max_at_once(pass) || !has_time(pass))
         return 0;
-    pass->dry_runs++; /* to find its misplaced pods costs as much */
+    pass->dry_runs++; /* finding its misplaced pods costs as much as a dry run */
     workloads[workload].history.looked_ms = pass->now_ms;
     return 1;
 }

@@ -30,7 +30,10 @@ static int32_t resource_in_excess(const struct excess *excess)
     return PL_NONE;
 }
 
-/* Projected leaves out the pods that have gone since the figure, and used those yet to grow. */
+/*
+ * Goes by the smaller of used and projected. Used still has the pods that have left since the
+ * figure, and projected has growth that may never come. Neither is a reason to evict.
+ */
 static struct excess excess_of(const struct cluster *c, const struct pl_move_node *node)
 {
     struct excess excess = {0};
@@ -45,7 +48,7 @@ static struct excess excess_of(const struct cluster *c, const struct pl_move_nod
 
 static bool is_among(const struct cluster *c, const struct pl_move_pod *pod, enum among among)
 {
-    if (!is_tenant(pod) || pod->target != PL_NONE || pod->mark == MARK_CHOSEN)
+    if (!must_leave(pod) || pod->target != PL_NONE || pod->mark == MARK_CHOSEN)
         return false;
     if (among == ALL_TENANTS)
         return true;
@@ -131,7 +134,7 @@ static bool more_urgent(const struct pl_move_node *a, const struct pl_move_node 
 int32_t pli_next_hot_node(const struct cluster *c)
 {
     struct pl_move_pass *pass = c->pass;
-    if (!pass->hot_nodes || pli_gate_is_spoken_for(pass))
+    if (!pass->hot_nodes || pli_at_max_at_once(pass))
         return PL_NONE;
     int32_t best = PL_NONE;
     for (int32_t i = 0; i < pass->node_count; i++) {

@@ -26,10 +26,10 @@ static int64_t hot_mark(const struct pl_move_node *node, int32_t r)
                     line + (int32_t)least(HOT_MARGIN_BP, (WHOLE_BP - line) / 2));
 }
 
-/* Each is a bit for each resource. */
+/* Each field has a bit for each resource. */
 struct heat {
     int32_t above_line; /* whatever its requests */
-    int32_t over;       /* as the line reckons it */
+    int32_t over;       /* by the line's rule, which allows for its requests */
     int32_t above_mark;
 };
 
@@ -56,7 +56,8 @@ static void judge_heat(struct pl_move_pass *pass, struct pl_move_node *node)
     else if (history->hot_since_ms <= 0 || history->hot_since_ms > node->sampled_ms)
         history->hot_since_ms = node->sampled_ms;
 
-    /* A relief that has begun goes on to the line, even if the pods that are left are honest. */
+    /* A relief that has begun goes on to the line, even if the pods that are left are within their
+     * requests. */
     history->hot &= history->relieving ? heat.above_line : heat.over;
     /* By the times of the figures, so that one reading is never taken for a trend. */
     if (node->sampled_ms - history->hot_since_ms >= pass->after_ms)

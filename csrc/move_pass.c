@@ -63,8 +63,8 @@ static void read_node(const struct cluster *c, int32_t index)
     node->tenants = node->pinned = node->arrivals = node->drained = node->visited = 0;
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
         read_pod(c, i, index);
-        node->tenants += is_tenant(&c->pods[i]);
-        node->pinned |= is_tenant(&c->pods[i]) && c->pods[i].blocker != PL_BLOCKER_NONE;
+        node->tenants += must_leave(&c->pods[i]);
+        node->pinned |= must_leave(&c->pods[i]) && c->pods[i].blocker != PL_BLOCKER_NONE;
     }
 }
 

@@ -11,7 +11,7 @@ static bool is_promised(int32_t rule)
 
 struct classes {
     const struct pl_plan *plan;
-    const int32_t *sheet;
+    const int32_t *columns;
     const int32_t *slots;
     const int32_t *kinds;
 };
@@ -19,7 +19,7 @@ struct classes {
 /* Negative if slot a is better under one criterion, and positive if it is worse. */
 static int32_t compare_in(const struct classes *classes, int32_t c, int32_t a, int32_t b)
 {
-    const int32_t *column = criterion(classes->plan, classes->sheet, c);
+    const int32_t *column = criterion(classes->plan, classes->columns, c);
     return (column[a] > column[b]) - (column[a] < column[b]);
 }
 
@@ -58,11 +58,11 @@ static bool worsens_any(const struct classes *classes, int32_t source, int32_t t
 
 static int32_t closeness_at(const struct classes *classes, int32_t slot)
 {
-    const int32_t *zones = classes->sheet + column_at(PL_COLUMN_ZONE_LABEL, classes->plan->slots);
+    const int32_t *zones = classes->columns + column_at(PL_COLUMN_ZONE_LABEL, classes->plan->slots);
     return closeness(&classes->plan->gathering, slot, zones[slot]);
 }
 
-/* Being apart yields to the pod's own rules and to the line, and so to no emptying. */
+/* Only the pod's own rules or the line justify gathering a workload. Emptying a node does not. */
 static bool allows(const struct classes *classes, const struct pl_move_rules *rules, int32_t target)
 {
     if (target == rules->source)
@@ -105,14 +105,14 @@ static bool better_class(const void *context, int32_t a, int32_t b)
     return by_apart != 0 ? by_apart < 0 : a < b;
 }
 
-int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *sheet, const uint8_t *verdicts,
-                         struct pl_move_rules *rules, const int32_t *slots, int32_t count,
-                         int64_t *order)
+int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *columns,
+                         const uint8_t *verdicts, struct pl_move_rules *rules, const int32_t *slots,
+                         int32_t count, int64_t *order)
 {
-    if (!valid_list(plan, slots, count, order) || sheet == NULL || verdicts == NULL ||
+    if (!valid_list(plan, slots, count, order) || columns == NULL || verdicts == NULL ||
         rules == NULL || !valid_index(rules->source, plan->slots))
         return PL_BAD_CALL;
-    const struct classes classes = {plan, sheet, slots, NULL};
+    const struct classes classes = {plan, columns, slots, NULL};
     rules->served = PL_CAUSE_UNKNOWN;
     for (int32_t slot = 0; slot < plan->slots && rules->served == PL_CAUSE_UNKNOWN; slot++)
         if (within_reach(verdicts, slot))
@@ -126,13 +126,13 @@ int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *sheet, const
     return kept;
 }
 
-int32_t pl_restored_rule(const struct pl_plan *plan, const int32_t *sheet, int32_t source,
+int32_t pl_restored_rule(const struct pl_plan *plan, const int32_t *columns, int32_t source,
                          int32_t target)
 {
-    if (!valid_plan(plan) || sheet == NULL || !valid_index(source, plan->slots) ||
+    if (!valid_plan(plan) || columns == NULL || !valid_index(source, plan->slots) ||
         !valid_index(target, plan->slots))
         return PL_BAD_CALL;
-    return (int32_t)restored(&(struct classes){plan, sheet, NULL, NULL}, source, target);
+    return (int32_t)restored(&(struct classes){plan, columns, NULL, NULL}, source, target);
 }
 
 /* The split is left out, since it ranks the pools for one more replica, and not for these. */
@@ -155,13 +155,13 @@ static bool worse_placed(const void *context, int32_t a, int32_t b)
     return classes->kinds[a] != classes->kinds[b] ? classes->kinds[a] < classes->kinds[b] : a < b;
 }
 
-int32_t pl_misplaced(const struct pl_plan *plan, const int32_t *sheet, const uint8_t *verdicts,
+int32_t pl_misplaced(const struct pl_plan *plan, const int32_t *columns, const uint8_t *verdicts,
                      const int32_t *slots, const int32_t *kinds, int32_t count, int64_t *order)
 {
-    if (!valid_list(plan, slots, count, order) || sheet == NULL || verdicts == NULL ||
+    if (!valid_list(plan, slots, count, order) || columns == NULL || verdicts == NULL ||
         (kinds == NULL && count > 0))
         return PL_BAD_CALL;
-    const struct classes classes = {plan, sheet, slots, kinds};
+    const struct classes classes = {plan, columns, slots, kinds};
     int32_t best = PL_NONE;
     for (int32_t slot = 0; slot < plan->slots; slot++)
         if (within_reach(verdicts, slot) &&

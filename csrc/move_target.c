@@ -45,7 +45,7 @@ static int32_t rank_of(const struct cluster *c, struct pl_move move, int32_t ind
     const bool for_load = move.cause == PL_CAUSE_HOT_NODE || move.cause == PL_CAUSE_EMPTY_NODE;
     if (index == pod->node || !is_open(node) || !fits_by_requests(node, pod))
         return UNFIT;
-    /* Without figures the line refuses nothing. A rule can do without them, and a load cannot. */
+    /* A move that restores a rule may go to a node with no figure. One made for load may not. */
     if (is_fresh(c->pass, node) ? would_pass_line(node, node->projected, pod, pod->need) : for_load)
         return UNFIT;
     if (move.cause == PL_CAUSE_EMPTY_NODE)

@@ -13,7 +13,7 @@ enum table_column {
     TABLE_TO_LINE,                                    /* the line less projected */
     TABLE_TO_LAST_LINE = TABLE_TO_LINE + PL_MEASURED, /* the same for an overdue pod */
     TABLE_TO_FULL = TABLE_TO_LAST_LINE + PL_MEASURED, /* allocatable less projected */
-    TABLE_SLACK = TABLE_TO_FULL + PL_MEASURED,        /* requests and tolerance less projected */
+    TABLE_SLACK = TABLE_TO_FULL + PL_MEASURED,        /* what is within requests, less projected */
     TABLE_ROOM = TABLE_SLACK + PL_MEASURED,           /* enum room */
     TABLE_ALLOCATABLE = TABLE_ROOM + PL_MEASURED,
     /* One column for each scored resource: the two cells that percent.h describes. */

@@ -8,24 +8,24 @@
  * Amounts are bytes or millicores and times are Unix milliseconds; both are clamped to
  * [0, PL_MAX_AMOUNT]. A call that returns int32_t gives a negative enum pl_status on failure.
  *
- * To place a pod, start at plimsoll_schedule.h, and for the figures that it goes by at
- * plimsoll_usage.h. This header has the settings, the annotations, and each step by itself:
- * pl_estimate, pl_admit, pl_choose_pool, pl_classify and pl_rank, which know no history.
+ * This header has the settings, the annotations and the types that the others share. To place a
+ * pod, start at plimsoll_schedule.h, and for the figures that it goes by at plimsoll_usage.h.
+ * Only pl_parse and its types keep their form from one release to the next.
  *
  * Glossary. The manual explains line, used, projected, estimate, peak, pool, split, seat, class,
  * shortlist, stand-in and held. These words are the library's own:
  *
- *   slot     a node's index, which it keeps for as long as it exists
- *   table    the node table: one column per fact and one entry per slot, kept from pod to pod
- *   sheet    scratch columns of the same shape, for one pod
- *   plan     a pod's rules, as criteria that put nodes in order
- *   demand   what a pod asks of a node
- *   note     an annotation
- *   lesson   usage statistics of a workload; its family is all of its revisions
- *   survey   what was found in the pool that a pod waits for
- *   berth    a candidate node for a stand-in
- *   rounds   attempts to get a node; to rest is to back off
- *   anchor   what blocks a pod's eviction; a mover is a candidate for one
+ *   slot         a node's index, which it keeps for as long as it exists
+ *   node table   one column for each fact and one entry for each slot, kept from pod to pod
+ *   pod columns  columns of the same shape, with what one pod's rules say of each node
+ *   plan         a pod's rules, as criteria that put nodes in order
+ *   demand       what a pod asks of a node
+ *   figure       one measurement of what a node or a pod uses
+ *   like pods    pods that are expected to use the same, such as the replicas of one revision
+ *   overdue      held by the line for maxHold or longer
+ *   note         an annotation
+ *   survey       what was found in the pool that a pod waits for
+ *   mover        a replica that could move, to restore its workload's split
  */
 #ifndef PLIMSOLL_H
 #define PLIMSOLL_H
@@ -270,15 +270,15 @@ int32_t pl_shares(const struct pl_rules *rules, const int32_t *placed, int32_t *
 
 /* ---- Classes and ranking ---- */
 
-/* The sheet has PL_SHEET_COLUMNS of int32_t, then PL_TERM_COLUMNS for each term. */
-enum pl_sheet_column {
+/* A pod has PL_POD_COLUMNS columns of int32_t, then PL_TERM_COLUMNS for each term. */
+enum pl_pod_column {
     PL_COLUMN_ZONE,       /* in: any number that tells zones apart, for them to take turns */
     PL_COLUMN_ZONE_LABEL, /* in: a number from 1 for each zone, and 0 where the label is missing */
     PL_COLUMN_FREE_GPUS,  /* in, with PL_PACKS_GPUS: in hundredths of a percent of the node's */
     PL_COLUMN_POOL,       /* in, with a split: from pl_pool_of */
     PL_COLUMN_ORDER,      /* in and out: a list of slots */
     PL_COLUMN_VALUE,      /* out: a figure for each entry of that list */
-    PL_SHEET_COLUMNS = 14
+    PL_POD_COLUMNS = 14
 };
 
 enum pl_term_column {
@@ -325,7 +325,7 @@ struct pl_gathering {
     int32_t zone; /* the same, or 0 if none of their nodes has a zone */
 };
 
-/* A column of the sheet in which lower is better. Nodes equal in every criterion are a class. */
+/* One of the pod columns, in which lower is better. Nodes equal in every criterion are a class. */
 struct pl_criterion {
     int32_t rule; /* enum pl_rule */
     int32_t term; /* of a spread rule */
@@ -357,7 +357,8 @@ struct pl_survey {
 int32_t pl_worth_waiting(struct pl_survey survey);
 
 /* Returns the index of the criterion by which a slot loses to a rival, or the number of them. */
-int32_t pl_outranked(const struct pl_plan *plan, const int32_t *sheet, int32_t slot, int32_t rival);
+int32_t pl_outranked(const struct pl_plan *plan, const int32_t *columns, int32_t slot,
+                     int32_t rival);
 
 struct pl_miss {
     int32_t rule;  /* PL_RULE_SPLIT, PL_RULE_PREFERENCES or PL_RULE_NONE */
@@ -365,7 +366,7 @@ struct pl_miss {
 };
 
 /* Says whether the chosen slot is outside the pod's first choice. */
-int32_t pl_missed(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
+int32_t pl_missed(const struct pl_plan *plan, const uint8_t *verdicts, int32_t *columns,
                   int32_t chosen, struct pl_miss *miss);
 
 /* ---- Stand-ins ---- */
@@ -388,7 +389,7 @@ int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_ru
                           struct pl_stand_in *stand_in);
 
 /* A node that a stand-in would match, and the held pods whose stand-ins those are. */
-struct pl_berth {
+struct pl_candidate_node {
     int64_t created_ms;
     int64_t opened_ms; /* when its taints last changed */
     int64_t since_ms;  /* since when the first of the pods has needed a node */
@@ -398,9 +399,9 @@ struct pl_berth {
 };
 
 /* Decides which nodes are shut to stand-ins. */
-int32_t pl_shut_out(struct pl_berth *berths, int32_t count, int64_t now_ms);
+int32_t pl_shut_out(struct pl_candidate_node *nodes, int32_t count, int64_t now_ms);
 
-/* The times that new nodes came and did not take a held pod. */
+/* Counts the scale-ups whose new nodes did not take a held pod, so that it can back off. */
 struct pl_rounds {
     int64_t counted_ms; /* nodes created up to then are counted; at first, when it was held */
     int64_t rest_until_ms;

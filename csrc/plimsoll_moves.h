@@ -287,7 +287,7 @@ int32_t pl_resume_pause(struct pl_move_workload *workload, int64_t until_ms, int
 /* ---- Rules ---- */
 
 /*
- * These two read a sheet that pl_schedule has filled. They take and return indexes into slots,
+ * These two read pod columns that pl_schedule has filled. They take and return indexes into slots,
  * in order, which holds count entries.
  */
 
@@ -296,11 +296,11 @@ int32_t pl_resume_pause(struct pl_move_workload *workload, int64_t until_ms, int
  * PL_MAX_MOVERS. Of those that have the same class and the same number in kinds, only the first is
  * listed. A node with PL_RULED_OUT outranks none.
  */
-int32_t pl_misplaced(const struct pl_plan *plan, const int32_t *sheet, const uint8_t *verdicts,
+int32_t pl_misplaced(const struct pl_plan *plan, const int32_t *columns, const uint8_t *verdicts,
                      const int32_t *slots, const int32_t *kinds, int32_t count, int64_t *order);
 
 struct pl_move_rules {
-    int32_t source; /* in: the pod's slot. The sheet must not count the pod there. */
+    int32_t source; /* in: the pod's slot. The pod columns must not count the pod there. */
     int32_t cause;  /* in: PL_CAUSE_PREFERENCE stands for either that or PL_CAUSE_SPREAD */
     int32_t barred; /* in: the verdicts that keep a node off the list */
     int32_t served; /* the enum pl_cause that a move to some node would serve, had it room */
@@ -313,12 +313,12 @@ struct pl_move_rules {
  * spare node must keep the workload apart. For the split, the caller gives only pools that are
  * owed.
  */
-int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *sheet, const uint8_t *verdicts,
-                         struct pl_move_rules *rules, const int32_t *slots, int32_t count,
-                         int64_t *order);
+int32_t pl_allowed_moves(const struct pl_plan *plan, const int32_t *columns,
+                         const uint8_t *verdicts, struct pl_move_rules *rules, const int32_t *slots,
+                         int32_t count, int64_t *order);
 
 /* Returns the cause that a move between two slots would serve, or PL_CAUSE_UNKNOWN. */
-int32_t pl_restored_rule(const struct pl_plan *plan, const int32_t *sheet, int32_t source,
+int32_t pl_restored_rule(const struct pl_plan *plan, const int32_t *columns, int32_t source,
                          int32_t target);
 
 #ifdef __cplusplus

@@ -3,7 +3,7 @@
  *
  * Only the caller can run the scheduler's stock filters, so pl_schedule asks for them:
  *
- *     fill the plan's inputs and the sheet's, and zero the outcomes
+ *     fill the inputs of the plan and the pod columns, and zero the outcomes
  *     while ((request = pl_schedule(settings, table, workload, attempt)) > PL_DONE)
  *         do what enum pl_request says
  *
@@ -52,7 +52,7 @@ enum pl_placement_flag {
     PL_REQUESTS_FILTERED = 1, /* a stock filter refuses a node with no room for the request */
     PL_CANNOT_NARROW = 2,     /* the caller cannot use a shortlist: refuse the nodes outside it */
     PL_ONE_NODE = 4,          /* find the best node now, whatever the pod's rules, and never wait */
-    PL_SCORES_KNOWN = 8,      /* the pod's rules, ballot and zones have all that any score weighs */
+    PL_SCORES_KNOWN = 8,      /* the pod's rules, votes and zones have all that any score weighs */
     PL_ALWAYS_VOTE = 16,      /* fill the shortlist even if the other scores must tie on it */
     PL_PACKS_GPUS = 32 /* the strategy is Pack, and the pod asks for GPUs that are not scored */
 };
@@ -100,10 +100,10 @@ struct pl_placement {
 int32_t pl_is_strict(const struct pl_settings *settings, const struct pl_rules *rules);
 
 /*
- * Tells a plan of replicas that the pod should stay apart from, once the sheet has its zones. Call
+ * Tells a plan of replicas that the pod should stay apart from, once the zones are filled in. Call
  * it any number of times before pl_schedule. A negative slot is passed over.
  */
-int32_t pl_gather(struct pl_plan *plan, const int32_t *sheet, const int32_t *replicas,
+int32_t pl_gather(struct pl_plan *plan, const int32_t *columns, const int32_t *replicas,
                   int32_t replica_count);
 
 /* The pod's rules, and where the replicas of its workload run. */
@@ -117,11 +117,11 @@ struct pl_workload {
 struct pl_attempt {
     struct pl_placement *placement; /* the pod, and the result */
     struct pl_plan *plan;           /* its affinities and spread rules */
-    int32_t *sheet;                 /* what those say of each node */
+    int32_t *columns;               /* what those say of each node */
     uint8_t *verdicts;              /* out, by slot: a set of enum pl_verdict */
     uint8_t *outcomes;              /* in, by slot: the filters' answer, an enum pl_outcome */
-    const struct pl_ballot *ballot; /* may be null; else the votes help to choose the shortlist */
-    int32_t *ballot_cells;
+    const struct pl_votes *votes;   /* may be null; else the votes help to choose the shortlist */
+    int32_t *vote_cells;
 };
 
 /*
@@ -141,7 +141,7 @@ int32_t pl_schedule(const struct pl_settings *settings, const int64_t *table,
  */
 int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,
                        const struct pl_placement *placement, const struct pl_plan *plan,
-                       int32_t *sheet, int32_t count);
+                       int32_t *columns, int32_t count);
 
 /*
  * Returns the verdict on a node whose pods have changed, as in preemption or with nominated pods.

@@ -11,7 +11,7 @@
 
 #include "shortlist.h"
 
-enum { SCRATCH_KEY = SHEET_SCRATCH, SCRATCH_SPARE, SCRATCH_CLASS };
+enum { SCRATCH_KEY = COLUMN_SCRATCH, SCRATCH_SPARE, SCRATCH_CLASS };
 
 struct list {
     int32_t *order, *spare;
@@ -44,25 +44,25 @@ static void sort_by(const struct list *list, const int32_t *key)
     }
 }
 
-static void sort_by_criteria(const struct pl_plan *plan, const int32_t *sheet,
+static void sort_by_criteria(const struct pl_plan *plan, const int32_t *columns,
                              const struct list *list)
 {
     for (int32_t c = plan->criterion_count - 1; c >= 0; c--)
-        sort_by(list, criterion(plan, sheet, c));
+        sort_by(list, criterion(plan, columns, c));
 }
 
 /* Without turns a shortlist could be all one zone, and the default spread would have no say. */
-static void take_turns(const struct pl_plan *plan, int32_t *sheet, const struct list *list)
+static void take_turns(const struct pl_plan *plan, int32_t *columns, const struct list *list)
 {
-    const int32_t *zones = sheet_column(plan, sheet, PL_COLUMN_ZONE);
-    int32_t *turn = sheet_column(plan, sheet, SCRATCH_KEY);
-    int32_t *class_of = sheet_column(plan, sheet, SCRATCH_CLASS);
-    int32_t *value = sheet_column(plan, sheet, PL_COLUMN_VALUE);
+    const int32_t *zones = pod_column(plan, columns, PL_COLUMN_ZONE);
+    int32_t *turn = pod_column(plan, columns, SCRATCH_KEY);
+    int32_t *class_of = pod_column(plan, columns, SCRATCH_CLASS);
+    int32_t *value = pod_column(plan, columns, PL_COLUMN_VALUE);
     int32_t turns[ZONES] = {0};
     int32_t class_number = 0;
     for (int32_t n = 0; n < list->count; n++) {
         const int32_t slot = list->order[n];
-        if (n > 0 && compare_classes(plan, sheet, slot, list->order[n - 1]) != 0) {
+        if (n > 0 && compare_classes(plan, columns, slot, list->order[n - 1]) != 0) {
             class_number++;
             memset(turns, 0, sizeof turns);
         }
@@ -73,19 +73,20 @@ static void take_turns(const struct pl_plan *plan, int32_t *sheet, const struct 
     sort_by(list, class_of);
 }
 
-/* Under the usual line the pod's rules still count. Past it, only the heat does. */
+/* Nodes under the usual line come first, by the pod's rules. Those past it follow, least full
+ * first. */
 static void rank_overdue(const struct pl_settings *settings, const int64_t *table,
-                         const struct pl_plan *plan, const uint8_t *verdicts, int32_t *sheet,
+                         const struct pl_plan *plan, const uint8_t *verdicts, int32_t *columns,
                          const struct list *list)
 {
-    int32_t *heat = sheet_column(plan, sheet, SCRATCH_KEY);
-    int32_t *value = sheet_column(plan, sheet, PL_COLUMN_VALUE);
+    int32_t *heat = pod_column(plan, columns, SCRATCH_KEY);
+    int32_t *value = pod_column(plan, columns, PL_COLUMN_VALUE);
     for (int32_t n = 0; n < list->count; n++) {
         const struct pl_place at = {list->order[n], plan->slots};
         heat[at.slot] = pli_heat(settings, table, at, &plan->demand);
     }
     sort_by(list, heat);
-    sort_by_criteria(plan, sheet, list);
+    sort_by_criteria(plan, columns, list);
     for (int32_t n = 0; n < list->count; n++) {
         if (!(verdicts[list->order[n]] & PL_PAST_LINE))
             heat[list->order[n]] = -1;
@@ -94,18 +95,18 @@ static void rank_overdue(const struct pl_settings *settings, const int64_t *tabl
     sort_by(list, heat);
 }
 
-static int32_t list_live_nodes(const struct pl_plan *plan, int32_t *sheet, int32_t first)
+static int32_t list_live_nodes(const struct pl_plan *plan, int32_t *columns, int32_t first)
 {
-    const int32_t *alive = sheet_column(plan, sheet, SHEET_ALIVE);
-    int32_t *order = sheet_column(plan, sheet, PL_COLUMN_ORDER);
+    const int32_t *alive = pod_column(plan, columns, COLUMN_ALIVE);
+    int32_t *order = pod_column(plan, columns, PL_COLUMN_ORDER);
     const int32_t count = list_alive(alive, first, plan->slots, order);
     return count + list_alive(alive, 0, first, order + count);
 }
 
-static void sort_by_merit(const struct pl_plan *plan, int32_t *sheet, const struct list *list)
+static void sort_by_merit(const struct pl_plan *plan, int32_t *columns, const struct list *list)
 {
-    const int32_t *merits = sheet_column(plan, sheet, PL_COLUMN_VALUE);
-    int32_t *shortfall = sheet_column(plan, sheet, SCRATCH_KEY);
+    const int32_t *merits = pod_column(plan, columns, PL_COLUMN_VALUE);
+    int32_t *shortfall = pod_column(plan, columns, SCRATCH_KEY);
     for (int32_t n = 0; n < list->count; n++)
         shortfall[list->order[n]] = MAX_MERIT - merits[n];
     sort_by(list, shortfall);
@@ -122,45 +123,45 @@ static int32_t first_of_highest(const int32_t *merits, int32_t count)
     return first;
 }
 
-static int32_t keep_one(const struct scoring *scoring, int32_t *sheet, bool by_merit,
+static int32_t keep_one(const struct scoring *scoring, int32_t *columns, bool by_merit,
                         const struct list *list)
 {
-    int32_t *value = sheet_column(scoring->plan, sheet, PL_COLUMN_VALUE);
+    int32_t *value = pod_column(scoring->plan, columns, PL_COLUMN_VALUE);
     if (list->count == 0)
         return 0;
     if (by_merit) {
-        pli_list_merits(scoring, sheet, list->count);
+        pli_list_merits(scoring, columns, list->count);
         list->order[0] = list->order[first_of_highest(value, list->count)];
     }
     value[0] = 0; /* its class */
     return 1;
 }
 
-int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
+int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *columns,
                  enum extent extent, struct ranking *ranking)
 {
     const struct pl_plan *plan = scoring->plan;
     const bool whole = extent == EXTENT_WHOLE || plan->demand.overdue;
-    struct list list = {.order = sheet_column(plan, sheet, PL_COLUMN_ORDER),
-                        .spare = sheet_column(plan, sheet, SCRATCH_SPARE)};
+    struct list list = {.order = pod_column(plan, columns, PL_COLUMN_ORDER),
+                        .spare = pod_column(plan, columns, SCRATCH_SPARE)};
     ranking->trimmed = 0;
-    pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, ranking->barred, sheet);
-    list.count = list_live_nodes(plan, sheet,
+    pli_mark_best(plan, whole ? 0 : plan->criterion_count, verdicts, ranking->barred, columns);
+    list.count = list_live_nodes(plan, columns,
                                  (int32_t)((uint32_t)ranking->rotation % (uint32_t)plan->slots));
     if (plan->demand.overdue) {
-        rank_overdue(scoring->settings, scoring->table, plan, verdicts, sheet, &list);
+        rank_overdue(scoring->settings, scoring->table, plan, verdicts, columns, &list);
         return list.count;
     }
     if (extent < EXTENT_HEAD)
-        return keep_one(scoring, sheet, extent == EXTENT_FIRST, &list);
-    pli_list_merits(scoring, sheet, list.count);
+        return keep_one(scoring, columns, extent == EXTENT_FIRST, &list);
+    pli_list_merits(scoring, columns, list.count);
     if (!whole) {
         const int32_t in_class = list.count;
-        list.count = pli_keep_head(scoring, sheet, in_class);
+        list.count = pli_keep_head(scoring, columns, in_class);
         ranking->trimmed = list.count < in_class;
     }
-    sort_by_merit(plan, sheet, &list);
-    sort_by_criteria(plan, sheet, &list);
-    take_turns(plan, sheet, &list);
+    sort_by_merit(plan, columns, &list);
+    sort_by_criteria(plan, columns, &list);
+    take_turns(plan, columns, &list);
     return list.count;
 }

@@ -23,7 +23,7 @@ struct ranking {
  * returns how many. Within a class the zones take turns, each in order of score. For an overdue
  * pod each node is a class, and the coolest comes first.
  */
-int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *sheet,
+int32_t pli_rank(const struct scoring *scoring, const uint8_t *verdicts, int32_t *columns,
                  enum extent extent, struct ranking *ranking);
 
 #endif

@@ -76,7 +76,7 @@ static bool replaces_sample(const struct attempt *a)
 /* A whole node's GPUs are what the largest pods need, and what an autoscaler can give back. */
 static void order_by_gpus(const struct attempt *a)
 {
-    int32_t *free_gpus = sheet_column(a->plan, a->sheet, PL_COLUMN_FREE_GPUS);
+    int32_t *free_gpus = pod_column(a->plan, a->columns, PL_COLUMN_FREE_GPUS);
     for (int32_t i = 0; i < a->plan->slots; i++)
         free_gpus[i] = pli_emptied(&a->table, i) ? INT32_MAX : free_gpus[i];
     add_criterion(a->plan, PL_RULE_GPUS, 0, PL_COLUMN_FREE_GPUS);
@@ -90,19 +90,21 @@ static void weigh(const struct attempt *a, enum basis basis)
     size_pod(a);
     struct newcomer pod = {&plan->demand, placement->sizes, basis};
     pli_admit(a->settings, &a->table, &pod, a->verdicts);
-    /* Victims have made room for the evidence. To refuse the node now would waste them. */
+    /* Pods were preempted to make room on this node. To refuse it now would waste their eviction.
+     */
     if (placement->nominated >= 0 && placement->nominated < plan->slots) {
         pod.basis = AS_NOMINATED;
         a->verdicts[placement->nominated] &= PL_EMPTY | PL_FULL;
         a->verdicts[placement->nominated] |=
             pli_line_verdict(a->settings, &a->table, placement->nominated, &pod);
     }
-    pli_classify(a->settings, &a->workload, plan, a->sheet, a->verdicts);
-    /* As a criterion, either would outrank the rules of a pod that leaves those to the scores. */
+    pli_classify(a->settings, &a->workload, plan, a->columns, a->verdicts);
+    /* A pod may leave its soft rules to the scores. These two steps would then outrank those rules.
+     */
     const bool strict = is_strict(a->settings, a->workload.rules);
     if (strict)
         pli_order_by_apart(a->settings, &a->table, placement->sizes[PL_MEMORY].unknown, plan,
-                           a->sheet);
+                           a->columns);
     if (strict && (placement->flags & PL_PACKS_GPUS))
         order_by_gpus(a);
     placement->refusing = PL_CURABLE | PL_AT_SPLIT_MAX | PL_NOT_FIRST_CHOICE;
@@ -114,10 +116,10 @@ static void weigh(const struct attempt *a, enum basis basis)
                         plan->demand.overdue || replaces_sample(a);
     progress->warmth_unsettled =
         basis == BY_ESTIMATE && !plan->demand.overdue &&
-        pli_order_by_warmth(a->settings, &a->table, placement->sizes, strict, plan, a->sheet);
+        pli_order_by_warmth(a->settings, &a->table, placement->sizes, strict, plan, a->columns);
 }
 
-/* Carries the outcomes over to new verdicts. Those of the line were for another size or line. */
+/* Keeps the filters' refusals. The line's were for another size or line, so are tried again. */
 static void apply_outcomes(const struct attempt *a)
 {
     const int32_t slots = a->plan->slots;
@@ -132,7 +134,7 @@ static void apply_outcomes(const struct attempt *a)
 static void settle_warmth(const struct attempt *a)
 {
     if (a->placement->progress.warmth_unsettled)
-        pli_settle_warmth(a->plan, a->placement->best, a->sheet);
+        pli_settle_warmth(a->plan, a->placement->best, a->columns);
     a->placement->progress.warmth_unsettled = false;
 }
 
@@ -155,7 +157,7 @@ static void mark_passed_over(const struct attempt *a)
         verdicts[placement->shortlist[n]] &= (uint8_t)~PL_RULED_OUT;
     /* A pod with no rules keeps every cool node, so that the other scores keep their full say. */
     if (placement->best >= 0 && placement->shortlist_count == 0 && a->plan->criterion_count > 0) {
-        const int32_t *warm = sheet_column(a->plan, a->sheet, SHEET_WARMTH);
+        const int32_t *warm = pod_column(a->plan, a->columns, COLUMN_WARMTH);
         for (int32_t i = 0; i < slots; i++) /* vectorised */
             verdicts[i] |= warm[i] ? PL_RULED_OUT : 0;
     }
@@ -213,10 +215,10 @@ static bool may_differ_in_node_affinity(const struct pl_plan *plan)
     return (for_nodes && for_pods) || plan->term_count == PL_MAX_TERMS; /* it may have more */
 }
 
-/* Then a vote could only choose the node of the highest merit, and need not be held. */
+/* If they tie, the node of the highest merit is sure to win, and one node is shortlist enough. */
 static bool other_scores_tie(const struct attempt *a)
 {
-    return a->ballot != NULL && !a->ballot->images_differ && replaces_sample(a) &&
+    return a->votes != NULL && !a->votes->images_differ && replaces_sample(a) &&
            !may_differ_in_node_affinity(a->plan);
 }
 
@@ -327,11 +329,11 @@ static int32_t step(const struct attempt *a)
 
 static bool valid_attempt(const struct pl_attempt *attempt)
 {
-    if (attempt->placement == NULL || !valid_plan(attempt->plan) || attempt->sheet == NULL ||
+    if (attempt->placement == NULL || !valid_plan(attempt->plan) || attempt->columns == NULL ||
         attempt->verdicts == NULL || attempt->outcomes == NULL)
         return false;
-    return attempt->ballot == NULL || (valid_ballot(attempt->ballot, attempt->ballot_cells) &&
-                                       attempt->ballot->slots == attempt->plan->slots);
+    return attempt->votes == NULL || (valid_votes(attempt->votes, attempt->vote_cells) &&
+                                      attempt->votes->slots == attempt->plan->slots);
 }
 
 int32_t pl_schedule(const struct pl_settings *settings, const int64_t *table,
@@ -347,11 +349,11 @@ int32_t pl_schedule(const struct pl_settings *settings, const int64_t *table,
         .table = {table, attempt.plan->slots},
         .placement = placement,
         .plan = attempt.plan,
-        .sheet = attempt.sheet,
+        .columns = attempt.columns,
         .verdicts = attempt.verdicts,
         .outcomes = attempt.outcomes,
-        .ballot = attempt.ballot,
-        .ballot_cells = attempt.ballot_cells,
+        .votes = attempt.votes,
+        .vote_cells = attempt.vote_cells,
     };
     if (!valid_workload(&a.workload))
         return PL_BAD_CALL;
@@ -368,12 +370,12 @@ int32_t pl_is_strict(const struct pl_settings *settings, const struct pl_rules *
 
 int32_t pl_score_nodes(const struct pl_settings *settings, const int64_t *table,
                        const struct pl_placement *placement, const struct pl_plan *plan,
-                       int32_t *sheet, int32_t count)
+                       int32_t *columns, int32_t count)
 {
     if (settings == NULL || table == NULL || placement == NULL || !valid_plan(plan))
         return PL_BAD_CALL;
     const struct scoring scoring = scoring_of(settings, table, placement, plan);
-    return pli_score(&scoring, sheet, count);
+    return pli_score(&scoring, columns, count);
 }
 
 int32_t pl_admit_changed(const struct pl_settings *settings, const int64_t *row,

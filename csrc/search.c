@@ -14,11 +14,11 @@ static void list_nodes(const struct attempt *a, enum extent extent)
     struct pl_placement *placement = a->placement;
     struct pl_progress *progress = &placement->progress;
     struct scoring scoring = scoring_of(a->settings, a->table.cells, placement, a->plan);
-    scoring.ballot = a->ballot;
-    scoring.ballot_cells = a->ballot_cells;
+    scoring.votes = a->votes;
+    scoring.vote_cells = a->vote_cells;
     struct ranking ranking = {.barred = progress->barred,
                               .rotation = (int32_t)(placement->attempt * ROTATION_STRIDE)};
-    progress->listed = pli_rank(&scoring, a->verdicts, a->sheet, extent, &ranking);
+    progress->listed = pli_rank(&scoring, a->verdicts, a->columns, extent, &ranking);
     progress->extent = (int32_t)extent;
     progress->trimmed = ranking.trimmed;
     progress->next = progress->asked = placement->shortlist_count = 0;
@@ -33,7 +33,10 @@ void pli_begin_search(const struct attempt *a, int32_t barred, int32_t limit, en
     list_nodes(a, a->plan->demand.overdue ? EXTENT_WHOLE : first);
 }
 
-/* As many as are wanted, and more after each miss. A class that has none is passed quickly. */
+/*
+ * Asks for as many nodes as the shortlist lacks, and one more for each that has failed so far. A
+ * batch ends with its class, unless no node has passed yet: then small classes are tried together.
+ */
 static void ask_for_batch(const struct attempt *a, const int32_t *classes)
 {
     struct pl_placement *placement = a->placement;
@@ -53,8 +56,8 @@ static enum search_state walk_list(const struct attempt *a)
 {
     struct pl_placement *placement = a->placement;
     struct pl_progress *progress = &placement->progress;
-    const int32_t *order = sheet_column(a->plan, a->sheet, PL_COLUMN_ORDER);
-    const int32_t *classes = sheet_column(a->plan, a->sheet, PL_COLUMN_VALUE);
+    const int32_t *order = pod_column(a->plan, a->columns, PL_COLUMN_ORDER);
+    const int32_t *classes = pod_column(a->plan, a->columns, PL_COLUMN_VALUE);
     for (; progress->next < progress->listed && placement->shortlist_count < progress->limit;
          progress->next++) {
         const int32_t n = progress->next;
@@ -95,7 +98,7 @@ void pli_begin_survey(const struct attempt *a)
 {
     struct pl_placement *placement = a->placement;
     struct pl_progress *progress = &placement->progress;
-    int32_t *order = sheet_column(a->plan, a->sheet, PL_COLUMN_ORDER);
+    int32_t *order = pod_column(a->plan, a->columns, PL_COLUMN_ORDER);
     progress->listed = progress->next = progress->asked = 0;
     for (int32_t i = 0; i < a->plan->slots; i++)
         if (!(a->verdicts[i] & (PL_EMPTY | PL_NOT_FIRST_CHOICE)))
@@ -109,8 +112,8 @@ enum search_state pli_survey(const struct attempt *a)
 {
     struct pl_placement *placement = a->placement;
     struct pl_progress *progress = &placement->progress;
-    const int32_t *order = sheet_column(a->plan, a->sheet, PL_COLUMN_ORDER);
-    const int32_t *answers = sheet_column(a->plan, a->sheet, PL_COLUMN_VALUE);
+    const int32_t *order = pod_column(a->plan, a->columns, PL_COLUMN_ORDER);
+    const int32_t *answers = pod_column(a->plan, a->columns, PL_COLUMN_VALUE);
     for (; progress->next < progress->asked; progress->next++) {
         const int32_t answer = answers[progress->next];
         const int64_t created_ms = cell(&a->table, TABLE_CREATED_MS, order[progress->next]);

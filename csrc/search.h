@@ -13,10 +13,10 @@ struct attempt {
     struct table table;
     struct pl_placement *placement;
     struct pl_plan *plan;
-    int32_t *sheet;
+    int32_t *columns;
     uint8_t *verdicts, *outcomes;
-    const struct pl_ballot *ballot;
-    int32_t *ballot_cells;
+    const struct pl_votes *votes;
+    int32_t *vote_cells;
 };
 
 static inline struct scoring scoring_of(const struct pl_settings *settings, const int64_t *table,

@@ -13,25 +13,25 @@ __attribute__((always_inline)) static inline void score_each(const struct scorer
         scores[n] = score_of(scorer, points_at(scorer->resources, resource_count, order[n]));
 }
 
-void pli_list_merits(const struct scoring *scoring, int32_t *sheet, int32_t count)
+void pli_list_merits(const struct scoring *scoring, int32_t *columns, int32_t count)
 {
-    const int32_t *order = sheet_column(scoring->plan, sheet, PL_COLUMN_ORDER);
-    int32_t *merits = sheet_column(scoring->plan, sheet, PL_COLUMN_VALUE);
+    const int32_t *order = pod_column(scoring->plan, columns, PL_COLUMN_ORDER);
+    int32_t *merits = pod_column(scoring->plan, columns, PL_COLUMN_VALUE);
     struct scorer scorer;
     set_scorer(scoring, &scorer);
     if (scorer.resource_count == 2) /* memory and CPU, mostly */
         score_each(&scorer, 2, order, count, merits);
     else
         score_each(&scorer, scorer.resource_count, order, count, merits);
-    if (scoring->ballot != NULL)
-        pli_add_votes(scoring->ballot, scoring->ballot_cells, order, count, merits);
+    if (scoring->votes != NULL)
+        pli_add_votes(scoring->votes, scoring->vote_cells, order, count, merits);
 }
 
-int32_t pli_keep_head(const struct scoring *scoring, int32_t *sheet, int32_t count)
+int32_t pli_keep_head(const struct scoring *scoring, int32_t *columns, int32_t count)
 {
-    const int32_t *zones = sheet_column(scoring->plan, sheet, PL_COLUMN_ZONE);
-    int32_t *order = sheet_column(scoring->plan, sheet, PL_COLUMN_ORDER);
-    int32_t *merits = sheet_column(scoring->plan, sheet, PL_COLUMN_VALUE);
+    const int32_t *zones = pod_column(scoring->plan, columns, PL_COLUMN_ZONE);
+    int32_t *order = pod_column(scoring->plan, columns, PL_COLUMN_ORDER);
+    int32_t *merits = pod_column(scoring->plan, columns, PL_COLUMN_VALUE);
     int32_t with_merit[ZONES][MAX_MERIT + 1] = {{0}};
     for (int32_t n = 0; n < count; n++)
         with_merit[zone_at(zones, order[n])][merits[n]]++;

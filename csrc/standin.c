@@ -78,7 +78,7 @@ int32_t pl_shape_stand_in(const struct pl_settings *settings, const struct pl_ru
 }
 
 /* Says whether the held pods have had their chance on a node, which did not take them. */
-static bool was_no_use(const struct pl_berth *node, int64_t now_ms)
+static bool was_no_use(const struct pl_candidate_node *node, int64_t now_ms)
 {
     /* If a new node that is still empty does not take the pods, nor will the next. */
     if (!node->occupied && node->created_ms > node->since_ms)
@@ -86,12 +86,12 @@ static bool was_no_use(const struct pl_berth *node, int64_t now_ms)
     return node->tried_ms > node->opened_ms || now_ms >= plus(node->opened_ms, SETTLE_MS);
 }
 
-int32_t pl_shut_out(struct pl_berth *berths, int32_t count, int64_t now_ms)
+int32_t pl_shut_out(struct pl_candidate_node *nodes, int32_t count, int64_t now_ms)
 {
-    if (count < 0 || (berths == NULL && count > 0))
+    if (count < 0 || (nodes == NULL && count > 0))
         return PL_BAD_CALL;
     for (int32_t i = 0; i < count; i++)
-        berths[i].shut = berths[i].shut || was_no_use(&berths[i], now_ms);
+        nodes[i].shut = nodes[i].shut || was_no_use(&nodes[i], now_ms);
     return PL_OK;
 }
 

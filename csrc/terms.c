@@ -16,11 +16,11 @@ struct domains {
     int32_t count;
 };
 
-static struct domains domains_of(const struct pl_plan *plan, int32_t term, int32_t *sheet)
+static struct domains domains_of(const struct pl_plan *plan, int32_t term, int32_t *columns)
 {
     return (struct domains){
-        .of_slot = sheet_column(plan, sheet, term_column(term, PL_TERM_DOMAIN)),
-        .figure = sheet_column(plan, sheet, SHEET_SCRATCH),
+        .of_slot = pod_column(plan, columns, term_column(term, PL_TERM_DOMAIN)),
+        .figure = pod_column(plan, columns, COLUMN_SCRATCH),
         .count = clamp32(plan->terms[term].domains, 1, 2 * plan->slots),
     };
 }
@@ -42,19 +42,19 @@ static void add_pods(int32_t *total, int32_t pods)
     *total = (int32_t)least((int64_t)*total + pods, MAX_PODS_COUNTED);
 }
 
-void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *sheet)
+void pli_add_preference(const struct pl_plan *plan, int32_t term, int32_t *columns)
 {
     const int32_t slots = plan->slots;
     const int32_t kind = plan->terms[term].kind;
     const int32_t weight = clamp32(plan->terms[term].weight, 0, MAX_TERM_WEIGHT);
-    const int32_t *count = sheet_column(plan, sheet, term_column(term, PL_TERM_COUNT));
-    int32_t *penalty = sheet_column(plan, sheet, SHEET_PREFERENCES);
+    const int32_t *count = pod_column(plan, columns, term_column(term, PL_TERM_COUNT));
+    int32_t *penalty = pod_column(plan, columns, COLUMN_PREFERENCES);
     if (kind == PL_NODE_AFFINITY) {
         for (int32_t i = 0; i < slots; i++) /* vectorised */
             penalty[i] -= count[i] > 0 ? weight : 0;
         return;
     }
-    const struct domains domains = domains_of(plan, term, sheet);
+    const struct domains domains = domains_of(plan, term, columns);
     fill(&domains, 0);
     UNROLLED
     for (int32_t i = 0; i < slots; i++)
@@ -165,14 +165,14 @@ static void excess_by_ordinal(const struct pl_term *rule, const struct ordinals 
 }
 
 void pli_spread_excess(const struct pl_plan *plan, int32_t term, const struct ordinals *set,
-                       int32_t *sheet)
+                       int32_t *columns)
 {
     const int32_t slots = plan->slots;
     const struct pl_term *rule = &plan->terms[term];
-    const int32_t *count = sheet_column(plan, sheet, term_column(term, PL_TERM_COUNT));
-    const int32_t *eligible = sheet_column(plan, sheet, term_column(term, PL_TERM_ELIGIBLE));
-    int32_t *excess = sheet_column(plan, sheet, term_column(term, TERM_EXCESS));
-    const struct domains domains = domains_of(plan, term, sheet);
+    const int32_t *count = pod_column(plan, columns, term_column(term, PL_TERM_COUNT));
+    const int32_t *eligible = pod_column(plan, columns, term_column(term, PL_TERM_ELIGIBLE));
+    int32_t *excess = pod_column(plan, columns, term_column(term, TERM_EXCESS));
+    const struct domains domains = domains_of(plan, term, columns);
     fill(&domains, UNSEEN);
     UNROLLED
     for (int32_t i = 0; i < slots; i++)
@@ -198,12 +198,12 @@ void pli_spread_excess(const struct pl_plan *plan, int32_t term, const struct or
 }
 
 void pli_pool_replicas(const struct pl_plan *plan, int32_t term, const int32_t *replicas,
-                       int32_t replica_count, int32_t *sheet)
+                       int32_t replica_count, int32_t *columns)
 {
     const int32_t slots = plan->slots;
-    const int32_t *pools = sheet_column(plan, sheet, PL_COLUMN_POOL);
-    int32_t *beside = sheet_column(plan, sheet, term_column(term, TERM_POOL_REPLICAS));
-    const struct domains domains = domains_of(plan, term, sheet);
+    const int32_t *pools = pod_column(plan, columns, PL_COLUMN_POOL);
+    int32_t *beside = pod_column(plan, columns, term_column(term, TERM_POOL_REPLICAS));
+    const struct domains domains = domains_of(plan, term, columns);
     memset(beside, 0, (size_t)slots * sizeof *beside);
     for (int32_t pool = 0; pool < PL_POOL_ENTRIES; pool++) {
         if (plan->choice.placed[pool] <= 0)

@@ -6,16 +6,16 @@
  */
 #include <string.h>
 
-#include "ballot.h"
+#include "votes.h"
 
-int32_t pl_add_pulls(struct pl_ballot *ballot, int32_t *cells, const int32_t *domain,
-                     int32_t domains, const struct pl_pull *pulls, int32_t pull_count)
+int32_t pl_add_pulls(struct pl_votes *votes, int32_t *cells, const int32_t *domain, int32_t domains,
+                     const struct pl_pull *pulls, int32_t pull_count)
 {
-    if (!valid_ballot(ballot, cells) || domain == NULL || !valid_domains(ballot, domains) ||
+    if (!valid_votes(votes, cells) || domain == NULL || !valid_domains(votes, domains) ||
         pull_count < 0 || (pulls == NULL && pull_count > 0))
         return PL_BAD_CALL;
-    const int32_t slots = ballot->slots;
-    int32_t *on_domain = ballot_column(ballot, cells, BALLOT_BY_DOMAIN);
+    const int32_t slots = votes->slots;
+    int32_t *on_domain = vote_column(votes, cells, VOTE_BY_DOMAIN);
     memset(on_domain, 0, (size_t)domains * sizeof *on_domain);
     for (int32_t p = 0; p < pull_count; p++) {
         if (pulls[p].slot < 0 || pulls[p].slot >= slots)
@@ -25,33 +25,33 @@ int32_t pl_add_pulls(struct pl_ballot *ballot, int32_t *cells, const int32_t *do
     }
     on_domain[0] = 0; /* nodes with no label are not neighbours */
 
-    int32_t *pull = ballot_column(ballot, cells, BALLOT_PULL);
-    if (!ballot->has_affinity)
+    int32_t *pull = vote_column(votes, cells, VOTE_PULL);
+    if (!votes->has_affinity)
         memset(pull, 0, (size_t)slots * sizeof *pull);
-    ballot->has_affinity = true;
+    votes->has_affinity = true;
     for (int32_t i = 0; i < slots; i++)
         pull[i] = saturated((int64_t)pull[i] + on_domain[domain_or_none(domain[i], domains)]);
     return PL_OK;
 }
 
-void pli_vote_affinity(const struct pl_ballot *ballot, int32_t *cells, const int32_t *slots,
+void pli_vote_affinity(const struct pl_votes *votes, int32_t *cells, const int32_t *slots,
                        int32_t count)
 {
-    const int32_t *pull = ballot_column(ballot, cells, BALLOT_PULL);
-    int32_t *votes = ballot_column(ballot, cells, PL_VOTE_AFFINITY);
+    const int32_t *pull = vote_column(votes, cells, VOTE_PULL);
+    int32_t *points = vote_column(votes, cells, PL_VOTE_AFFINITY);
     int64_t lowest = INT32_MAX;
     int64_t highest = INT32_MIN;
-    for (int32_t n = 0; ballot->has_affinity && n < count; n++) {
+    for (int32_t n = 0; votes->has_affinity && n < count; n++) {
         lowest = least(lowest, pull[slots[n]]);
         highest = most(highest, pull[slots[n]]);
     }
     if (highest <= lowest) {
-        memset(votes, 0, (size_t)count * sizeof *votes);
+        memset(points, 0, (size_t)count * sizeof *points);
         return;
     }
     for (int32_t n = 0; n < count; n++) {
         const int64_t own = pull[slots[n]];
-        votes[n] =
+        points[n] =
             own == highest ? MAX_VOTE : (int32_t)(MAX_VOTE * (own - lowest) / (highest - lowest));
     }
 }

@@ -7,7 +7,7 @@
  */
 #include <string.h>
 
-#include "ballot.h"
+#include "votes.h"
 
 enum {
     FRACTION_BITS = 24,
@@ -37,18 +37,17 @@ static int32_t counted_in(const struct pl_spread *rule, int32_t domain)
     return domain_or_none(domain != 0 ? domain : rule->blank, rule->domains);
 }
 
-int32_t pl_add_spread(struct pl_ballot *ballot, int32_t *cells, const struct pl_spread *rule,
+int32_t pl_add_spread(struct pl_votes *votes, int32_t *cells, const struct pl_spread *rule,
                       const int32_t *count, const int32_t *domain, const int32_t *eligible)
 {
-    if (!valid_ballot(ballot, cells) || ballot->spread_count == PL_MAX_TERMS || rule == NULL ||
-        !valid_domains(ballot, rule->domains) || count == NULL || domain == NULL ||
-        eligible == NULL)
+    if (!valid_votes(votes, cells) || votes->spread_count == PL_MAX_TERMS || rule == NULL ||
+        !valid_domains(votes, rule->domains) || count == NULL || domain == NULL || eligible == NULL)
         return PL_BAD_CALL;
-    const int32_t slots = ballot->slots;
+    const int32_t slots = votes->slots;
     const int32_t domains = rule->domains;
-    int32_t *pods = spread_column(ballot, cells, ballot->spread_count, SPREAD_PODS);
-    int32_t *own_domain = spread_column(ballot, cells, ballot->spread_count, SPREAD_DOMAIN);
-    ballot->spreads[ballot->spread_count++] = *rule;
+    int32_t *pods = spread_column(votes, cells, votes->spread_count, SPREAD_PODS);
+    int32_t *own_domain = spread_column(votes, cells, votes->spread_count, SPREAD_DOMAIN);
+    votes->spreads[votes->spread_count++] = *rule;
     for (int32_t i = 0; i < slots; i++) /* vectorised */
         own_domain[i] = domain_or_none(domain[i], domains);
     if (rule->per_node) {
@@ -56,7 +55,7 @@ int32_t pl_add_spread(struct pl_ballot *ballot, int32_t *cells, const struct pl_
             pods[i] = count[i] < 0 ? 0 : count[i] < MAX_PODS ? count[i] : MAX_PODS;
         return PL_OK;
     }
-    int32_t *in_domain = ballot_column(ballot, cells, BALLOT_BY_DOMAIN);
+    int32_t *in_domain = vote_column(votes, cells, VOTE_BY_DOMAIN);
     memset(in_domain, 0, (size_t)domains * sizeof *in_domain);
     for (int32_t i = 0; i < slots; i++) {
         if (RARELY(count[i] > 0) && eligible[i]) {
@@ -75,30 +74,30 @@ struct list {
     int32_t count;
 };
 
-static void leave_out_unlabelled(const struct pl_ballot *ballot, int32_t *cells,
+static void leave_out_unlabelled(const struct pl_votes *votes, int32_t *cells,
                                  const struct list *list)
 {
     memset(list->charges, 0, (size_t)list->count * sizeof *list->charges);
-    for (int32_t r = 0; ballot->needs_every_label && r < ballot->spread_count; r++) {
-        const int32_t *domain = spread_column(ballot, cells, r, SPREAD_DOMAIN);
+    for (int32_t r = 0; votes->needs_every_label && r < votes->spread_count; r++) {
+        const int32_t *domain = spread_column(votes, cells, r, SPREAD_DOMAIN);
         for (int32_t n = 0; n < list->count; n++)
             list->charges[n] |= domain[list->slots[n]] == 0 ? NO_CHARGE : 0;
     }
 }
 
-static uint32_t domains_on_list(const struct pl_ballot *ballot, int32_t *cells, int32_t r,
+static uint32_t domains_on_list(const struct pl_votes *votes, int32_t *cells, int32_t r,
                                 const struct list *list)
 {
-    const struct pl_spread rule = ballot->spreads[r];
+    const struct pl_spread rule = votes->spreads[r];
     const int32_t listed = list->count;
     uint32_t found = 0;
-    if (rule.per_node || !valid_domains(ballot, rule.domains)) {
+    if (rule.per_node || !valid_domains(votes, rule.domains)) {
         for (int32_t n = 0; n < listed; n++) /* vectorised */
             found += list->charges[n] != NO_CHARGE;
         return found;
     }
-    const int32_t *domain = spread_column(ballot, cells, r, SPREAD_DOMAIN);
-    int32_t *seen = ballot_column(ballot, cells, BALLOT_BY_DOMAIN);
+    const int32_t *domain = spread_column(votes, cells, r, SPREAD_DOMAIN);
+    int32_t *seen = vote_column(votes, cells, VOTE_BY_DOMAIN);
     memset(seen, 0, (size_t)rule.domains * sizeof *seen);
     for (int32_t n = 0; n < listed; n++)
         if (list->charges[n] != NO_CHARGE)
@@ -122,38 +121,38 @@ static int32_t charge(const struct tariff *tariffs, int32_t count, int32_t slot)
     return (int32_t)least(sum >> FRACTION_BITS, INT32_MAX);
 }
 
-void pli_vote_spread(const struct pl_ballot *ballot, int32_t *cells, const int32_t *slots,
+void pli_vote_spread(const struct pl_votes *votes, int32_t *cells, const int32_t *slots,
                      int32_t count)
 {
-    int32_t *votes = ballot_column(ballot, cells, PL_VOTE_SPREAD);
-    const struct list list = {slots, votes, count};
-    const int32_t rules = ballot->spread_count;
-    leave_out_unlabelled(ballot, cells, &list);
+    int32_t *points = vote_column(votes, cells, PL_VOTE_SPREAD);
+    const struct list list = {slots, points, count};
+    const int32_t rules = votes->spread_count;
+    leave_out_unlabelled(votes, cells, &list);
     if (rules == 0)
         return;
     struct tariff tariffs[PL_MAX_TERMS];
     for (int32_t r = 0; r < rules; r++)
         tariffs[r] = (struct tariff){
-            .pods = spread_column(ballot, cells, r, SPREAD_PODS),
-            .domain = spread_column(ballot, cells, r, SPREAD_DOMAIN),
-            .per_pod = logarithm(domains_on_list(ballot, cells, r, &list) + 2),
-            .flat = (most(ballot->spreads[r].max_skew, 1) - 1) << FRACTION_BITS,
+            .pods = spread_column(votes, cells, r, SPREAD_PODS),
+            .domain = spread_column(votes, cells, r, SPREAD_DOMAIN),
+            .per_pod = logarithm(domains_on_list(votes, cells, r, &list) + 2),
+            .flat = (most(votes->spreads[r].max_skew, 1) - 1) << FRACTION_BITS,
         };
     int64_t lowest = INT32_MAX;
     int64_t highest = 0;
     for (int32_t n = 0; n < count; n++) {
-        if (votes[n] == NO_CHARGE)
+        if (points[n] == NO_CHARGE)
             continue;
-        votes[n] = charge(tariffs, rules, slots[n]);
-        lowest = least(lowest, votes[n]);
-        highest = most(highest, votes[n]);
+        points[n] = charge(tariffs, rules, slots[n]);
+        lowest = least(lowest, points[n]);
+        highest = most(highest, points[n]);
     }
     for (int32_t n = 0; n < count; n++) {
-        if (votes[n] == NO_CHARGE)
-            votes[n] = 0;
-        else if (votes[n] == lowest)
-            votes[n] = MAX_VOTE;
+        if (points[n] == NO_CHARGE)
+            points[n] = 0;
+        else if (points[n] == lowest)
+            points[n] = MAX_VOTE;
         else
-            votes[n] = (int32_t)(MAX_VOTE * (highest + lowest - votes[n]) / most(highest, 1));
+            points[n] = (int32_t)(MAX_VOTE * (highest + lowest - points[n]) / most(highest, 1));
     }
 }

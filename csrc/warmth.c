@@ -82,7 +82,7 @@ static bool is_node(const struct table *table, int32_t slot)
 
 bool pli_order_by_warmth(const struct pl_settings *settings, const struct table *table,
                          const struct pl_size sizes[PL_MEASURED], bool strict, struct pl_plan *plan,
-                         int32_t *sheet)
+                         int32_t *columns)
 {
     const bool by_peak = strict && !settings->by_requests;
     if (settings->strategy == PL_SHAPE || (settings->strategy == PL_SPREAD && !by_peak))
@@ -93,7 +93,7 @@ bool pli_order_by_warmth(const struct pl_settings *settings, const struct table 
     const int64_t *cpu_to_warm = table_column(table->cells, slots, TABLE_CPU_PEAK_TO_WARM);
     const int64_t memory = sizes[PL_MEMORY].peak;
     const int64_t cpu = sizes[PL_CPU].peak;
-    int32_t *warmth = sheet_column(plan, sheet, SHEET_WARMTH);
+    int32_t *warmth = pod_column(plan, columns, COLUMN_WARMTH);
     for (int32_t i = 0; i < slots; i++) /* vectorised */
         warmth[i] = (int32_t)of_node[i];
     for (int32_t i = 0; by_peak && settings->strategy == PL_PACK && i < slots; i++)
@@ -109,14 +109,14 @@ bool pli_order_by_warmth(const struct pl_settings *settings, const struct table 
     for (int32_t i = 0; i < slots; i++) /* vectorised */
         warm |= warmth[i] > NEAR_BP;
     if (warm)
-        add_criterion(plan, PL_RULE_WARMTH, 0, SHEET_WARMTH);
+        add_criterion(plan, PL_RULE_WARMTH, 0, COLUMN_WARMTH);
     return warm != 0;
 }
 
-void pli_settle_warmth(const struct pl_plan *plan, int32_t coolest, int32_t *sheet)
+void pli_settle_warmth(const struct pl_plan *plan, int32_t coolest, int32_t *columns)
 {
     const int32_t slots = plan->slots;
-    int32_t *warmth = sheet_column(plan, sheet, SHEET_WARMTH);
+    int32_t *warmth = pod_column(plan, columns, COLUMN_WARMTH);
     const int32_t allowed = clamp32(coolest >= 0 ? warmth[coolest] : 0, 0, MAX_WARMTH) + NEAR_BP;
     for (int32_t i = 0; i < slots; i++) /* vectorised */
         warmth[i] = warmth[i] > allowed;

@@ -16,7 +16,7 @@ static int32_t verdict_on(struct fleet *fleet, struct pl_node node)
     return fleet->verdicts[0];
 }
 
-TEST(a_node_is_refused_over_the_line_unless_its_pods_are_honest)
+TEST(a_node_is_refused_over_the_line_unless_its_pods_are_within_their_requests)
 {
     const struct {
         const char *when;
@@ -27,8 +27,8 @@ TEST(a_node_is_refused_over_the_line_unless_its_pods_are_honest)
         {"a byte over it", 80 * GI + 1, 0, 0, PL_OVER_MEMORY},
         {"90 + 5 is 5 over 89 + 1 requested", 90 * GI, 89 * GI, 0, 0},
         {"a byte more", 90 * GI + 1, 89 * GI, 0, PL_OVER_MEMORY},
-        {"honest, 95 + 5 fills the node", 95 * GI, 99 * GI, 0, 0},
-        {"honest, but over 100", 95 * GI + 1, 99 * GI, 0, PL_OVER_MEMORY},
+        {"within requests, 95 + 5 fills the node", 95 * GI, 99 * GI, 0, 0},
+        {"within requests, but over 100", 95 * GI + 1, 99 * GI, 0, PL_OVER_MEMORY},
         {"87 + 5 on its own line of 92", 87 * GI, 0, 9200, 0},
         {"46 + 5 over its own line of 50", 46 * GI, 0, 5000, PL_OVER_MEMORY},
         {"its line is off", 150 * GI, 0, PL_LINE_OFF, 0},
@@ -139,7 +139,7 @@ TEST(an_emptied_slot_refuses_nothing_even_with_a_clock_near_zero)
 int main(void)
 {
     const struct CMUnitTest headroom[] = {
-        cmocka_unit_test(a_node_is_refused_over_the_line_unless_its_pods_are_honest),
+        cmocka_unit_test(a_node_is_refused_over_the_line_unless_its_pods_are_within_their_requests),
         cmocka_unit_test(only_a_fresh_sample_refuses),
         cmocka_unit_test(some_pods_are_never_refused),
         cmocka_unit_test(the_line_moves_to_95_for_an_overdue_pod),

@@ -15,12 +15,12 @@ TEST(each_buffer_of_a_placement_is_needed)
     struct fleet *f = fleet_of_equals(2);
     struct fleet lacking[] = {*f, *f, *f, *f, *f, *f};
     lacking[0].table = NULL;
-    lacking[1].sheet = NULL;
+    lacking[1].columns = NULL;
     lacking[2].verdicts = NULL;
     lacking[3].outcomes = NULL;
     lacking[4].replicas = NULL;
     lacking[4].replica_count = 1;
-    lacking[5].ballot = &(struct pl_ballot){.slots = 2};
+    lacking[5].votes = &(struct pl_votes){.slots = 2};
     for (int32_t i = 0; i < COUNT(lacking); i++)
         ASSERT_BAD(fleet_step(&lacking[i]));
     assert_same(fleet_step(f), PL_DONE);
@@ -46,7 +46,7 @@ TEST(null_pointers)
     ASSERT_BAD(pl_shares(&f->rules, counts, NULL));
     ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, NULL, 0));
     ASSERT_BAD(pl_outranked(&f->plan, NULL, 0, 1));
-    ASSERT_BAD(pl_missed(&f->plan, f->verdicts, f->sheet, 0, NULL));
+    ASSERT_BAD(pl_missed(&f->plan, f->verdicts, f->columns, 0, NULL));
     fleet_free(f);
 }
 
@@ -54,11 +54,11 @@ TEST(slots_out_of_range)
 {
     struct fleet *f = fleet_of_equals(2);
     ASSERT_BAD(project(f, 0, (struct pl_place){2, 2}));
-    ASSERT_BAD(pl_outranked(&f->plan, f->sheet, 0, 2));
-    ASSERT_BAD(pl_missed(&f->plan, f->verdicts, f->sheet, -1, &(struct pl_miss){0}));
-    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, f->sheet, 3));
+    ASSERT_BAD(pl_outranked(&f->plan, f->columns, 0, 2));
+    ASSERT_BAD(pl_missed(&f->plan, f->verdicts, f->columns, -1, &(struct pl_miss){0}));
+    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, f->columns, 3));
     fleet_column(f, PL_COLUMN_ORDER)[0] = 2;
-    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, f->sheet, 1));
+    ASSERT_BAD(pl_score_nodes(&f->settings, f->table, &f->placement, &f->plan, f->columns, 1));
     f->plan.slots = 0;
     ASSERT_BAD(fleet_step(f));
     f->plan.slots = PL_MAX_SLOTS + 1;
@@ -73,7 +73,7 @@ TEST(counts_and_columns_out_of_range)
     ASSERT_BAD(pl_choose_pool(&f->rules, &f->plan.choice));
     ASSERT_BAD(fleet_step(f));
     f->rules.pool_count = 0;
-    f->plan.criteria[f->plan.criterion_count++].column = PL_SHEET_COLUMNS;
+    f->plan.criteria[f->plan.criterion_count++].column = PL_POD_COLUMNS;
     ASSERT_BAD(fleet_step(f));
     f->plan.criterion_count = 0;
     f->plan.term_count = PL_MAX_TERMS + 1;

@@ -88,12 +88,12 @@ TEST(daemons_stay_and_keep_no_node_in_use)
 
 TEST(no_peak_passes_the_line_unless_the_pods_keep_to_their_requests)
 {
-    for (int32_t honest = 0; honest < 2; honest++) {
+    for (int32_t within_requests = 0; within_requests < 2; within_requests++) {
         struct site *site = SITE(60, 20, 84);
         site->pods[0].facts.peak[PL_MEMORY] = 40 * GI;
-        for (int32_t i = 0; honest && i < 4; i++)
+        for (int32_t i = 0; within_requests && i < 4; i++)
             site->pods[i].facts.request[PL_MEMORY] = (i == 0 ? 40 : i == 1 ? 30 : 10) * GI;
-        assert_same(site_run(site, PASSES), honest ? 2 : 0);
+        assert_same(site_run(site, PASSES), within_requests ? 2 : 0);
         site_free(site);
     }
 }

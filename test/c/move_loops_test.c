@@ -66,8 +66,8 @@ static void check_target(const struct site *site, const struct site_move *move)
         if (site->pods[i].facts.node == move->target)
             requested += site->pods[i].facts.request[PL_MEMORY];
     const wide used = site_used(site, move->target);
-    const bool honest = used <= size && 100 * used <= 100 * requested + 5 * size;
-    assert_true(10000 * used <= size * node->ceiling_bp[PL_MEMORY] || honest);
+    const bool within_requests = used <= size && 100 * used <= 100 * requested + 5 * size;
+    assert_true(10000 * used <= size * node->ceiling_bp[PL_MEMORY] || within_requests);
     assert_same(site->pods[move->pod].facts.facts & ~(PL_POD_ASKS_ITSELF), 0);
     assert_false(site->frozen[site->pods[move->pod].facts.workload]);
 }

@@ -10,14 +10,14 @@ static const struct pl_term SPREAD = {.kind = PL_SOFT_SPREAD, .max_skew = 1, .ma
 static const struct pl_term APART = {.kind = PL_POD_ANTI_AFFINITY, .weight = 100};
 static const int32_t EVERY_SLOT[MAX_SLOTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
 
-/* Spells the slots to which a pod may move, in order. The sheet must not count the pod. */
+/* Spells the slots to which a pod may move, in order. The columns must not count the pod. */
 static void assert_allowed(struct fleet *fleet, int32_t source, enum pl_cause cause,
                            const char *want)
 {
     struct pl_move_rules rules = {source, (int32_t)cause, PL_FULL, 0};
     int64_t order[MAX_SLOTS];
     char got[MAX_SLOTS + 1] = "";
-    const int32_t count = pl_allowed_moves(&fleet->plan, fleet->sheet, fleet->verdicts, &rules,
+    const int32_t count = pl_allowed_moves(&fleet->plan, fleet->columns, fleet->verdicts, &rules,
                                            EVERY_SLOT, fleet->slots, order);
     for (int32_t i = 0; i < count; i++)
         APPEND(got, "%d", (int32_t)order[i]);
@@ -36,9 +36,9 @@ TEST(a_repair_may_worsen_only_the_rules_below_it_and_other_moves_none)
     assert_allowed(fleet, 3, PL_CAUSE_PREFERENCE, "4");
     assert_allowed(fleet, 4, PL_CAUSE_HOT_NODE, "");
     assert_allowed(fleet, 4, PL_CAUSE_SPLIT, "32015");
-    assert_same(pl_restored_rule(&fleet->plan, fleet->sheet, 0, 3), PL_CAUSE_PREFERENCE);
-    assert_same(pl_restored_rule(&fleet->plan, fleet->sheet, 0, 2), PL_CAUSE_SPREAD);
-    assert_same(pl_restored_rule(&fleet->plan, fleet->sheet, 0, 1), PL_CAUSE_UNKNOWN);
+    assert_same(pl_restored_rule(&fleet->plan, fleet->columns, 0, 3), PL_CAUSE_PREFERENCE);
+    assert_same(pl_restored_rule(&fleet->plan, fleet->columns, 0, 2), PL_CAUSE_SPREAD);
+    assert_same(pl_restored_rule(&fleet->plan, fleet->columns, 0, 1), PL_CAUSE_UNKNOWN);
     fleet_free(fleet);
 }
 
@@ -76,7 +76,7 @@ TEST(a_better_node_that_is_full_is_told_from_one_that_is_out_of_reach)
     fleet_classify(fleet);
     for (int32_t full = 0; full < 2; full++) {
         fleet->verdicts[1] = full ? PL_FULL : PL_RULED_OUT;
-        assert_same(pl_allowed_moves(&fleet->plan, fleet->sheet, fleet->verdicts, &rules,
+        assert_same(pl_allowed_moves(&fleet->plan, fleet->columns, fleet->verdicts, &rules,
                                      EVERY_SLOT, 2, order),
                     0);
         assert_same(rules.served, full ? PL_CAUSE_PREFERENCE : PL_CAUSE_UNKNOWN);
@@ -92,7 +92,7 @@ TEST(one_replica_stands_for_those_of_its_class_and_kind)
     int64_t order[COUNT(SLOTS)];
     fleet_add_term(fleet, APART, "321", "123");
     fleet_classify(fleet);
-    assert_same(pl_misplaced(&fleet->plan, fleet->sheet, fleet->verdicts, SLOTS, KINDS,
+    assert_same(pl_misplaced(&fleet->plan, fleet->columns, fleet->verdicts, SLOTS, KINDS,
                              COUNT(SLOTS), order),
                 3);
     assert_memory_equal(order, ((int64_t[]){4, 3, 1}), 3 * sizeof *order);
@@ -127,13 +127,13 @@ static bool repair_one(struct workload *w)
     int64_t misplaced[MAX_REPLICAS];
     int64_t order[MAX_SLOTS];
     classify_without(w, PL_NONE);
-    const int32_t count = pl_misplaced(&fleet->plan, fleet->sheet, fleet->verdicts, w->slots, KINDS,
-                                       w->count, misplaced);
+    const int32_t count = pl_misplaced(&fleet->plan, fleet->columns, fleet->verdicts, w->slots,
+                                       KINDS, w->count, misplaced);
     for (int32_t i = 0; i < count; i++) {
         int32_t *slot = &w->slots[misplaced[i]];
         struct pl_move_rules rules = {*slot, PL_CAUSE_PREFERENCE, 0, 0};
         classify_without(w, (int32_t)misplaced[i]);
-        if (pl_allowed_moves(&fleet->plan, fleet->sheet, fleet->verdicts, &rules, EVERY_SLOT,
+        if (pl_allowed_moves(&fleet->plan, fleet->columns, fleet->verdicts, &rules, EVERY_SLOT,
                              MAX_SLOTS, order) > 0) {
             *slot = (int32_t)order[0];
             return true;
@@ -202,13 +202,13 @@ TEST(bad_calls)
     struct pl_move_rules rules = {0};
     int64_t order[3];
     fleet_classify(fleet);
-    assert_same(
-        pl_allowed_moves(&fleet->plan, fleet->sheet, fleet->verdicts, &rules, EVERY_SLOT, 3, order),
-        PL_BAD_CALL);
-    assert_same(
-        pl_misplaced(&fleet->plan, fleet->sheet, fleet->verdicts, EVERY_SLOT, EVERY_SLOT, 2, NULL),
-        PL_BAD_CALL);
-    assert_same(pl_restored_rule(&fleet->plan, fleet->sheet, 0, 2), PL_BAD_CALL);
+    assert_same(pl_allowed_moves(&fleet->plan, fleet->columns, fleet->verdicts, &rules, EVERY_SLOT,
+                                 3, order),
+                PL_BAD_CALL);
+    assert_same(pl_misplaced(&fleet->plan, fleet->columns, fleet->verdicts, EVERY_SLOT, EVERY_SLOT,
+                             2, NULL),
+                PL_BAD_CALL);
+    assert_same(pl_restored_rule(&fleet->plan, fleet->columns, 0, 2), PL_BAD_CALL);
     fleet_free(fleet);
 }
 
@@ -216,7 +216,7 @@ TEST(emptying_keeps_a_workload_apart_and_relief_gives_that_up_last)
 {
     struct fleet *fleet = fleet_of_equals(4);
     fleet_write(fleet_column(fleet, PL_COLUMN_ZONE_LABEL), "1122");
-    assert_same(pl_gather(&fleet->plan, fleet->sheet, (int32_t[]){0}, 1), PL_OK);
+    assert_same(pl_gather(&fleet->plan, fleet->columns, (int32_t[]){0}, 1), PL_OK);
     fleet_classify(fleet);
     assert_allowed(fleet, 3, PL_CAUSE_EMPTY_NODE, "2");
     assert_allowed(fleet, 1, PL_CAUSE_EMPTY_NODE, "23");

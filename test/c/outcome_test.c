@@ -6,7 +6,7 @@ static void assert_miss(struct fleet *fleet, int32_t chosen, enum pl_rule rule, 
     char got[16] = "";
     struct pl_miss miss;
     fleet_classify(fleet);
-    assert_same(pl_missed(&fleet->plan, fleet->verdicts, fleet->sheet, chosen, &miss), PL_OK);
+    assert_same(pl_missed(&fleet->plan, fleet->verdicts, fleet->columns, chosen, &miss), PL_OK);
     for (int32_t n = 0; n < miss.count; n++)
         APPEND(got, "%d", fleet_column(fleet, PL_COLUMN_ORDER)[n]);
     assert_same(miss.rule, rule);
@@ -51,9 +51,9 @@ TEST(a_node_loses_by_the_first_rule_that_tells_it_from_its_rival)
     fleet_prefer(fleet, 100, "110");
     fleet_add_term(fleet, (struct pl_term){.kind = PL_SOFT_TAINTS}, "011", NULL);
     fleet_classify(fleet);
-    assert_same(plan->criteria[pl_outranked(plan, fleet->sheet, 2, 0)].rule, PL_RULE_PREFERENCES);
-    assert_same(plan->criteria[pl_outranked(plan, fleet->sheet, 1, 0)].rule, PL_RULE_TAINTS);
-    assert_same(pl_outranked(plan, fleet->sheet, 0, 1), plan->criterion_count);
+    assert_same(plan->criteria[pl_outranked(plan, fleet->columns, 2, 0)].rule, PL_RULE_PREFERENCES);
+    assert_same(plan->criteria[pl_outranked(plan, fleet->columns, 1, 0)].rule, PL_RULE_TAINTS);
+    assert_same(pl_outranked(plan, fleet->columns, 0, 1), plan->criterion_count);
     fleet_free(fleet);
 }
 

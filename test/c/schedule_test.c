@@ -186,7 +186,7 @@ TEST(a_spread_rule_bounds_a_preference_over_its_own_label)
     s.fleet->placement.bounds_preference[1] = 1;
     EXPECT_VOTE(&s, "01");
     struct pl_miss miss;
-    assert_same(pl_missed(&s.fleet->plan, s.fleet->verdicts, s.fleet->sheet, 1, &miss), PL_OK);
+    assert_same(pl_missed(&s.fleet->plan, s.fleet->verdicts, s.fleet->columns, 1, &miss), PL_OK);
     assert_same(miss.rule, PL_RULE_NONE);
     fleet_write(fleet_term_column(s.fleet, 1, PL_TERM_COUNT), "11");
     EXPECT_VOTE(&s, "10");
@@ -317,12 +317,12 @@ TEST(on_a_large_cluster_the_votes_choose_a_plain_pods_shortlist)
     assert_same(s.fleet->placement.shortlist_count, 1);
     assert_same(s.fleet->placement.shortlist[0], ROOMIEST);
 
-    struct pl_ballot ballot = {.slots = NODES, .weights = {2, 2}};
-    int32_t cells[NODES * PL_BALLOT_COLUMNS];
+    struct pl_votes votes = {.slots = NODES, .weights = {2, 2}};
+    int32_t cells[NODES * PL_VOTE_COLUMNS];
     const struct pl_pull repels = {.slot = ROOMIEST, .pods = 1, .weight = -1};
-    assert_same(pl_add_pulls(&ballot, cells, hosts, NODES + 1, &repels, 1), PL_OK);
-    s.fleet->ballot = &ballot;
-    s.fleet->ballot_cells = cells;
+    assert_same(pl_add_pulls(&votes, cells, hosts, NODES + 1, &repels, 1), PL_OK);
+    s.fleet->votes = &votes;
+    s.fleet->vote_cells = cells;
     run(&s);
     assert_same(s.fleet->placement.shortlist[0], NEXT);
     end(&small);
@@ -345,10 +345,10 @@ TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
         filters[i] = '.';
     }
     struct scene s = scene_of(used, NODES);
-    struct pl_ballot ballot = {.slots = NODES, .weights = {2, 2}};
-    int32_t cells[NODES * PL_BALLOT_COLUMNS];
-    s.fleet->ballot = &ballot;
-    s.fleet->ballot_cells = cells;
+    struct pl_votes votes = {.slots = NODES, .weights = {2, 2}};
+    int32_t cells[NODES * PL_VOTE_COLUMNS];
+    s.fleet->votes = &votes;
+    s.fleet->vote_cells = cells;
     s.filters = filters;
     s.fleet->settings.shortlist = WHOLE;
     s.fleet->placement.flags |= PL_SCORES_KNOWN;
@@ -359,9 +359,9 @@ TEST(the_best_node_stands_alone_if_it_fits_and_the_other_scores_must_tie)
     filters[ROOMIEST] = 'x';
     assert_same(shortlisted(&s), WHOLE);
     filters[ROOMIEST] = '.';
-    ballot.images_differ = true;
+    votes.images_differ = true;
     assert_same(shortlisted(&s), WHOLE);
-    ballot.images_differ = false;
+    votes.images_differ = false;
     s.fleet->placement.flags |= PL_ALWAYS_VOTE;
     assert_same(shortlisted(&s), WHOLE);
     s.fleet->placement.flags &= ~PL_ALWAYS_VOTE;
@@ -377,13 +377,13 @@ TEST(a_missing_argument_is_refused)
 {
     struct scene s = SCENE(10);
     struct fleet *f = s.fleet;
-    const struct pl_attempt attempt = {&f->placement, &f->plan, f->sheet, f->verdicts,
+    const struct pl_attempt attempt = {&f->placement, &f->plan, f->columns, f->verdicts,
                                        f->outcomes,   NULL,     NULL};
     assert_same(pl_schedule(&f->settings, f->table, (struct pl_workload){0}, attempt), PL_BAD_CALL);
     assert_same(pl_schedule(&f->settings, f->table, (struct pl_workload){.rules = &f->rules},
                             (struct pl_attempt){0}),
                 PL_BAD_CALL);
-    assert_same(pl_score_nodes(&f->settings, f->table, NULL, &f->plan, f->sheet, 0), PL_BAD_CALL);
+    assert_same(pl_score_nodes(&f->settings, f->table, NULL, &f->plan, f->columns, 0), PL_BAD_CALL);
     assert_same(pl_admit_changed(&f->settings, f->table, NULL, &f->plan, 0, 0), PL_BAD_CALL);
     assert_same(pl_has_room(&f->settings, f->table, 1, NULL, NOW, NULL, 0), PL_BAD_CALL);
     assert_same(pl_relief(f->table, &s.fleet->placement, &f->plan, 0, NULL), PL_BAD_CALL);

@@ -19,7 +19,7 @@ static const int32_t *scores(struct fleet *fleet)
     for (int32_t i = 0; i < fleet->slots; i++)
         fleet_column(fleet, PL_COLUMN_ORDER)[i] = i;
     assert_same(pl_score_nodes(&fleet->settings, fleet->table, &fleet->placement, &fleet->plan,
-                               fleet->sheet, fleet->slots),
+                               fleet->columns, fleet->slots),
                 PL_OK);
     return fleet_column(fleet, PL_COLUMN_VALUE);
 }

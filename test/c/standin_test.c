@@ -34,7 +34,7 @@ TEST(size_leaves_room_for_the_line)
         const char *label;
         int64_t request, estimate, present, want;
     } ROWS[] = {
-        {"an honest pod may fill a node", 4 * GI, 4 * GI, 0, 4 * GI},
+        {"a pod within its request may fill a node", 4 * GI, 4 * GI, 0, 4 * GI},
         {"85 of 100", GI, 85 * GI, 0, 100 * GI},
         {"the excess is 5% of the estimate", 95 * GI, 100 * GI, 0, 100 * GI},
         {"the excess is 5% of 110", 189 * GI / 2, 100 * GI, 0, 110 * GI},
@@ -144,7 +144,7 @@ TEST(a_node_is_shut_once_the_pods_have_had_their_chance)
 {
     static const struct {
         const char *label;
-        struct pl_berth berth; /* created, opened, since, tried, occupied, shut */
+        struct pl_candidate_node node; /* created, opened, since, tried, occupied, shut */
         int32_t want;
     } ROWS[] = {
         {"old, even if empty", {NOW - HOUR, 0, NOW - MINUTE, NOW - MINUTE, 0, 0}, 1},
@@ -155,9 +155,9 @@ TEST(a_node_is_shut_once_the_pods_have_had_their_chance)
         {"shut for good", {NOW - 9, NOW - 5, NOW - MINUTE, NOW - 6, 0, 1}, 1},
     };
     for (int32_t i = 0; i < COUNT(ROWS); i++) {
-        struct pl_berth berth = ROWS[i].berth;
-        assert_same(pl_shut_out(&berth, 1, NOW), PL_OK);
-        assert_row(ROWS[i].label, berth.shut, ROWS[i].want);
+        struct pl_candidate_node node = ROWS[i].node;
+        assert_same(pl_shut_out(&node, 1, NOW), PL_OK);
+        assert_row(ROWS[i].label, node.shut, ROWS[i].want);
     }
 }
 

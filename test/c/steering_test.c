@@ -8,7 +8,7 @@ static void replicas_on(struct scene *s, const char *slots, const char *zones)
     fleet_write(fleet_column(f, PL_COLUMN_ZONE_LABEL), zones);
     f->plan.gathering = (struct pl_gathering){0};
     for (const char *digit = slots; *digit != '\0'; digit++)
-        assert_same(pl_gather(&f->plan, f->sheet, &(int32_t){*digit - '0'}, 1), PL_OK);
+        assert_same(pl_gather(&f->plan, f->columns, &(int32_t){*digit - '0'}, 1), PL_OK);
 }
 
 static void size_is_known(struct scene *s)

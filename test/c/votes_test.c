@@ -6,15 +6,15 @@
 enum { SLOTS = 6, SPREADS = 3 };
 
 struct vote {
-    struct pl_ballot ballot;
-    int32_t cells[SLOTS * (PL_BALLOT_COLUMNS + SPREADS * PL_SPREAD_COLUMNS)];
+    struct pl_votes votes;
+    int32_t cells[SLOTS * (PL_VOTE_COLUMNS + SPREADS * PL_SPREAD_COLUMNS)];
 };
 
 static const int32_t every_slot[SLOTS] = {0, 1, 2, 3, 4, 5};
 
 static struct vote new_vote(void)
 {
-    return (struct vote){.ballot = (struct pl_ballot){.slots = SLOTS, .weights = {2, 2}}};
+    return (struct vote){.votes = (struct pl_votes){.slots = SLOTS, .weights = {2, 2}}};
 }
 
 static int32_t *column(struct vote *v, ptrdiff_t which)
@@ -35,14 +35,14 @@ static void add_spread(struct vote *v, struct pl_spread rule, struct digits of_s
     fleet_write(domain, of_slots.domains);
     fleet_write(eligible, of_slots.eligible);
     rule.domains = SLOTS + 1;
-    assert_same(pl_add_spread(&v->ballot, v->cells, &rule, count, domain, eligible), PL_OK);
+    assert_same(pl_add_spread(&v->votes, v->cells, &rule, count, domain, eligible), PL_OK);
 }
 
 static void add_pull(struct vote *v, const char *domains, struct pl_pull pull)
 {
     int32_t domain[SLOTS];
     fleet_write(domain, domains);
-    assert_same(pl_add_pulls(&v->ballot, v->cells, domain, SLOTS + 1, &pull, 1), PL_OK);
+    assert_same(pl_add_pulls(&v->votes, v->cells, domain, SLOTS + 1, &pull, 1), PL_OK);
 }
 
 static void expect_column(struct vote *v, int32_t which, int32_t count, const char *want)
@@ -55,7 +55,7 @@ static void expect_column(struct vote *v, int32_t which, int32_t count, const ch
 
 static void expect_votes(struct vote *v, int32_t which, int32_t count, const char *want)
 {
-    assert_same(pl_cast_votes(&v->ballot, v->cells, every_slot, count), PL_OK);
+    assert_same(pl_cast_votes(&v->votes, v->cells, every_slot, count), PL_OK);
     expect_column(v, which, count, want);
 }
 
@@ -83,7 +83,7 @@ TEST(spread_counts_a_domains_eligible_nodes_whether_listed_or_not)
                (struct digits){"100390", "120122", "111101"});
     /* Three domains, for the node with no label is in one: 4 pods at ln 5 are charged 6. */
     expect_votes(&v, PL_VOTE_SPREAD, 3, "0 100 100");
-    v.ballot.needs_every_label = 1;
+    v.votes.needs_every_label = 1;
     expect_votes(&v, PL_VOTE_SPREAD, 3, "0 100 0");
 }
 
@@ -117,23 +117,23 @@ TEST(the_tally_is_the_weighted_mean_and_keeps_the_winner_of_the_sum)
     set_votes(&v, PL_VOTE_OWN, (const int32_t[]){122, 120, 200});
     set_votes(&v, PL_VOTE_SPREAD, (const int32_t[]){60, 60, 0});
     set_votes(&v, PL_VOTE_AFFINITY, (const int32_t[]){30, 30, 0});
-    assert_same(pl_tally(&v.ballot, v.cells, &v.ballot.weights, 3), PL_OK);
+    assert_same(pl_tally(&v.votes, v.cells, &v.votes.weights, 3), PL_OK);
     expect_column(&v, PL_VOTE_TOTAL, 3, "51 50 33");
-    assert_same(pl_outscored(&v.ballot, v.cells, 3, 1), 1);
-    assert_same(pl_outscored(&v.ballot, v.cells, 3, 2), 0);
+    assert_same(pl_outscored(&v.votes, v.cells, 3, 1), 1);
+    assert_same(pl_outscored(&v.votes, v.cells, 3, 2), 0);
 
-    assert_same(pl_tally(&v.ballot, v.cells, &(struct pl_weights){0, 2}, 3), PL_OK);
+    assert_same(pl_tally(&v.votes, v.cells, &(struct pl_weights){0, 2}, 3), PL_OK);
     expect_column(&v, PL_VOTE_TOTAL, 3, "30 30 34");
-    v.ballot.weights = (struct pl_weights){0};
-    assert_same(pl_tally(&v.ballot, v.cells, &v.ballot.weights, 3), PL_OK);
+    v.votes.weights = (struct pl_weights){0};
+    assert_same(pl_tally(&v.votes, v.cells, &v.votes.weights, 3), PL_OK);
     expect_column(&v, PL_VOTE_TOTAL, 3, "61 60 100");
 }
 
 static void stays_in_range(struct dice *dice)
 {
     struct vote v = new_vote();
-    v.ballot.weights = (struct pl_weights){figure(dice, 0, 9), figure(dice, 0, 9)};
-    v.ballot.needs_every_label = one_in(dice, 2);
+    v.votes.weights = (struct pl_weights){figure(dice, 0, 9), figure(dice, 0, 9)};
+    v.votes.needs_every_label = one_in(dice, 2);
     for (int32_t r = 0; r < SPREADS; r++) {
         int32_t count[SLOTS];
         int32_t domain[SLOTS];
@@ -144,13 +144,13 @@ static void stays_in_range(struct dice *dice)
             pulls[i] = (struct pl_pull){i, count[i], figure(dice, -100, 100)};
         }
         const struct pl_spread rule = {figure(dice, 1, 5), 4, figure(dice, 0, 1), one_in(dice, 2)};
-        assert_same(pl_add_spread(&v.ballot, v.cells, &rule, count, domain, count), PL_OK);
-        assert_same(pl_add_pulls(&v.ballot, v.cells, domain, 4, pulls, SLOTS), PL_OK);
+        assert_same(pl_add_spread(&v.votes, v.cells, &rule, count, domain, count), PL_OK);
+        assert_same(pl_add_pulls(&v.votes, v.cells, domain, 4, pulls, SLOTS), PL_OK);
     }
     for (int32_t n = 0; n < SLOTS; n++)
         column(&v, PL_VOTE_OWN)[n] = figure(dice, 0, PL_MAX_OWN_SCORE);
-    assert_same(pl_cast_votes(&v.ballot, v.cells, every_slot, SLOTS), PL_OK);
-    assert_same(pl_tally(&v.ballot, v.cells, &v.ballot.weights, SLOTS), PL_OK);
+    assert_same(pl_cast_votes(&v.votes, v.cells, every_slot, SLOTS), PL_OK);
+    assert_same(pl_tally(&v.votes, v.cells, &v.votes.weights, SLOTS), PL_OK);
     for (int32_t which = PL_VOTE_SPREAD; which <= PL_VOTE_TOTAL; which++)
         for (int32_t n = 0; n < SLOTS; n++)
             assert_in_range(column(&v, which)[n], 0, 100);
@@ -171,11 +171,11 @@ static int32_t turns_with(const int32_t held_mib[SLOTS])
         held_kib[i] = 1024 * held_mib[i];
         zones[i] = 1;
     }
-    assert_same(pl_add_images(&v.ballot, held_kib, SLOTS - 1, zones), PL_OK);
+    assert_same(pl_add_images(&v.votes, held_kib, SLOTS - 1, zones), PL_OK);
     int32_t turns = 1;
     for (int32_t i = 1; i < SLOTS - 1; i++)
         turns += zones[i] != zones[i - 1];
-    assert_same(v.ballot.images_differ, turns > 1);
+    assert_same(v.votes.images_differ, turns > 1);
     return turns;
 }
 
@@ -193,15 +193,15 @@ TEST(a_bad_call_is_refused)
     struct vote v = new_vote();
     const struct pl_spread no_domains = {.max_skew = 1};
     const struct pl_pull nowhere = {.slot = SLOTS};
-    assert_same(pl_add_spread(&v.ballot, v.cells, &no_domains, every_slot, every_slot, every_slot),
+    assert_same(pl_add_spread(&v.votes, v.cells, &no_domains, every_slot, every_slot, every_slot),
                 PL_BAD_CALL);
-    assert_same(pl_add_pulls(&v.ballot, v.cells, every_slot, SLOTS, &nowhere, 1), PL_BAD_CALL);
-    assert_same(pl_add_pulls(&v.ballot, v.cells, every_slot, SLOTS, NULL, 1), PL_BAD_CALL);
-    assert_same(pl_add_images(&v.ballot, NULL, SLOTS, v.cells), PL_BAD_CALL);
-    assert_same(pl_cast_votes(&v.ballot, v.cells, &nowhere.slot, 1), PL_BAD_CALL);
-    assert_same(pl_cast_votes(&v.ballot, v.cells, every_slot, SLOTS + 1), PL_BAD_CALL);
-    assert_same(pl_tally(&v.ballot, v.cells, NULL, 1), PL_BAD_CALL);
-    assert_same(pl_outscored(&v.ballot, v.cells, 1, 1), PL_BAD_CALL);
+    assert_same(pl_add_pulls(&v.votes, v.cells, every_slot, SLOTS, &nowhere, 1), PL_BAD_CALL);
+    assert_same(pl_add_pulls(&v.votes, v.cells, every_slot, SLOTS, NULL, 1), PL_BAD_CALL);
+    assert_same(pl_add_images(&v.votes, NULL, SLOTS, v.cells), PL_BAD_CALL);
+    assert_same(pl_cast_votes(&v.votes, v.cells, &nowhere.slot, 1), PL_BAD_CALL);
+    assert_same(pl_cast_votes(&v.votes, v.cells, every_slot, SLOTS + 1), PL_BAD_CALL);
+    assert_same(pl_tally(&v.votes, v.cells, NULL, 1), PL_BAD_CALL);
+    assert_same(pl_outscored(&v.votes, v.cells, 1, 1), PL_BAD_CALL);
 }
 
 int main(void)

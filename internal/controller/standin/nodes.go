@@ -63,10 +63,10 @@ func tolerates(logger klog.Logger, tolerations []v1.Toleration, node *v1.Node) b
 // excludeNodes keeps each group's stand-ins off the nodes that its pods have been tried on, and returns
 // those nodes. An autoscaler adds a node only for a stand-in that fits no existing one.
 func (c *Controller) excludeNodes(logger klog.Logger, groups []*group, nodes []*v1.Node, nowMs int64) []*v1.Node {
-	candidates, matched := make([]cshim.Berth, len(nodes)), make([]bool, len(nodes))
+	candidates, matched := make([]cshim.CandidateNode, len(nodes)), make([]bool, len(nodes))
 	for i, node := range nodes {
 		taintsChangedMs, occupied := c.watch.node(node.Name)
-		candidates[i] = cshim.Berth{
+		candidates[i] = cshim.CandidateNode{
 			CreatedMs: node.CreationTimestamp.UnixMilli(), OpenedMs: taintsChangedMs, SinceMs: nowMs, TriedMs: nowMs,
 			Occupied: cshim.FlagOf(occupied), Shut: cshim.FlagOf(c.excluded.Has(node.UID)),
 		}

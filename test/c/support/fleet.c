@@ -87,8 +87,8 @@ struct fleet *fleet_new(int32_t slots, int32_t terms)
     fleet->plan.term_count = terms;
     fleet->plan.created_ms = fleet->plan.demand.now_ms = NOW;
     fleet->table = allocate(slots * PL_TABLE_COLUMNS, sizeof *fleet->table);
-    fleet->sheet =
-        allocate(slots * (PL_SHEET_COLUMNS + terms * PL_TERM_COLUMNS), sizeof *fleet->sheet);
+    fleet->columns =
+        allocate(slots * (PL_POD_COLUMNS + terms * PL_TERM_COLUMNS), sizeof *fleet->columns);
     fleet->verdicts = allocate(slots, sizeof *fleet->verdicts);
     fleet->outcomes = allocate(slots, sizeof *fleet->outcomes);
     fleet->replicas = allocate(4 * slots, sizeof *fleet->replicas);
@@ -101,7 +101,7 @@ struct fleet *fleet_new(int32_t slots, int32_t terms)
 void fleet_free(struct fleet *fleet)
 {
     free(fleet->table);
-    free(fleet->sheet);
+    free(fleet->columns);
     free(fleet->verdicts);
     free(fleet->outcomes);
     free(fleet->replicas);
@@ -137,12 +137,12 @@ void fleet_remove(struct fleet *fleet, int32_t slot)
 
 int32_t *fleet_column(const struct fleet *fleet, int32_t column)
 {
-    return fleet->sheet + (ptrdiff_t)column * fleet->slots;
+    return fleet->columns + (ptrdiff_t)column * fleet->slots;
 }
 
 int32_t *fleet_term_column(const struct fleet *fleet, int32_t term, enum pl_term_column part)
 {
-    return fleet_column(fleet, PL_SHEET_COLUMNS + term * PL_TERM_COLUMNS + (int32_t)part);
+    return fleet_column(fleet, PL_POD_COLUMNS + term * PL_TERM_COLUMNS + (int32_t)part);
 }
 
 struct fleet *fleet_of_equals(int32_t slots)
@@ -205,8 +205,8 @@ void fleet_ignore_warmth(struct fleet *fleet)
 int32_t fleet_step(struct fleet *f)
 {
     const struct pl_workload workload = {&f->rules, f->replicas, f->replica_count};
-    const struct pl_attempt attempt = {&f->placement, &f->plan,  f->sheet,       f->verdicts,
-                                       f->outcomes,   f->ballot, f->ballot_cells};
+    const struct pl_attempt attempt = {&f->placement, &f->plan, f->columns,   f->verdicts,
+                                       f->outcomes,   f->votes, f->vote_cells};
     return pl_schedule(&f->settings, f->table, workload, attempt);
 }
 

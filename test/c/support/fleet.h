@@ -13,12 +13,12 @@ struct fleet {
     struct pl_placement placement;
     struct pl_plan plan;
     int64_t *table;
-    int32_t *sheet;
+    int32_t *columns;
     uint8_t *verdicts, *outcomes;
     int32_t *replicas;
     int32_t replica_count;
-    const struct pl_ballot *ballot;
-    int32_t *ballot_cells;
+    const struct pl_votes *votes;
+    int32_t *vote_cells;
     bool overdue; /* begin at the round that a pod gets once maxHold has passed */
     /* What went into each slot and came out of it, for the oracles. */
     bool *present;

@@ -40,8 +40,8 @@ static bool refuses(const struct fleet *fleet, int32_t slot, int32_t r, int64_t 
             (sampled ? clamped(node->usage.amount[r]) : 0) - reserved + demand->estimate[r];
         over_line |= by_node + bounded(clamped(node->capacity[r]) / 10, 0, reserved) > allocatable;
     }
-    const bool dishonest = (projected - requested) * 100 > allocatable * 5;
-    return (over_line && dishonest) || projected > allocatable;
+    const bool over_requests = (projected - requested) * 100 > allocatable * 5;
+    return (over_line && over_requests) || projected > allocatable;
 }
 
 int32_t oracle_pool(const struct fleet *fleet, int32_t slot)

@@ -144,7 +144,7 @@ static void check_score(struct dice *dice, struct fleet *fleet, const struct sta
         best = sign < 0 ? &standings[order[n]] : best;
     }
     assert_same(pl_score_nodes(&fleet->settings, fleet->table, &fleet->placement, &fleet->plan,
-                               fleet->sheet, count),
+                               fleet->columns, count),
                 PL_OK);
     for (int32_t n = 0; n < count; n++) {
         int32_t want = oracle_score(fleet, order[n]);
@@ -176,7 +176,7 @@ static void check_missed(struct fleet *fleet, const struct standing *standings, 
         if (is_first_choice(fleet, standings, i, chosen) && standings[i].preferences < best)
             best = standings[i].preferences;
     struct pl_miss miss;
-    assert_same(pl_missed(&fleet->plan, fleet->verdicts, fleet->sheet, chosen, &miss), PL_OK);
+    assert_same(pl_missed(&fleet->plan, fleet->verdicts, fleet->columns, chosen, &miss), PL_OK);
     int32_t count = 0;
     for (int32_t i = 0; i < fleet->slots; i++)
         if (is_first_choice(fleet, standings, i, chosen) &&
@@ -239,7 +239,7 @@ void placing_agrees_with_oracles(struct dice *dice)
 
     const int32_t chosen = roll(dice, 0, fleet->slots - 1);
     const int32_t rival = roll(dice, 0, fleet->slots - 1);
-    assert_same(pl_outranked(&fleet->plan, fleet->sheet, chosen, rival) <
+    assert_same(pl_outranked(&fleet->plan, fleet->columns, chosen, rival) <
                     fleet->plan.criterion_count,
                 compare_standings(&standings[chosen], &standings[rival]) > 0);
     check_missed(fleet, standings, chosen);

@@ -170,10 +170,10 @@ struct fleet *random_fleet(struct dice *dice)
     const bool large = one_in(dice, 32);
     const int32_t slots = roll(dice, 1, large ? largest : 24);
     struct fleet *fleet = fleet_new(slots, roll(dice, 0, large ? 2 : 5));
-    /* The sheet arrives as the last pod left it. */
-    memset(fleet->sheet, roll(dice, 0, 255),
-           (size_t)(PL_SHEET_COLUMNS + fleet->plan.term_count * PL_TERM_COLUMNS) * (size_t)slots *
-               sizeof *fleet->sheet);
+    /* The columns arrive as the last pod left them. */
+    memset(fleet->columns, roll(dice, 0, 255),
+           (size_t)(PL_POD_COLUMNS + fleet->plan.term_count * PL_TERM_COLUMNS) * (size_t)slots *
+               sizeof *fleet->columns);
     fleet->settings = random_settings(dice);
     fleet_ignore_warmth(fleet);
     random_demand(dice, fleet);

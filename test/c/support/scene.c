@@ -75,7 +75,8 @@ int32_t score(struct scene *s, int32_t slot)
 {
     struct fleet *f = s->fleet;
     fleet_column(f, PL_COLUMN_ORDER)[0] = slot;
-    assert_same(pl_score_nodes(&f->settings, f->table, &s->fleet->placement, &f->plan, f->sheet, 1),
-                PL_OK);
+    assert_same(
+        pl_score_nodes(&f->settings, f->table, &s->fleet->placement, &f->plan, f->columns, 1),
+        PL_OK);
     return fleet_column(f, PL_COLUMN_VALUE)[0];
 }

@@ -5,7 +5,7 @@ import "C"
 
 import "slices"
 
-// Column numbers a column of a Sheet.
+// Column numbers one of the PodColumns.
 type Column int32
 
 // The columns that the caller fills.
@@ -19,32 +19,32 @@ const (
 // TermColumns are what is known of each slot under one term. Only those that its kind reads need filling.
 type TermColumns struct{ Count, Domain, Eligible []int32 }
 
-// Sheet is the working memory for one pod. Slices that it returns last until its next call.
-type Sheet struct {
+// PodColumns has one pod's rules, and what they say of each node. Slices that it returns last until its next call.
+type PodColumns struct {
 	Plan
 	table *NodeTable
 	cells []int32
 }
 
-// Reset readies the sheet for another pod, keeping its memory.
-func (s *Sheet) Reset(table *NodeTable) {
+// Reset readies the columns for another pod, keeping their memory.
+func (s *PodColumns) Reset(table *NodeTable) {
 	s.table, s.Plan = table, Plan{slots: int32(table.slots)}
 	s.cells = s.cells[:0]
-	s.extend(C.PL_SHEET_COLUMNS)
+	s.extend(C.PL_POD_COLUMNS)
 }
 
-func (s *Sheet) extend(columns int) {
+func (s *PodColumns) extend(columns int) {
 	more := columns * s.table.slots
 	s.cells = slices.Grow(s.cells, more)[:len(s.cells)+more]
 }
 
 // Column has an entry for each slot.
-func (s *Sheet) Column(column Column) []int32 {
+func (s *PodColumns) Column(column Column) []int32 {
 	return s.cells[int(column)*s.table.slots:][:s.table.slots]
 }
 
 // AddTerm copies a term and its columns in. It returns false if there are MaxTerms already.
-func (s *Sheet) AddTerm(term Term, columns TermColumns) bool {
+func (s *PodColumns) AddTerm(term Term, columns TermColumns) bool {
 	if s.termCount == MaxTerms {
 		return false
 	}
@@ -59,13 +59,13 @@ func (s *Sheet) AddTerm(term Term, columns TermColumns) bool {
 }
 
 // TermColumns returns what was added with a term.
-func (s *Sheet) TermColumns(term int32) TermColumns {
-	base := Column(C.PL_SHEET_COLUMNS + term*C.PL_TERM_COLUMNS)
+func (s *PodColumns) TermColumns(term int32) TermColumns {
+	base := Column(C.PL_POD_COLUMNS + term*C.PL_TERM_COLUMNS)
 	return TermColumns{s.Column(base + C.PL_TERM_COUNT), s.Column(base + C.PL_TERM_DOMAIN), s.Column(base + C.PL_TERM_ELIGIBLE)}
 }
 
 // Outranked returns the criterion by which a slot loses to a rival, if it does.
-func (s *Sheet) Outranked(slot, rival int32) (by Criterion, loses bool) {
+func (s *PodColumns) Outranked(slot, rival int32) (by Criterion, loses bool) {
 	index := int32(C.pl_outranked(s.plan(), s.c(), C.int32_t(slot), C.int32_t(rival)))
 	if index < 0 || index >= s.criterionCount {
 		return Criterion{}, false
@@ -74,7 +74,7 @@ func (s *Sheet) Outranked(slot, rival int32) (by Criterion, loses bool) {
 }
 
 // Missed returns the rule under which the chosen slot is not the pod's first choice, and the slots that are.
-func (s *Sheet) Missed(verdicts []Verdict, chosen int32) (Rule, []int32, error) {
+func (s *PodColumns) Missed(verdicts []Verdict, chosen int32) (Rule, []int32, error) {
 	if len(verdicts) != s.table.slots {
 		return RuleNone, nil, errBadCall
 	}
@@ -83,5 +83,5 @@ func (s *Sheet) Missed(verdicts []Verdict, chosen int32) (Rule, []int32, error) 
 	return Rule(miss.rule), s.Column(C.PL_COLUMN_ORDER)[:miss.count], err
 }
 
-func (s *Sheet) plan() *cPlan  { return as[cPlan](&s.Plan) }
-func (s *Sheet) c() *C.int32_t { return first[C.int32_t](s.cells) }
+func (s *PodColumns) plan() *cPlan  { return as[cPlan](&s.Plan) }
+func (s *PodColumns) c() *C.int32_t { return first[C.int32_t](s.cells) }

@@ -1,22 +1,23 @@
-/* The columns of the sheet, which is one pod's scratch, that only C uses. */
-#ifndef PLIMSOLL_SHEET_H
-#define PLIMSOLL_SHEET_H
+/* The pod columns hold what one pod's rules say of each node. These are the ones that only C uses.
+ */
+#ifndef PLIMSOLL_POD_COLUMNS_H
+#define PLIMSOLL_POD_COLUMNS_H
 
 #include "node_table.h"
 
-enum sheet_column {
-    SHEET_SPLIT = PL_COLUMN_VALUE + 1,
-    SHEET_PREFERENCES,
-    SHEET_APART,
-    SHEET_WARMTH,
-    SHEET_SCRATCH, /* four columns in a row */
-    SHEET_END = SHEET_SCRATCH + 4
+enum pod_column {
+    COLUMN_SPLIT = PL_COLUMN_VALUE + 1,
+    COLUMN_PREFERENCES,
+    COLUMN_APART,
+    COLUMN_WARMTH,
+    COLUMN_SCRATCH, /* four columns in a row */
+    COLUMN_END = COLUMN_SCRATCH + 4
 };
 
 enum term_column { TERM_EXCESS = PL_TERM_ELIGIBLE + 1, TERM_POOL_REPLICAS, TERM_END };
 
-_Static_assert((int)SHEET_END == (int)PL_SHEET_COLUMNS && (int)TERM_END == (int)PL_TERM_COLUMNS,
-               "the public size of the sheet is wrong");
+_Static_assert((int)COLUMN_END == (int)PL_POD_COLUMNS && (int)TERM_END == (int)PL_TERM_COLUMNS,
+               "the public number of pod columns is wrong");
 
 enum { MAX_CRITERIA = sizeof((struct pl_plan *)NULL)->criteria / sizeof(struct pl_criterion) };
 
@@ -25,38 +26,39 @@ enum { MAX_CRITERIA = sizeof((struct pl_plan *)NULL)->criteria / sizeof(struct p
 
 static inline int32_t term_column(int32_t term, int32_t part)
 {
-    return PL_SHEET_COLUMNS + term * PL_TERM_COLUMNS + part;
+    return PL_POD_COLUMNS + term * PL_TERM_COLUMNS + part;
 }
 
-static inline int32_t *sheet_column(const struct pl_plan *plan, int32_t *sheet, int32_t column)
+static inline int32_t *pod_column(const struct pl_plan *plan, int32_t *columns, int32_t column)
 {
-    return sheet + column_at(column, plan->slots);
+    return columns + column_at(column, plan->slots);
 }
 
-static inline const int32_t *criterion(const struct pl_plan *plan, const int32_t *sheet, int32_t c)
+static inline const int32_t *criterion(const struct pl_plan *plan, const int32_t *columns,
+                                       int32_t c)
 {
-    return sheet + column_at(plan->criteria[c].column, plan->slots);
+    return columns + column_at(plan->criteria[c].column, plan->slots);
 }
 
 /* The first criterion in which two slots differ, or the number of criteria. */
-static inline int32_t first_difference(const struct pl_plan *plan, const int32_t *sheet, int32_t a,
-                                       int32_t b)
+static inline int32_t first_difference(const struct pl_plan *plan, const int32_t *columns,
+                                       int32_t a, int32_t b)
 {
     int32_t c = 0;
     while (c < plan->criterion_count &&
-           criterion(plan, sheet, c)[a] == criterion(plan, sheet, c)[b])
+           criterion(plan, columns, c)[a] == criterion(plan, columns, c)[b])
         c++;
     return c;
 }
 
 /* Negative if slot a is of a better class than slot b, 0 if of the same. */
-static inline int32_t compare_classes(const struct pl_plan *plan, const int32_t *sheet, int32_t a,
+static inline int32_t compare_classes(const struct pl_plan *plan, const int32_t *columns, int32_t a,
                                       int32_t b)
 {
-    const int32_t c = first_difference(plan, sheet, a, b);
+    const int32_t c = first_difference(plan, columns, a, b);
     if (c == plan->criterion_count)
         return 0;
-    return criterion(plan, sheet, c)[a] < criterion(plan, sheet, c)[b] ? -1 : 1;
+    return criterion(plan, columns, c)[a] < criterion(plan, columns, c)[b] ? -1 : 1;
 }
 
 static inline bool valid_plan(const struct pl_plan *plan)
