@@ -75,7 +75,7 @@ push: image ## Build the image and send it to IMAGE=registry/name[:tag]
 
 # --- Packages ---
 
-public_headers := $(wildcard csrc/plimsoll*.h)
+public_headers := $(wildcard csrc/include/*.h)
 
 # install_tree DIR, PREFIX as pkg-config should see it, directory of the programs, of the library
 define install_tree
@@ -95,7 +95,7 @@ install: binaries lib ## Install the programs, library, headers and pkg-config f
 	$(call install_tree,$(DESTDIR)$(full_prefix),$(full_prefix),bin,build)
 
 uninstall: ## Remove what `make install` put under PREFIX
-	rm -f $(foreach file,$(PROGRAMS:%=bin/%) lib/libplimsoll.a lib/pkgconfig/plimsoll.pc $(public_headers:csrc/%=include/%),'$(DESTDIR)$(full_prefix)/$(file)')
+	rm -f $(foreach file,$(PROGRAMS:%=bin/%) lib/libplimsoll.a lib/pkgconfig/plimsoll.pc $(public_headers:csrc/%=%),'$(DESTDIR)$(full_prefix)/$(file)')
 
 dist_dir := build/dist/$(dist_name)
 dist_files = LICENSE $(wildcard README.md docs $(addprefix config/,scheduler.yaml chart manifests examples monitoring))

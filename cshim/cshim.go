@@ -1,11 +1,11 @@
-// Package cshim calls libplimsoll. It holds no policy: its types mirror those of csrc/plimsoll.h,
+// Package cshim calls libplimsoll. It holds no policy: its types mirror those of the headers in csrc/include,
 // where each field and call is described.
 //
 // A call that cannot be given a bad count or index through these types returns no error.
 package cshim
 
 /*
-#cgo CFLAGS: -I${SRCDIR}/../csrc
+#cgo CFLAGS: -I${SRCDIR}/../csrc/include
 #cgo LDFLAGS: -L${SRCDIR}/../build -lplimsoll -lbsd
 #include "plimsoll.h"
 */

@@ -14,7 +14,7 @@ C_ARM64 := aarch64-linux-gnu-gcc
 C_TEST_SOURCES := $(wildcard test/c/*.c test/c/*/*.c)
 C_TEST_HEADERS := $(wildcard test/c/*/*.h)
 C_SUPPORT := $(patsubst test/c/%.c,$(BUILD)/test/%.o,$(wildcard test/c/support/*.c))
-C_TEST_FLAGS = $(C_BASE) -Icsrc -Itest/c $(shell pkg-config --cflags cmocka)
+C_TEST_FLAGS = $(C_BASE) -Itest/c $(shell pkg-config --cflags cmocka)
 C_TEST_LIBS = $(shell pkg-config --libs-only-L cmocka) -lcmocka $(C_LIBS)
 c_sanitized = -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all -fsanitize=$(1)
 c_variant = $(MAKE) --no-print-directory BUILD=$(BUILD)/$(1)
@@ -31,9 +31,10 @@ endif
 c-suites: $(SUITES:%=$(BUILD)/test/%_test)
 	@status=0; for suite in $^; do $(RUNNER) $$suite || status=1; done; exit $$status
 
-lint-c: $(BUILD)/libplimsoll.a need-cmocka ## Lint the C, and check that it is pure and vectorised
+lint-c: $(BUILD)/libplimsoll.a need-cmocka ## Lint the C, and check that it is layered, pure and vectorised
 	@.ci/need clang-tools
 	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS) $(C_TEST_SOURCES) $(C_TEST_HEADERS)
+	test/c/check-includes csrc
 	test/c/check-pure $<
 	test/c/check-vectorised gcc $(C_BASE) $(C_CODEGEN) $(CFLAGS)
 	@if command -v $(C_ARM64) >/dev/null; then \
@@ -43,9 +44,9 @@ lint-c: $(BUILD)/libplimsoll.a need-cmocka ## Lint the C, and check that it is p
 		sed '/ warnings\{0,1\} generated\.$$/d'
 
 coverage-c: ## Print the C library's line coverage, and fail under 95%
-	@rm -f $(BUILD)/coverage/obj/*.gcda
+	@rm -f $(BUILD)/coverage/obj/*/*.gcda
 	@$(call c_variant,coverage) CFLAGS='-O0 --coverage' c-suites
-	@test/c/check-coverage $(MIN_COVERAGE) $(BUILD)/coverage/obj $(C_SOURCES)
+	@test/c/check-coverage $(MIN_COVERAGE) $(C_SOURCES:csrc/%.c=$(BUILD)/coverage/obj/%.o)
 
 fuzz: ## Run each C fuzzer for FUZZ_SECONDS (600; FUZZERS=... picks some)
 	@.ci/need fuzz
@@ -63,7 +64,7 @@ c-fuzzers: $(FUZZERS:%=$(BUILD)/test/fuzz/%)
 			-print_final_stats=1 || exit; \
 	done
 
-bench-c: $(BUILD)/test/bench/bench $(BUILD)/test/bench/moves ## Time the C calls for a pod, and the move planner, on 5,000 nodes
+bench-c: $(BUILD)/test/bench/bench $(BUILD)/test/bench/moves ## Time the placement of a pod, and the move planner, on 5,000 nodes
 	@for program in $^; do $(RUNNER) $$program || exit; done
 
 need-cmocka:

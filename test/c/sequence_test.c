@@ -1,5 +1,5 @@
 /* The guarantees of a split, on random splits. Only the walk can visit every size quickly. */
-#include "sequence.h"
+#include "seats/sequence.h"
 #include "support/dice.h"
 #include "support/fleet.h"
 

@@ -47,7 +47,7 @@ func expectTree(t *testing.T, root string) {
 
 	t.Setenv("PKG_CONFIG_PATH", filepath.Join(root, "lib/pkgconfig"))
 	flags := strings.Fields(run(t, dir, "pkg-config", "--cflags", "--libs", "plimsoll"))
-	headers, err := filepath.Glob(cluster.RepoPath("csrc/plimsoll*.h"))
+	headers, err := filepath.Glob(cluster.RepoPath("csrc/include/*.h"))
 	check(t, err)
 	for _, header := range headers { // each must be there, and need none that is private
 		check(t, os.WriteFile(filepath.Join(dir, "alone.c"), []byte("#include <"+filepath.Base(header)+">\n"), 0o644))

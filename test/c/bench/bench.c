@@ -5,7 +5,7 @@
  */
 #include <time.h>
 
-#include "rank.h"
+#include "place/rank.h"
 #include "support/dice.h"
 #include "support/fleet.h"
 

@@ -2,7 +2,7 @@
 
 #include <bsd/string.h>
 
-#include "rank.h"
+#include "place/rank.h"
 
 void prepare(struct pl_settings *settings)
 {
