@@ -136,6 +136,83 @@ TEST(an_emptied_slot_refuses_nothing_even_with_a_clock_near_zero)
     fleet_free(fleet);
 }
 
+static void put_with(struct fleet *fleet, struct pl_node node, const struct pl_pod_info *pods,
+                     int32_t count)
+{
+    const struct pl_pod_history none[2] = {0};
+    assert_in_range(count, 0, COUNT(none));
+    assert_same(pl_project_node(&fleet->settings, &(struct pl_cluster){.now_ms = NOW},
+                                &(struct pl_node_info){.node = node}, pods, none, count,
+                                fleet->table, (struct pl_place){0, 1},
+                                &(struct pl_node_figures){0}),
+                PL_OK);
+}
+
+TEST(an_empty_node_takes_a_learned_estimate_up_to_its_size)
+{
+    struct fleet *fleet = one_slot();
+    put_with(fleet, node_using(0, 0), NULL, 0);
+    for (int32_t over = 0; over <= 1; over++) {
+        fleet_expect(fleet, 100 * GI + over, 0);
+        fleet_classify(fleet);
+        assert_same(fleet->verdicts[0], over ? PL_OVER_MEMORY : 0);
+    }
+    fleet_free(fleet);
+}
+
+/* There the pod counts at its request, since preemption made no room for an estimate. */
+TEST(where_victims_made_room_only_allocatable_refuses)
+{
+    struct fleet *fleet = one_slot();
+    fleet->placement.nominated = 0;
+    assert_same(verdict_on(fleet, node_using(99 * GI, 0)), 0);
+    assert_same(verdict_on(fleet, node_using(99 * GI + 1, 0)), PL_OVER_MEMORY);
+    fleet_free(fleet);
+}
+
+/* Without the victim, 88 + 5 are used. 80 + 1 are requested, and 7 more make that within 5. */
+TEST(what_a_victim_requests_and_does_not_use_still_counts_as_requested)
+{
+    struct fleet *fleet = one_slot();
+    struct pl_node node = node_using(90 * GI, 0);
+    node.requested[PL_MEMORY] = 80 * GI;
+    struct pl_pod_info pods[] = {pod_using(88 * GI, HOUR), pod_using(2 * GI, HOUR)};
+    pods[1].flags = PL_POD_VICTIM;
+    for (int32_t short_by = 0; short_by <= 1; short_by++) {
+        pods[1].request[PL_MEMORY] = (2 + 7) * GI - short_by;
+        put_with(fleet, node, pods, COUNT(pods));
+        fleet_classify(fleet);
+        assert_same(fleet->verdicts[0], short_by ? PL_OVER_MEMORY : 0);
+    }
+    fleet_free(fleet);
+}
+
+TEST(relief_is_the_excess_unless_the_node_uses_less_than_that)
+{
+    const struct {
+        const char *when;
+        int64_t learned, stated, relief;
+    } rows[] = {
+        {"it fits", 75 * GI, 0, 0},
+        {"all 10 that the node uses must go", 85 * GI, 0, 10 * GI},
+        {"a byte more than that", 85 * GI + 1, 0, PL_NEEDS_EMPTY_NODE},
+        {"as large as the node", 100 * GI, 0, PL_NEEDS_EMPTY_NODE},
+        {"larger", 100 * GI + 1, 0, PL_NEEDS_LARGER_NODE},
+        {"a stated size counts on an empty node too", 0, 90 * GI, PL_NEEDS_LARGER_NODE},
+    };
+    struct fleet *fleet = one_slot();
+    fleet_put(fleet, 0, node_using(10 * GI, 0));
+    for (int32_t i = 0; i < COUNT(rows); i++) {
+        fleet_expect(fleet, rows[i].learned, 0);
+        fleet->placement.pod.info.expected_memory = rows[i].stated;
+        fleet_classify(fleet);
+        int64_t relief[PL_MEASURED];
+        assert_same(pl_relief(fleet->table, &fleet->placement, &fleet->plan, 0, relief), PL_OK);
+        assert_row(rows[i].when, relief[PL_MEMORY], rows[i].relief);
+    }
+    fleet_free(fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest headroom[] = {
@@ -147,6 +224,10 @@ int main(void)
         cmocka_unit_test(cpu_has_the_same_rule_once_it_is_set),
         cmocka_unit_test(a_guarded_new_node_is_projected_from_empty),
         cmocka_unit_test(an_emptied_slot_refuses_nothing_even_with_a_clock_near_zero),
+        cmocka_unit_test(an_empty_node_takes_a_learned_estimate_up_to_its_size),
+        cmocka_unit_test(where_victims_made_room_only_allocatable_refuses),
+        cmocka_unit_test(what_a_victim_requests_and_does_not_use_still_counts_as_requested),
+        cmocka_unit_test(relief_is_the_excess_unless_the_node_uses_less_than_that),
     };
     return cmocka_run_group_tests(headroom, NULL, NULL);
 }

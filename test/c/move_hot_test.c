@@ -46,6 +46,30 @@ TEST(what_is_over_the_line_and_what_is_hot)
     }
 }
 
+/* Judges one node with a line of 85, which is being relieved already. */
+static struct pl_move_node judged(int64_t used, int64_t fresh_until_ms)
+{
+    struct pl_move_pass pass = {.node_count = 1, .now_ms = NOW, .after_ms = AFTER};
+    struct pl_move_node node = {.facts = PL_NODE_IN_SERVICE,
+                                .ceiling_bp = {8500},
+                                .sampled_ms = NOW - MINUTE,
+                                .fresh_until_ms = fresh_until_ms,
+                                .allocatable = {100 * GI},
+                                .used = {used},
+                                .history = {.hot = 1 << PL_MEMORY, .relieving = 1}};
+    assert_same(pl_begin_moves(&pass, &node, NULL, NULL), PL_OK);
+    return node;
+}
+
+TEST(the_line_and_the_age_of_a_figure_are_exact)
+{
+    assert_same(judged(85 * GI, NOW).over, PL_NONE);
+    assert_false(judged(85 * GI, NOW).history.hot);
+    assert_same(judged(85 * GI + 1, NOW).over, PL_MEMORY);
+    assert_true(judged(85 * GI + 1, NOW).history.hot);
+    assert_same(judged(85 * GI + 1, NOW - 1).over, PL_NONE);
+}
+
 TEST(nothing_moves_unasked)
 {
     struct site *site = HOT_SITE(50, 45);
@@ -255,6 +279,7 @@ int main(void)
 {
     const struct CMUnitTest move_hot[] = {
         cmocka_unit_test(what_is_over_the_line_and_what_is_hot),
+        cmocka_unit_test(the_line_and_the_age_of_a_figure_are_exact),
         cmocka_unit_test(nothing_moves_unasked),
         cmocka_unit_test(a_dip_starts_the_wait_again),
         cmocka_unit_test(one_figure_is_no_trend_and_a_stale_one_is_nothing),

@@ -36,6 +36,7 @@ TEST(size_leaves_room_for_the_line)
     } ROWS[] = {
         {"a pod within its request may fill a node", 4 * GI, 4 * GI, 0, 4 * GI},
         {"85 of 100", GI, 85 * GI, 0, 100 * GI},
+        {"a part of a byte rounds up", GI, 85 * GI + 1, 0, 100 * GI + 2},
         {"the excess is 5% of the estimate", 95 * GI, 100 * GI, 0, 100 * GI},
         {"the excess is 5% of 110", 189 * GI / 2, 100 * GI, 0, 110 * GI},
         {"a small drift changes nothing", GI, 85 * GI, 92 * GI, 92 * GI},
