@@ -99,7 +99,9 @@ TEST(weighted_leaves_the_soft_rules_and_the_pod_has_the_last_word)
     fleet_add_term(fleet, spread(PL_HARD_SPREAD, 1), "100", "123");
     fleet->settings.weighted = 1;
     assert_classes(fleet, "100");
+    assert_same(pl_is_strict(&fleet->settings, &fleet->rules), 0);
     fleet->rules = RULES("preferences", "strict");
+    assert_same(pl_is_strict(&fleet->settings, &fleet->rules), 1);
     assert_classes(fleet, "120");
     fleet->settings.weighted = 0;
     fleet->rules = RULES("preferences", "weighted");

@@ -39,6 +39,8 @@ TEST(null_pointers)
                             &(struct pl_like_record){0}));
     ASSERT_BAD(pl_has_room(&f->settings, f->table, 2, NULL, NOW, NULL, 0));
     ASSERT_BAD(project(f, 1, at));
+    ASSERT_BAD(pl_gather(&f->plan, f->columns, NULL, 1));
+    ASSERT_BAD(pl_is_strict(&f->settings, NULL));
     ASSERT_BAD(pl_still_in_figure(NULL, NOW));
     ASSERT_BAD(pl_diagnose(&f->settings, f->table, 2, &f->plan.demand, f->verdicts, NULL));
     ASSERT_BAD(pl_choose_pool(NULL, &f->plan.choice));
