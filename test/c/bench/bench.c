@@ -90,7 +90,7 @@ static void place_with(struct fleet *fleet, bool refuse_head)
     const struct pl_placement *placement = &fleet->placement;
     int32_t request = fleet_begin(fleet);
     for (; request > PL_DONE; request = fleet_step(fleet)) {
-        const bool refuse = refuse_head && placement->progress.extent == EXTENT_HEAD;
+        const bool refuse = refuse_head && placement->progress.extent != EXTENT_WHOLE;
         const int32_t *batch = fleet_column(fleet, PL_COLUMN_ORDER) + placement->batch_from;
         for (int32_t n = 0; request == PL_TRY && n < placement->batch_count; n++)
             if (fleet->outcomes[batch[n]] == PL_UNTRIED)
