@@ -136,7 +136,7 @@ func EstimateSource(size cshim.Size, like, fallback podinfo.Likeness) string {
 	case cshim.FromWarmPods:
 		return "from what the warm " + likeWords[like] + " use"
 	case cshim.FromYoungPods:
-		return "from the largest of the young " + likeWords[like]
+		return "from what the young " + likeWords[like] + " use"
 	case cshim.FromStartSize:
 		return "from the start size of earlier " + likeWords[like]
 	}

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/util/cert"
 
 	"plimsoll.dev/plimsoll/plugin/usage"
@@ -25,7 +26,7 @@ import (
 
 func wantSample(t *testing.T, source usage.Source) {
 	t.Helper()
-	if sample, err := source.Sample(t.Context()); err != nil || sample.Nodes["named"] != figure(6300, 750, 7) {
+	if sample, err := source.Sample(t.Context()); err != nil || !cmp.Equal(sample.Nodes["named"], figure(6300, 750, 7)) {
 		t.Errorf("got %v and error %v, want the usual sample", sample, err)
 	}
 }

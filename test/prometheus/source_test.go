@@ -122,7 +122,7 @@ func manualsQueries(t *testing.T, server *Server) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if web := got.Pods[types.NamespacedName{Namespace: "shop", Name: "web"}]; web != figure(310, 500, 3) || got.Nodes["a"] != figure(1400, 750, 3) {
+		if web := got.Pods[types.NamespacedName{Namespace: "shop", Name: "web"}]; !cmp.Equal(web, figure(310, 500, 3)) || !cmp.Equal(got.Nodes["a"], figure(1400, 750, 3)) {
 			t.Errorf("%s gives %+v", example[1], got)
 		}
 	}

@@ -48,7 +48,7 @@ func forRandomPlans(t *testing.T, check func(*testing.T, *cluster, *plan)) {
 			world := c.world(t)
 			in, err := takeInventory(t.Context(), world, "")
 			must(t, err)
-			sizeRequests(in.pods)
+			in.sizeRequests()
 			p, err := makePlan(t.Context(), in, &filterSet{world: world, byName: map[string]*filters{}}, seed%2 == 0, func(string) {})
 			must(t, err)
 			check(t, c, p)

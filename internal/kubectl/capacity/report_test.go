@@ -44,6 +44,8 @@ func TestAStoredPeakIsNotPromisedAway(t *testing.T) {
 	busy.Usage = f.Sample(busy.TakenAt, busy.Nodes, busy.Pods, func(*v1.Pod) int64 { return 9 * gi })
 	scheduler, err := busy.Plimsoll(t.Context(), "", trial.AsConfigured)
 	must(t, err)
+	busy.TakenAt = busy.TakenAt.Add(time.Minute)
+	scheduler.Plimsoll.TakeSample(f.Sample(busy.TakenAt, busy.Nodes, busy.Pods, func(*v1.Pod) int64 { return 9 * gi }))
 
 	for name := range c.uses {
 		c.uses[name] = gi
@@ -57,6 +59,9 @@ func TestAStoredPeakIsNotPromisedAway(t *testing.T) {
 		t.Errorf("with the history: %+v, %+v", r.Nodes, r.History)
 	}
 	says(t, text, "Peaks rest on 30m of the scheduler's records", "deployment/web default 6 1Gi 9Gi")
+	if watched := r.Workloads.OverRequests[0].WatchedSeconds; watched != 60 {
+		t.Errorf("it was watched for %d s, want the minute before the gap", watched)
+	}
 
 	c.History = []byte("not a store")
 	_, text = c.report(t)

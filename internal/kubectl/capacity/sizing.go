@@ -19,6 +19,8 @@ type Workload struct {
 	RequestedBytes int64    `json:"requestedBytes"`
 	UsedBytes      int64    `json:"usedBytes"` // by the pod that uses most
 	PeakBytes      int64    `json:"peakBytes"`
+	// WatchedSeconds is the time that the figures behind the peak cover. It is 0 for one sample.
+	WatchedSeconds int64 `json:"watchedSeconds"`
 	// Request is the request to write, for all the pod's containers together.
 	Request      string `json:"request"`
 	RequestBytes int64  `json:"requestBytes"`
@@ -34,9 +36,9 @@ type Workloads struct {
 }
 
 // sizeRequests gives each pod its request to write. A workload with no warm pod keeps the one that it has.
-func sizeRequests(pods []*pod) Workloads {
+func (in *inventory) sizeRequests() Workloads {
 	workloads := Workloads{OverRequests: []Workload{}, UnderRequests: []Workload{}}
-	for _, group := range groupByTemplate(pods) {
+	for _, group := range groupByTemplate(in.pods) {
 		if !slices.ContainsFunc(group, func(p *pod) bool { return p.warm }) {
 			continue
 		}
@@ -54,7 +56,8 @@ func sizeRequests(pods []*pod) Workloads {
 		}
 		w := Workload{
 			ID: first.owner, Containers: containersOf(first), Pods: len(group), RequestedBytes: sizing.Request, UsedBytes: used, PeakBytes: sizing.Peak,
-			Request: resource.NewQuantity(sizing.ToWrite, resource.BinarySI).String(), RequestBytes: sizing.ToWrite,
+			WatchedSeconds: in.historyOf(first.Pod, first.node()).Workload.WatchedMs / 1000,
+			Request:        resource.NewQuantity(sizing.ToWrite, resource.BinarySI).String(), RequestBytes: sizing.ToWrite,
 			AtLimit: sizing.ToWrite == sizing.Limit, ChangeBytes: sizing.Change,
 		}
 		switch verdict {
