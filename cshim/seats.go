@@ -55,6 +55,11 @@ func NewSeating(replicas, keys int) *Seating {
 	return s
 }
 
+// NeedsSeats says whether a workload with no rule needs seats to stay apart. It reads Nodes and Zones.
+func (s *Seating) NeedsSeats(clusterNodes int) bool {
+	return C.pl_needs_seats(&C.struct_pl_seating{count: length(s.Seats)}, first[C.int32_t](s.table), C.int32_t(clusterNodes)) > 0
+}
+
 // Renumber replaces the seats with those under which a scale-down keeps the split and the spread.
 func (r *Rules) Renumber(s *Seating, pack bool) error {
 	replicas := len(s.table) / C.PL_SEATING_COLUMNS

@@ -138,9 +138,9 @@ type NodeFigures struct {
 
 // PodFigures mirrors pl_pod_figures.
 type PodFigures struct {
-	Measured, Warm, CrashLooping Flag
-	Used, Count, Estimate        Amounts
-	Peak, Highest                int64
+	Measured, Warm        Flag
+	Used, Count, Estimate Amounts
+	Peak, Highest         int64
 }
 
 // CountPod returns a bound pod's part in its node's figures.

@@ -79,6 +79,12 @@ struct pl_seating {
 int32_t pl_renumber(const struct pl_rules *rules, const struct pl_seating *seating, int32_t *table,
                     int64_t *scratch);
 
+/*
+ * Says whether a workload that has no rule of its own needs seats to stay apart in a scale-down.
+ * It reads the table's nodes and zones. cluster_nodes is how many nodes there are in all.
+ */
+int32_t pl_needs_seats(const struct pl_seating *seating, int32_t *table, int32_t cluster_nodes);
+
 /* ---- Waiting ---- */
 
 /* Says whether a node, or a taint, of this age is new enough to be still starting: 15 minutes. */

@@ -170,7 +170,6 @@ int32_t pl_learn_cluster(const int64_t *table, int32_t slots, int64_t *scratch,
 struct pl_pod_figures {
     int32_t measured;
     int32_t warm;
-    int32_t crash_looping; /* for maxHold or longer */
     int64_t used[PL_MEASURED];
     int64_t count[PL_MEASURED]; /* in projected: what it uses, and until it is warm its estimate */
     int64_t estimate[PL_MEASURED];

@@ -26,15 +26,27 @@ int32_t pl_gather(struct pl_plan *plan, const int32_t *columns, const int32_t *r
  * warm. Nor, under Pack, is it a reason to start using an empty node.
  */
 static bool costs_too_much(const struct pl_settings *settings, const struct table *table,
-                           int32_t slot, bool size_unknown)
+                           int32_t slot, bool avoids_warm)
 {
-    return (size_unknown && cell(table, TABLE_WARM_NOW, slot)) ||
+    return (avoids_warm && cell(table, TABLE_WARM_NOW, slot)) ||
            (settings->strategy == PL_PACK &&
             (cell(table, TABLE_EMPTY, slot) || pli_emptied(table, slot)));
 }
 
+/* If there is none, the pod goes to a warm node whether or not that leaves its workload apart. */
+static bool has_cool_node_nearby(const struct table *table, const uint8_t *verdicts,
+                                 const struct pl_gathering *others, const int32_t *zones)
+{
+    for (int32_t i = 0; i < table->slots; i++)
+        if (closeness(others, i, zones[i]) > 0 &&
+            !(verdicts[i] & (PL_EMPTY | PL_FULL | PL_CURABLE)) && !cell(table, TABLE_WARM_NOW, i))
+            return true;
+    return false;
+}
+
 void pli_order_by_apart(const struct pl_settings *settings, const struct table *table,
-                        bool size_unknown, struct pl_plan *plan, int32_t *columns)
+                        const uint8_t *verdicts, bool size_unknown, struct pl_plan *plan,
+                        int32_t *columns)
 {
     const struct pl_gathering others = plan->gathering;
     const int32_t worst = worst_closeness(&others);
@@ -42,13 +54,14 @@ void pli_order_by_apart(const struct pl_settings *settings, const struct table *
         return;
     const int32_t *zones = pod_column(plan, columns, PL_COLUMN_ZONE_LABEL);
     int32_t *close = pod_column(plan, columns, COLUMN_APART);
+    const bool avoids_warm = size_unknown && has_cool_node_nearby(table, verdicts, &others, zones);
     bool any_better = false;
     for (int32_t i = 0; i < plan->slots; i++) {
         close[i] = closeness(&others, i, zones[i]);
         if (close[i] == worst)
             continue;
         if (cell(table, TABLE_ROOM, i) == ROOM_NO_NODE ||
-            costs_too_much(settings, table, i, size_unknown))
+            costs_too_much(settings, table, i, avoids_warm))
             close[i] = worst;
         else
             any_better = true;

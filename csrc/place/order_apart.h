@@ -6,6 +6,7 @@
 
 /* Adds a criterion, if some node would leave the pod's workload further apart than another. */
 void pli_order_by_apart(const struct pl_settings *settings, const struct table *table,
-                        bool size_unknown, struct pl_plan *plan, int32_t *columns);
+                        const uint8_t *verdicts, bool size_unknown, struct pl_plan *plan,
+                        int32_t *columns);
 
 #endif

@@ -103,8 +103,8 @@ static void weigh(const struct attempt *a, enum basis basis)
      */
     const bool strict = is_strict(a->settings, a->workload.rules);
     if (strict)
-        pli_order_by_apart(a->settings, &a->table, placement->sizes[PL_MEMORY].unknown, plan,
-                           a->columns);
+        pli_order_by_apart(a->settings, &a->table, a->verdicts, placement->sizes[PL_MEMORY].unknown,
+                           plan, a->columns);
     if (strict && (placement->flags & PL_PACKS_GPUS))
         order_by_gpus(a);
     placement->refusing = PL_CURABLE | PL_AT_SPLIT_MAX | PL_NOT_FIRST_CHOICE;

@@ -121,6 +121,8 @@ static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_histor
             p->starting = plus(p->starting, c->counted);
         if (may_be_in_figure(pod, c, p->node_at_ms))
             p->unlisted = plus(p->unlisted, c->counted);
+        const int64_t run_ms = p->node_at_ms - amount(pod->first_start_ms);
+        p->started_as_measured |= c->measured && run_ms >= 0 && run_ms < TIMESTAMP_STEP_MS;
     }
     if ((pod->flags & PL_POD_HIDES_MEMORY) && pod->admitted_ms > 0) {
         const int64_t limit = pod->limit[PL_MEMORY];
@@ -194,7 +196,6 @@ int32_t pl_count_pod(const struct pl_settings *settings, const struct pl_cluster
         if (r == PL_MEMORY) {
             figures->measured = c.measured;
             figures->warm = c.warm;
-            figures->crash_looping = c.crash_looping;
             figures->peak = peak_of(&p, pod, history, &c);
             figures->highest = most(figures->peak, pli_highest_peak(pod, history));
         }

@@ -29,6 +29,7 @@ struct projection {
     int64_t starting;              /* the counts of pods that run, and are not in the sample yet */
     int64_t unlisted;   /* the counts of new containers that the node's figure may have already */
     bool lacks_old_pod; /* the sample does not list a pod that is in the node's figure */
+    bool started_as_measured; /* a pod started in the very second of the node's figure */
     bool has_workload_pods, has_victims, unsettled;
 };
 

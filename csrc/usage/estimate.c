@@ -1,6 +1,6 @@
 /*
  * The estimate is what like pods use, the warm ones or else the young, or their start size if that
- * is larger. It is never below the request, nor above the limit.
+ * is larger. It is never above the limit, nor below the request but on trial.
  *
  * Like pods can mislead, so no pod is held on their word for good. After maxHold it counts at no
  * more than their start size. If that finds no node, it is let in on trial, without the figures
@@ -107,6 +107,10 @@ struct pl_size pli_size(const struct pl_pod_info *pod, const struct pl_pod_histo
                                 .from_fallback = learned.from_fallback};
     else if (request == 0)
         size = (struct pl_size){.estimate = DEFAULT[r], .source = PL_FROM_DEFAULT};
+    /* A request that its like have never come near is no reason to hold a pod for good either. */
+    if (leniency == ON_TRIAL && knows(&history->like, r))
+        size.estimate = least(size.estimate, most(learn(pod, history, r, IN_TIME).amount,
+                                                  pli_known_peak(pod, history, r)));
     size.estimate = within_limit(pod, r, size.estimate);
     size.likely =
         known && learned.amount > 0 ? least(learned.amount, size.estimate) : size.estimate;

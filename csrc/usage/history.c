@@ -150,10 +150,14 @@ int32_t pl_remember(const struct pl_pod_track *track, int32_t event, struct pl_l
     const struct pl_remembered start = {
         track->id, larger(track->start[PL_MEMORY], completed ? track->peak : 0),
         larger(track->start[PL_CPU], completed ? track->last[PL_CPU] : 0), completed};
-    /* A pod that was cut short while young shows only that its like are at least so large. */
-    const bool telling =
-        event != PL_POD_GONE || (!warmed_up && !has_entry(record->starts, track->id) &&
-                                 start.memory > record->stored.start[PL_MEMORY]);
+    /*
+     * A pod that was cut short while young shows only that its like are at least so large. That is
+     * news only if they were thought to be smaller.
+     */
+    const bool telling = event != PL_POD_GONE ||
+                         (!warmed_up && !has_entry(record->starts, track->id) &&
+                          unpacked(PL_MEMORY, start.memory) >
+                              most(record->usage.start[PL_MEMORY], record->usage.warm[PL_MEMORY]));
     if (telling && start.memory > 0) {
         put_first(record->starts, start);
         summarize_starts(record);

@@ -19,9 +19,9 @@ enum {
 
 /* How full a node is, for the purpose of steering a pod. */
 struct loads {
-    bool known;      /* there are figures to go by, if only those of other nodes */
-    bool unmeasured; /* it has none of its own */
-    int64_t now[PL_MEASURED];
+    bool known;                /* there are figures to go by, if only those of other nodes */
+    bool unmeasured;           /* it has none of its own */
+    int64_t now[PL_MEASURED];  /* as measured, so 0 without a figure */
     int64_t soon[PL_MEASURED]; /* once its young pods have grown */
     int64_t peak[PL_MEASURED];
     int64_t scored[PL_MEASURED]; /* with the pods that nothing is known of at their limits */

@@ -96,6 +96,11 @@ static void project(const struct projection *p, int32_t r, struct pl_figures *fi
     figures->used[r] =
         most(plus(p->sums[r].measured, hidden), working_set(p, r) - reservation(p, r));
     figures->projected[r] = amount(most(p->sums[r].counted + hidden, projected_by_node(p, r)));
+    /* Times are in whole seconds, so the figure may be from just before that pod, and lack it. */
+    if (r == PL_MEMORY && p->started_as_measured && has_baseline(p)) {
+        const int64_t outside = amount(p->node->baseline.memory) - reservation(p, r);
+        figures->projected[r] = most(figures->projected[r], plus(outside, p->sums[r].counted));
+    }
 }
 
 static int32_t ceiling_of(const struct projection *p, int32_t r)
@@ -183,7 +188,7 @@ static struct loads loads_of(const struct projection *p, const struct pl_figures
                 : 0;
         const int64_t soon = amount(figures->projected[r] - (r == PL_CPU ? p->idle_cpu : 0));
         loads.soon[r] = most(soon, floor);
-        loads.now[r] = loads.unmeasured ? loads.soon[r] : least(figures->used[r], soon);
+        loads.now[r] = loads.unmeasured ? 0 : least(figures->used[r], soon);
         loads.peak[r] = most(plus(soon, sums->to_peak), floor);
         loads.scored[r] = most(loads.peak[r], r == PL_MEMORY ? plus(soon, p->to_scored) : 0);
     }

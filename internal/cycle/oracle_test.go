@@ -72,18 +72,34 @@ func (w *world) sharedFailures(pod *v1.Pod) func(*v1.Node) int {
 		}
 	}
 	zones.Delete("")
-	unknown, steering := !w.appOf(pod).measured && declaredBy(pod) == 0, w.steering()
-	return func(node *v1.Node) (shared int) {
-		s := steering[node.Name]
-		warmNow := unknown && (s.usedNow > lineOf(node)*sizeOf(node)/100-15*sizeOf(node)/100 || s.cpuNow > 85*cpuOf(node)/100)
-		if nodes.Len() == 1 && (nodes.Has(node.Name) || warmNow) {
+	count := func(node *v1.Node, atWorst bool) (shared int) {
+		if nodes.Len() == 1 && (nodes.Has(node.Name) || atWorst) {
 			shared++
 		}
-		if zones.Len() == 1 && (node.Labels[zone] == "" || zones.Has(node.Labels[zone]) || warmNow) {
+		if zones.Len() == 1 && (node.Labels[zone] == "" || zones.Has(node.Labels[zone]) || atWorst) {
 			shared++
 		}
 		return shared
 	}
+	steering := w.steering()
+	warmNow := func(node *v1.Node) bool {
+		s := steering[node.Name]
+		return s.usedNow > lineOf(node)*sizeOf(node)/100-15*sizeOf(node)/100 || s.cpuNow > 85*cpuOf(node)/100
+	}
+	avoidsWarm := !w.appOf(pod).measured && declaredBy(pod) == 0 && slices.ContainsFunc(w.nodes, func(node *v1.Node) bool {
+		return count(node, false) > 0 && !warmNow(node) && w.hasRoomByRequests(pod, node) && !w.overTheLine(pod, node, w.load(node))
+	})
+	return func(node *v1.Node) int { return count(node, avoidsWarm && warmNow(node)) }
+}
+
+func (w *world) hasRoomByRequests(pod *v1.Pod, node *v1.Node) bool {
+	cpu := pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+	for _, other := range w.pods {
+		if other.Spec.NodeName == node.Name {
+			cpu += other.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+		}
+	}
+	return cpu <= cpuOf(node) && w.load(node).requested+requestOf(pod) <= sizeOf(node)
 }
 
 func declaredBy(pod *v1.Pod) int64 {

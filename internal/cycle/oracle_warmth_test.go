@@ -52,7 +52,7 @@ func (w *world) steering() map[string]steered {
 		if added, unmeasured := given[node.Name]; unmeasured && len(memoryShares) > 0 {
 			memory := memoryShares[len(memoryShares)/2]*sizeOf(node)/10000 + added.peak
 			cpu := max(cpuShares[len(cpuShares)/2]*cpuOf(node)/10000+added.cpu, loads[node.Name].cpu)
-			loads[node.Name] = steered{memory, max(memory, loads[node.Name].peak), cpu, cpu}
+			loads[node.Name] = steered{peak: max(memory, loads[node.Name].peak), cpu: cpu}
 		} else if unmeasured {
 			loads[node.Name] = steered{}
 		}

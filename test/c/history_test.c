@@ -220,6 +220,17 @@ TEST(a_peak_outlasts_any_number_of_replacements_but_not_the_history)
     assert_same(record.usage.peak, GI);
 }
 
+TEST(a_pod_that_was_cut_short_while_small_does_not_set_the_start_size)
+{
+    struct pl_pod_track running = {.id = 1};
+    assert_true(measure(&running, DAY, 60 * GI));
+    struct pl_like_record record = {0};
+    assert_true(summarize(&running, 1, DAY, &record));
+    const struct pl_pod_track cut_short = young(2, SECOND, MI);
+    assert_same(pl_remember(&cut_short, PL_POD_GONE, &record), PL_OK);
+    assert_same(record.usage.start[PL_MEMORY], 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest history[] = {
@@ -235,6 +246,7 @@ int main(void)
         cmocka_unit_test(one_start_does_not_outvote_pods_that_were_already_running),
         cmocka_unit_test(the_start_size_of_cpu_is_the_most_up_to_the_end_of_the_warm_up),
         cmocka_unit_test(a_peak_outlasts_any_number_of_replacements_but_not_the_history),
+        cmocka_unit_test(a_pod_that_was_cut_short_while_small_does_not_set_the_start_size),
     };
     return cmocka_run_group_tests(history, NULL, NULL);
 }

@@ -142,6 +142,19 @@ TEST(a_crash_loop_has_no_vote_and_leaves_no_start_size)
     assert_same(record.usage.peak, 13 * GI);
 }
 
+TEST(a_request_that_its_like_do_not_use_lapses_to_their_peak)
+{
+    struct scene s = overdue(HISTORY(.like = {.warm = {10 * GI}, .peak = 20 * GI}), 0);
+    s.fleet->placement.pod.info.request[PL_MEMORY] = 40 * GI;
+    EXPECT_VOTE(&s, "1");
+    assert_same(s.fleet->placement.sizes[PL_MEMORY].estimate, 20 * GI);
+    s.fleet->placement.pod.history.like.peak = 30 * GI;
+    EXPECT_VOTE(&s, "0");
+    s.fleet->placement.pod.history = HISTORY(.fallback.warm = {10 * GI}); /* which it may not be like */
+    EXPECT_VOTE(&s, "0");
+    end(&s);
+}
+
 int main(void)
 {
     const struct CMUnitTest lapse[] = {
@@ -151,6 +164,7 @@ int main(void)
         cmocka_unit_test(like_pods_go_on_trial_one_at_a_time),
         cmocka_unit_test(a_crash_loop_counts_at_its_limit_until_max_hold_and_then_only_in_the_peak),
         cmocka_unit_test(a_crash_loop_has_no_vote_and_leaves_no_start_size),
+        cmocka_unit_test(a_request_that_its_like_do_not_use_lapses_to_their_peak),
     };
     return cmocka_run_group_tests(lapse, NULL, NULL);
 }

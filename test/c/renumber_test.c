@@ -391,6 +391,31 @@ TEST(a_scale_down_keeps_a_workload_apart_as_far_as_its_split_allows)
     free(w);
 }
 
+TEST(a_workload_with_no_rule_needs_seats_only_where_its_controller_would_gather_it)
+{
+    const struct {
+        const char *nodes, *zones;
+        int32_t cluster_nodes;
+        bool needs;
+    } rows[] = {
+        {"012", "111", 3, false},       {"0001", "1111", 9, false}, {"000", "111", 9, false},
+        {"00011", "00000", 2, true},    {"0011", "0000", 3, true},  {"0011", "0000", 2, false},
+        {"0012", "1122", 9, true},      {"0012", "1112", 9, false}, {"000112", "111222", 9, true},
+        {"000112", "111112", 9, false},
+    };
+    for (int32_t i = 0; i < COUNT(rows); i++) {
+        const struct pl_seating seating = {.count = (int32_t)strlen(rows[i].nodes)};
+        int32_t *table = allocate(PL_SEATING_COLUMNS * seating.count, sizeof *table);
+        fleet_write(table + (ptrdiff_t)PL_SEATING_NODE * seating.count, rows[i].nodes);
+        fleet_write(table + (ptrdiff_t)PL_SEATING_ZONE * seating.count, rows[i].zones);
+        assert_row(rows[i].nodes, pl_needs_seats(&seating, table, rows[i].cluster_nodes),
+                   rows[i].needs);
+        table[(ptrdiff_t)PL_SEATING_NODE * seating.count] = seating.count;
+        assert_same(pl_needs_seats(&seating, table, 1), PL_BAD_CALL);
+        free(table);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest renumbering[] = {
@@ -405,6 +430,8 @@ int main(void)
         cmocka_unit_test(any_seats_become_the_lowest_and_then_stop_changing),
         cmocka_unit_test(a_bad_call_changes_nothing),
         cmocka_unit_test(a_scale_down_keeps_a_workload_apart_as_far_as_its_split_allows),
+        cmocka_unit_test(
+            a_workload_with_no_rule_needs_seats_only_where_its_controller_would_gather_it),
     };
     return cmocka_run_group_tests(renumbering, NULL, NULL);
 }

@@ -94,6 +94,9 @@ TEST(a_pod_of_unknown_size_keeps_off_a_node_that_is_warm_now_and_off_no_other)
     s.fleet->placement.pod.info.limit[PL_MEMORY] = 0;
     put(&s, 1, busy(10, 90), 1);
     EXPECT_VOTE(&s, "10");
+    put(&s, 0, node_info(75 * GI), 1); /* there is no cool node to keep to */
+    EXPECT_VOTE(&s, "01");
+    put(&s, 0, node_info(10 * GI), 1);
     put_with(&s, 1, CLUSTER, node_info(GI), POD(AGED(HOUR), USING(GI)),
              HISTORY(.most_used = 80 * GI));
     EXPECT_VOTE(&s, "01");
@@ -220,6 +223,9 @@ TEST(a_node_with_no_figure_draws_no_pods)
     assert_same(score(&s, 3), score(&s, 2));
     go_dark(&s, 80, HOUR);
     EXPECT_VOTE(&s, "1110");
+    replicas_on(&s, "0", "1112"); /* a guess at its use is no reason to gather a workload */
+    EXPECT_VOTE(&s, "0001");
+    replicas_on(&s, "", "0000");
     s.filters = "xxx.";
     EXPECT_VOTE(&s, "0001");
     s.filters = NULL;

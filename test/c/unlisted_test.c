@@ -61,6 +61,9 @@ TEST(the_rise_since_the_baseline_belongs_to_the_unlisted_pods)
         {"it started after the figure", started_at(NOW + SECOND, 0), known, 40, 70},
         {"it restarted after the figure", restarted, known, 40, 40},
         {"and is listed again", listed(30 * GI, restarted), known, 40, 40},
+        {"it started in the figure's second, just after it", listed(30 * GI, started_at(NOW, 0)),
+         known, 10, 40},
+        {"or just before it", listed(30 * GI, started_at(NOW, 0)), known, 40, 40},
         {"it is listed, so the rise is not its", listed(GI, new_pod()), known, 41, 70},
     };
     for (int32_t i = 0; i < COUNT(rows); i++) {

@@ -45,12 +45,11 @@ type scheduler struct {
 	run              *harness.Scheduler
 	changed, sampled bool // since Pending pods were last tried
 	seats            seatWrites
-	seatsDue         bool
-	cycles           map[types.UID]fwk.CycleState // of the ReplicaSets' pods that Plimsoll has placed
 }
 
 func newScheduler(t *testing.T, arguments string) (s *scheduler, stop func()) {
-	s = &scheduler{t: t, cycles: map[types.UID]fwk.CycleState{}}
+	s = &scheduler{t: t}
+	s.seats = seatWrites{scheduler: s, notes: map[string][]fixture.Change{}}
 	s.ctx, stop = context.WithCancel(klog.NewContext(t.Context(), textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(errorLog{t})))))
 	rival, err := dryrun.StockProfile()
 	s.must(err)
@@ -106,8 +105,8 @@ func (s *scheduler) place(pod *v1.Pod, byStock bool) *v1.Pod {
 	s.must(err)
 	bound, err := profile.Commit(s.ctx, decision)
 	s.must(err)
-	if bound != nil && ours && pod.OwnerReferences[0].Kind == "ReplicaSet" {
-		s.cycles[pod.UID], s.seatsDue = decision.State, true
+	if bound != nil && ours {
+		s.must(s.run.Framework().RunPreBindPlugins(s.ctx, decision.State, bound, decision.Node).AsError())
 	}
 	return bound
 }
@@ -165,45 +164,45 @@ func (s *scheduler) upkeep() {
 			return nil
 		}))
 		p.Upkeep()
-		s.sampled, s.seatsDue = true, true
+		p.Seats.Flush(s.ctx)
+		s.sampled = true
 	}
 }
 
-// writeSeats runs each pod's PreBind again, which writes its seat if that is new or was renumbered.
-// Plimsoll's own writers would do the latter at moments that differ from run to run.
+// writeSeats puts on the pods what Plimsoll has written since the last call.
 func (s *scheduler) writeSeats(nodes []*node) {
-	if !s.seatsDue {
+	if len(s.seats.notes) == 0 {
 		return
 	}
-	s.seatsDue = false
 	for _, n := range nodes {
 		for _, p := range n.pods {
-			if state := s.cycles[p.object.UID]; state != nil {
-				s.seats.pod, s.seats.notes = p.object, nil
-				s.must(s.run.Framework().RunPreBindPlugins(s.ctx, state, p.object, n.name).AsError())
-				if len(s.seats.notes) > 0 {
-					p.object = fixture.With(p.object, s.seats.notes...)
-					s.show(p.object)
-				}
+			if notes := s.seats.notes[p.object.Name]; notes != nil {
+				p.object = fixture.With(p.object, notes...)
+				s.show(p.object)
 			}
 		}
 	}
+	clear(s.seats.notes)
 }
 
-// seatWrites stands in for the API server of one pod, and keeps the annotations that a JSON patch adds.
+// seatWrites stands in for the API server, and keeps the annotations that a JSON patch adds.
 type seatWrites struct {
 	coreclient.PodInterface
-	pod   *v1.Pod
-	notes []fixture.Change
+	scheduler *scheduler
+	notes     map[string][]fixture.Change // by pod
 }
 
 func (w *seatWrites) Pods(string) coreclient.PodInterface { return w }
 
-func (w *seatWrites) Get(context.Context, string, metav1.GetOptions) (*v1.Pod, error) {
-	return w.pod, nil
+func (w *seatWrites) Get(_ context.Context, name string, _ metav1.GetOptions) (*v1.Pod, error) {
+	pod, err := w.scheduler.run.Plimsoll.Listers.Pods.Pods("default").Get(name)
+	if err != nil {
+		return nil, err
+	}
+	return fixture.With(pod, w.notes[name]...), nil
 }
 
-func (w *seatWrites) Patch(_ context.Context, _ string, _ types.PatchType, body []byte, _ metav1.PatchOptions, _ ...string) (*v1.Pod, error) {
+func (w *seatWrites) Patch(_ context.Context, name string, _ types.PatchType, body []byte, _ metav1.PatchOptions, _ ...string) (*v1.Pod, error) {
 	var steps []struct {
 		Op, Path string
 		Value    any
@@ -211,7 +210,7 @@ func (w *seatWrites) Patch(_ context.Context, _ string, _ types.PatchType, body 
 	err := json.Unmarshal(body, &steps)
 	for _, step := range steps {
 		if key, ok := strings.CutPrefix(step.Path, "/metadata/annotations/"); ok && step.Op == "add" {
-			w.notes = append(w.notes, func(pod *v1.Pod) {
+			w.notes[name] = append(w.notes[name], func(pod *v1.Pod) {
 				metav1.SetMetaDataAnnotation(&pod.ObjectMeta, strings.ReplaceAll(key, "~1", "/"), step.Value.(string))
 			})
 		}

@@ -368,6 +368,25 @@ func TestUnderPackAPlainWorkloadIsOrderedByNode(t *testing.T) {
 	})
 }
 
+func TestAPlainWorkloadGetsSeatsOnceItsControllerWouldGatherIt(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		want := map[string]string{}
+		for _, name := range []string{"a", "b", "c"} {
+			c.create(name, fixture.On("spot"))
+			want[name] = "/"
+		}
+		c.create("d", fixture.On("on-demand"))
+		want["d"] = "/"
+		c.sync()
+		c.sync()
+		c.expectWritten(0, want)
+		c.create("e", fixture.On("on-demand"))
+		c.sync()
+		c.sync()
+		c.expectWritten(5, map[string]string{"a": "1/-1", "e": "2/-2", "c": "3/-3", "d": "4/-4", "b": "5/-5"})
+	})
+}
+
 // BenchmarkScaleUp seats a whole workload, makes a tenth of it anew, and has the leader renumber it.
 func BenchmarkScaleUp(b *testing.B) {
 	for _, count := range []int{5000, 50000} {

@@ -79,7 +79,7 @@ type Replicas struct {
 	podsOn     map[string]int32 // under Pack: the pods that keep each node in use
 }
 
-// List finds the workloads that have a split or want seats. Under Pack every ReplicaSet wants them. It reads
+// List finds the workloads that have a split, and the ReplicaSets, any of which may come to need seats. It reads
 // the informers, because the scheduler's snapshot is only as new as the last pod that was placed.
 func List(listers *podinfo.Listers, profile string, pack bool) *Replicas {
 	all := &Replicas{listers: listers, pack: pack, byWorkload: map[podinfo.Workload][]replica{}, podsOn: map[string]int32{}}
@@ -97,7 +97,7 @@ func List(listers *podinfo.Listers, profile string, pack bool) *Replicas {
 			continue
 		}
 		rules, _ := listers.Rules(pod, spare)
-		if listed := rules.HasSeats.On() || pack && readsCosts(pod) || Wanted(pod, rules); !listed {
+		if !rules.HasSeats.On() && !readsCosts(pod) {
 			continue
 		}
 		workload := podinfo.WorkloadOf(pod, rules)

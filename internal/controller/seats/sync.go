@@ -28,7 +28,7 @@ type layout struct {
 	sequences     []sequenceKey // by replica
 	rules         *cshim.Rules
 	topologyKeys  []string
-	onlyForPack   bool // it has no rule of its own to keep
+	hasNoRule     bool // so only the leader seats its pods
 	split, digest uint64
 }
 
@@ -41,10 +41,11 @@ func (l *Ledger) Sync(all *Replicas) {
 		if len(replicas) == 0 {
 			continue
 		}
-		layout := newLayout(key, replicas, all.rulesOf(replicas, spare))
-		if layout.onlyForPack && !worthPacking(replicas) {
+		rules := all.rulesOf(replicas, spare)
+		if !Wanted(replicas[0].pod, rules) && !all.worthSeating(replicas) {
 			continue
 		}
+		layout := newLayout(key, replicas, rules, all.pack)
 		if seats := l.update(layout, all.pack); seats != nil {
 			// Outside the lock, which the scheduling cycle takes too.
 			table := layout.table(seats, all.podsOn)
@@ -55,15 +56,26 @@ func (l *Ledger) Sync(all *Replicas) {
 	}
 }
 
-// worthPacking is false where no order could free a node sooner, and where someone else chooses the order.
-func worthPacking(replicas []replica) bool {
-	return slices.ContainsFunc(replicas, func(r replica) bool { return r.node.Name != replicas[0].node.Name }) &&
-		!slices.ContainsFunc(replicas, func(r replica) bool { return !ownsCost(r.pod.Annotations) })
+// worthSeating is for a workload with no rule of its own. Under Pack its order can free a node sooner, and otherwise
+// keep it apart. Once begun that goes on, or the pods that have seats would be the first to go.
+func (all *Replicas) worthSeating(replicas []replica) bool {
+	switch {
+	case slices.ContainsFunc(replicas, func(r replica) bool { return !ownsCost(r.pod.Annotations) }):
+		return false
+	case slices.ContainsFunc(replicas, func(r replica) bool { return r.seat != 0 }):
+		return true
+	case all.pack:
+		return slices.ContainsFunc(replicas, func(r replica) bool { return r.node.Name != replicas[0].node.Name })
+	}
+	return len(replicas) > 2 && whereabouts(replicas, 0).NeedsSeats(len(all.nodes))
 }
 
-func newLayout(key podinfo.Workload, replicas []replica, rules *cshim.Rules) *layout {
+func newLayout(key podinfo.Workload, replicas []replica, rules *cshim.Rules, pack bool) *layout {
 	oldest := replicas[0].pod
-	layout := &layout{key: key, replicas: replicas, rules: rules, topologyKeys: topologyKeys(oldest), onlyForPack: !Wanted(oldest, rules)}
+	layout := &layout{key: key, replicas: replicas, rules: rules, topologyKeys: topologyKeys(oldest), hasNoRule: !Wanted(oldest, rules)}
+	if layout.hasNoRule && !pack { // the seats replace the controller's own order, so they follow the default spread
+		layout.topologyKeys = []string{v1.LabelTopologyZone, v1.LabelHostname}
+	}
 	var digest maphash.Hash
 	digest.SetSeed(digestSeed)
 	for _, pool := range rules.Pools() {
@@ -102,7 +114,7 @@ func (l *Ledger) update(layout *layout, pack bool) (seats []int32) {
 		}
 	}
 	for i, claim := range claims {
-		if claim != nil && claim.seat == 0 && !layout.onlyForPack {
+		if claim != nil && claim.seat == 0 && !layout.hasNoRule {
 			claim.move(layout.sequences[i], w.sequence(layout.sequences[i]).lowestFree(layout.rules))
 		}
 		l.enqueue(claim)
@@ -150,20 +162,12 @@ func (l *Ledger) observe(layout *layout, index int) *Claim {
 	return claim
 }
 
-func (layout *layout) table(seats []int32, podsOn map[string]int32) *cshim.Seating {
-	table := cshim.NewSeating(len(layout.replicas), len(layout.topologyKeys))
-	copy(table.Seats, seats)
-	layout.number(table.Nodes, func(r replica) string { return r.node.Name })
-	layout.number(table.Zones, zoneOf)
-	for key, label := range layout.topologyKeys {
-		layout.number(table.Domains[key], func(r replica) string { return r.node.Labels[label] })
-	}
-	own := make([]int32, len(layout.replicas))
-	for _, node := range table.Nodes {
-		own[node]++
-	}
-	for i, r := range layout.replicas {
-		table.Pools[i], table.OtherPods[i] = layout.sequences[i].pool, podsOn[r.node.Name]-own[table.Nodes[i]]
+// whereabouts returns a table that has only the replicas' nodes and zones.
+func whereabouts(replicas []replica, keys int) *cshim.Seating {
+	table := cshim.NewSeating(len(replicas), keys)
+	number(replicas, table.Nodes, func(r replica) string { return r.node.Name })
+	number(replicas, table.Zones, zoneOf)
+	for i, r := range replicas {
 		if table.Zones[i]++; zoneOf(r) == "" {
 			table.Zones[i] = 0
 		}
@@ -171,12 +175,28 @@ func (layout *layout) table(seats []int32, podsOn map[string]int32) *cshim.Seati
 	return table
 }
 
+func (layout *layout) table(seats []int32, podsOn map[string]int32) *cshim.Seating {
+	table := whereabouts(layout.replicas, len(layout.topologyKeys))
+	copy(table.Seats, seats)
+	for key, label := range layout.topologyKeys {
+		number(layout.replicas, table.Domains[key], func(r replica) string { return r.node.Labels[label] })
+	}
+	own := make([]int32, len(layout.replicas))
+	for _, node := range table.Nodes {
+		own[node]++
+	}
+	for i, r := range layout.replicas {
+		table.Pools[i], table.OtherPods[i] = layout.sequences[i].pool, podsOn[r.node.Name]-own[table.Nodes[i]]
+	}
+	return table
+}
+
 func zoneOf(r replica) string { return r.node.Labels[v1.LabelTopologyZone] }
 
 // number fills a column with a small number for each distinct name.
-func (layout *layout) number(column []int32, nameOf func(replica) string) {
+func number(replicas []replica, column []int32, nameOf func(replica) string) {
 	numbers := map[string]int32{}
-	for i, r := range layout.replicas {
+	for i, r := range replicas {
 		name := nameOf(r)
 		if _, known := numbers[name]; !known {
 			numbers[name] = int32(len(numbers))

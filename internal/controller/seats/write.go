@@ -87,14 +87,28 @@ func (l *Ledger) enqueue(claim *Claim) {
 func (l *Ledger) Run(ctx context.Context) {
 	for range backgroundWriters {
 		go func() {
-			for w, stopped := l.queue.Get(); !stopped; w, stopped = l.queue.Get() {
-				l.writeQueued(ctx, w)
-				l.queue.Done(w)
+			for l.writeNext(ctx) {
 			}
 		}()
 	}
 	<-ctx.Done()
 	l.queue.ShutDown()
+}
+
+// Flush does the work of Run that is due, for a caller that must know when it is done.
+func (l *Ledger) Flush(ctx context.Context) {
+	for l.queue.Len() > 0 && l.writeNext(ctx) {
+	}
+}
+
+// writeNext waits for a workload with seats to write. It returns false once the queue has stopped.
+func (l *Ledger) writeNext(ctx context.Context) bool {
+	w, stopped := l.queue.Get()
+	if !stopped {
+		l.writeQueued(ctx, w)
+		l.queue.Done(w)
+	}
+	return !stopped
 }
 
 // writeQueued stops at the first failure: what admission refuses for one replica, it refuses for the next.
