@@ -49,7 +49,7 @@ func JoinCycles(sched *scheduler.Scheduler, plugin string) {
 		}
 		joining.Insert(name)
 		guideSearches(profile)
-		if parallelizer := private[fwk.Parallelizer](profile, "parallelizer"); parallelizer != nil {
+		if parallelizer := parallelizerField.in(profile); parallelizer != nil {
 			*parallelizer = inTurn{*parallelizer}
 		}
 	}
@@ -93,7 +93,7 @@ func (j *joined) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, 
 	if answer.Shortlist.AllNodes() || !status.IsSuccess() {
 		return named, status, narrowing
 	}
-	// These two keep what Filter found for Reserve. The rest of upstream's filters only answer.
+	// These two filters save what they find for Reserve, so they must run again. The others keep no state.
 	if j.quick = answer.Quick; j.quick && state.GetSkipFilterPlugins().HasAll(names.VolumeBinding, names.DynamicResources) {
 		j.passed = answer.Shortlist.NodeNames
 	}

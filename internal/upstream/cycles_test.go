@@ -89,7 +89,7 @@ func TestOnlyAQuickCycleStaysOnItsOwnGoroutine(t *testing.T) {
 	for _, quick := range []bool{true, false} {
 		p, calls := newProbe(t, "a", "b"), &atomic.Int32{}
 		p.nodes(t)
-		field := private[fwk.Parallelizer](p.whole, "parallelizer")
+		field := parallelizerField.in(p.whole)
 		if field == nil {
 			t.Fatal("the framework has no field for its parallelizer")
 		}

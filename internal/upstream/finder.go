@@ -19,7 +19,7 @@ type PodFinder interface {
 
 // guideSearches does nothing for a profile that has no PodFinder.
 func guideSearches(profile framework.Framework) {
-	plugins := private[[]fwk.PreFilterPlugin](profile, "preFilterPlugins")
+	plugins := preFilterPlugins.in(profile)
 	for _, extension := range profile.EnqueueExtensions() {
 		finder, ok := extension.(PodFinder)
 		if !ok || plugins == nil {

@@ -28,6 +28,9 @@ func FrameworkOf(handle fwk.Handle) (*Framework, error) {
 	if !ok {
 		return nil, fmt.Errorf("the handle is a %T, and not kube-scheduler's own framework", handle)
 	}
+	if err := checkPrivateFields(whole); err != nil {
+		return nil, err
+	}
 	return &Framework{Handle: handle, whole: whole, Plugins: sync.OnceValue(whole.ListPlugins)}, nil
 }
 
