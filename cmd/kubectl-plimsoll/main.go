@@ -9,7 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // as kubectl has
 
-	"plimsoll.dev/plimsoll/plugin/kubectl"
+	"plimsoll.dev/plimsoll/internal/kubectl"
 )
 
 var version = "unknown" // set by the Makefile

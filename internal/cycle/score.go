@@ -63,7 +63,7 @@ func (c *Cycle) Score(info fwk.NodeInfo) (score int64) {
 	case c.preScored:
 		return int64(c.scores[slot])
 	}
-	_ = c.withTable(func() error { // which also keeps the other nodes' goroutines off the sheet
+	_ = c.withTable(func() error { // which also keeps the other nodes' goroutines from scoring at the same time
 		scores, err := c.ScoreNodes([]int32{slot})
 		if err == nil {
 			score = int64(scores[0])

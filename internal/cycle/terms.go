@@ -16,7 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/report"
 )
 
-// addTerms puts a pod's soft and spread rules on the sheet, each with what it matches on every node.
+// addTerms writes out a pod's soft and spread rules for C, each with what it matches on every node.
 func (c *Cycle) addTerms() {
 	dropped := 0
 	add := func(build func() (cshim.Term, cshim.TermColumns)) {

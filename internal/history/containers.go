@@ -8,7 +8,7 @@ import (
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 // A pod with more containers is recorded as a whole. A workload has room for as many former ones again.

@@ -11,7 +11,7 @@ import (
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 const stepSize = 256 // pods or records that a sample updates before it lets a scheduling cycle in

@@ -18,7 +18,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 var errNoCluster = errors.New("no cluster is configured: give --kubeconfig, or --from with a snapshot")

@@ -20,7 +20,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/internal/upstream"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 // Cache has a slot for each node. Every exported method takes its one lock.

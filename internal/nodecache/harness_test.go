@@ -15,7 +15,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 

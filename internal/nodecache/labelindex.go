@@ -23,7 +23,7 @@ func (c *Cache) eachCandidate(s *Selection, visit func(*boundPod)) {
 	var fewest []map[*boundPod]struct{}
 	fewestCount, built := len(c.pods)+1, 0
 	try := func(label string, values []string) {
-		// That few are no dearer than the rest of the cycle, so not worth another index.
+		// Build no new index once the candidates are fewer than the nodes: a cycle visits every node anyway.
 		if !c.hasIndex(label) {
 			if built++; fewestCount <= len(c.rows) && fewest != nil || built > maxIndexes/2 {
 				return

@@ -11,7 +11,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 var measuredNames = [cshim.Measured]v1.ResourceName{cshim.Memory: v1.ResourceMemory, cshim.CPU: v1.ResourceCPU}

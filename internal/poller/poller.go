@@ -16,7 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/metrics"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 const (

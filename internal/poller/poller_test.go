@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/informers"
 
 	"plimsoll.dev/plimsoll/internal/args"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 

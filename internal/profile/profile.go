@@ -26,7 +26,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/internal/report"
 	"plimsoll.dev/plimsoll/internal/upstream"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 // Profile is all that stands behind the plugin's hooks.

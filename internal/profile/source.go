@@ -14,7 +14,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubeclient"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/internal/poller"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 // source is a poller and the history that it feeds. Profiles whose arguments agree share each of them.

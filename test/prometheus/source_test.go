@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 func TestSource(t *testing.T) {

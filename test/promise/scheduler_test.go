@@ -22,7 +22,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/internal/dryrun"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )

@@ -13,7 +13,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 	f "plimsoll.dev/plimsoll/test/fixture"
 )
 

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 // Every later release must open a file of this version. Fields may be added, since readers ignore

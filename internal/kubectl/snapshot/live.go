@@ -21,7 +21,7 @@ import (
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
-	"plimsoll.dev/plimsoll/plugin/usage"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 type resource struct {
