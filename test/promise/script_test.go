@@ -39,7 +39,7 @@ type step struct {
 
 func newScript(seed int) *script {
 	s := &script{Dice: fixture.NewDice(seed)}
-	s.zones, s.scrape = fixture.Pick(s.Dice, 0, 2, 3), fixture.Pick[time.Duration](s.Dice, 15, 15, 30, 60)*time.Second
+	s.zones, s.scrape = fixture.Pick(s.Dice, 0, 2, 3), time.Duration(fixture.Pick(s.Dice, 15, 15, 30, 60))*time.Second
 	var total amounts
 	sizes := fixture.Pick(s.Dice, []int64{4}, []int64{4, 8}, []int64{4, 4, 8, 16})
 	for i := range 3 + s.IntN(6) {
