@@ -116,7 +116,7 @@ func (c *NodeClock) Depart(pod *PodInfo, nowMs int64) {
 
 // Baseline mirrors pl_baseline.
 type Baseline struct {
-	Memory, AtMs int64
+	Memory, AtMs, Before int64
 }
 
 // NodeInfo mirrors pl_node_info.

@@ -130,7 +130,8 @@ enum { PL_TABLE_COLUMNS = 27 + 2 * PL_MAX_SCORED };
 /* The memory that a node used outside its pods, at its last figure whose pods were all listed. */
 struct pl_baseline {
     int64_t memory;
-    int64_t at_ms; /* 0 if there has been none */
+    int64_t at_ms;  /* 0 if there has been none */
+    int64_t before; /* the memory at the last such figure of an earlier time, or 0 */
 };
 
 struct pl_node_info {

@@ -73,13 +73,22 @@ static int64_t already_come(const struct projection *p)
     return least(amount(unaccounted(p) - amount(p->node->baseline.memory)), p->unlisted);
 }
 
+/* The baseline of this very figure may hold a pod that was not yet known to be on the node. */
+static int64_t earlier_baseline(const struct projection *p)
+{
+    const struct pl_baseline *last = &p->node->baseline;
+    if (!has_baseline(p))
+        return 0;
+    return amount(last->at_ms < p->node_at_ms ? last->memory : last->before);
+}
+
 /* A growing pod's figure may be later than its node's, and would make the baseline too low. */
 static struct pl_baseline next_baseline(const struct projection *p)
 {
     if (p->node_at_ms == 0 || p->unlisted > 0 || p->lacks_old_pod)
         return p->node->baseline;
     const int64_t floor = p->unsettled && has_baseline(p) ? amount(p->node->baseline.memory) : 0;
-    return (struct pl_baseline){most(unaccounted(p), floor), p->node_at_ms};
+    return (struct pl_baseline){most(unaccounted(p), floor), p->node_at_ms, earlier_baseline(p)};
 }
 
 /* What the node's own figure comes to, with the pods that are to come and less those that left. */
@@ -97,8 +106,8 @@ static void project(const struct projection *p, int32_t r, struct pl_figures *fi
         most(plus(p->sums[r].measured, hidden), working_set(p, r) - reservation(p, r));
     figures->projected[r] = amount(most(p->sums[r].counted + hidden, projected_by_node(p, r)));
     /* Times are in whole seconds, so the figure may be from just before that pod, and lack it. */
-    if (r == PL_MEMORY && p->started_as_measured && has_baseline(p)) {
-        const int64_t outside = amount(p->node->baseline.memory) - reservation(p, r);
+    if (r == PL_MEMORY && p->started_as_measured) {
+        const int64_t outside = earlier_baseline(p) - reservation(p, r);
         figures->projected[r] = most(figures->projected[r], plus(outside, p->sums[r].counted));
     }
 }

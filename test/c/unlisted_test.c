@@ -44,7 +44,7 @@ static struct pl_node_figures project(int64_t working_set, struct pl_baseline ba
 
 TEST(the_rise_since_the_baseline_belongs_to_the_unlisted_pods)
 {
-    const struct pl_baseline known = {10 * GI, NOW - MINUTE};
+    const struct pl_baseline known = {10 * GI, NOW - MINUTE, 0};
     const struct pl_pod_info restarted = started_at(NOW + SECOND, PL_POD_HAS_RUN);
     const struct {
         const char *when;
@@ -56,8 +56,8 @@ TEST(the_rise_since_the_baseline_belongs_to_the_unlisted_pods)
         {"it is half grown", new_pod(), known, 25, 40},
         {"it is grown", new_pod(), known, 40, 40},
         {"it is larger than expected", new_pod(), known, 60, 60},
-        {"there is no baseline", new_pod(), {0, 0}, 40, 70},
-        {"the baseline is stale", new_pod(), {10 * GI, NOW - HOUR}, 40, 70},
+        {"there is no baseline", new_pod(), {0}, 40, 70},
+        {"the baseline is stale", new_pod(), {10 * GI, NOW - HOUR, 0}, 40, 70},
         {"it started after the figure", started_at(NOW + SECOND, 0), known, 40, 70},
         {"it restarted after the figure", restarted, known, 40, 40},
         {"and is listed again", listed(30 * GI, restarted), known, 40, 40},
@@ -73,17 +73,32 @@ TEST(the_rise_since_the_baseline_belongs_to_the_unlisted_pods)
     }
 }
 
+TEST(a_figure_that_comes_before_its_pod_is_known_does_not_count_the_pod_twice)
+{
+    const struct pl_pod_info pod = listed(30 * GI, started_at(NOW, 0));
+    for (int64_t working_set_gi = 10; working_set_gi <= 40; working_set_gi += 30) {
+        const int64_t working_set = working_set_gi * GI;
+        struct pl_baseline baseline = {10 * GI, NOW - MINUTE, 0};
+        baseline = project(working_set, baseline, NULL, 0).baseline;
+        for (int32_t again = 0; again < 2; again++) {
+            const struct pl_node_figures figures = project(working_set, baseline, &pod, 1);
+            assert_same(figures.figures.projected[PL_MEMORY], 40 * GI);
+            baseline = figures.baseline;
+        }
+    }
+}
+
 TEST(the_rise_may_be_an_old_pod_that_the_sample_lacks)
 {
     const struct pl_pod_info pods[] = {new_pod(), started_at(NOW - HOUR, 0)};
     const struct pl_node_figures figures =
-        project(40 * GI, (struct pl_baseline){10 * GI, NOW}, pods, 2);
+        project(40 * GI, (struct pl_baseline){10 * GI, NOW, 0}, pods, 2);
     assert_same(figures.figures.projected[PL_MEMORY], 70 * GI);
 }
 
 TEST(the_baseline_is_taken_only_while_every_pod_is_listed)
 {
-    const struct pl_baseline before = {10 * GI, NOW - MINUTE};
+    const struct pl_baseline before = {10 * GI, NOW - MINUTE, 0};
     const struct pl_pod_info old = started_at(NOW - HOUR, 0);
     const struct {
         const char *when;
@@ -107,6 +122,7 @@ int main(void)
 {
     const struct CMUnitTest unlisted[] = {
         cmocka_unit_test(the_rise_since_the_baseline_belongs_to_the_unlisted_pods),
+        cmocka_unit_test(a_figure_that_comes_before_its_pod_is_known_does_not_count_the_pod_twice),
         cmocka_unit_test(the_rise_may_be_an_old_pod_that_the_sample_lacks),
         cmocka_unit_test(the_baseline_is_taken_only_while_every_pod_is_listed),
     };
