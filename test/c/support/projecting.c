@@ -57,7 +57,12 @@ static void check_estimate(const struct scene *scene, struct pl_pending_pod pod)
     assert_same(held.overdue, scene->settings.max_hold_ms != PL_FOREVER);
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         const int64_t by_all = estimate_of(&pod.info, &pod.history, r);
-        const int64_t by_own = estimate_of(&pod.info, &own, r);
+        int64_t by_own = estimate_of(&pod.info, &own, r);
+        if (own.like.warm[r] > 0) { /* on trial, what they use replaces a larger request */
+            struct pl_pod_info unstated = pod.info;
+            unstated.request[r] = 0;
+            by_own = estimate_of(&unstated, &own, r);
+        }
         assert_same(usual.estimate[r], by_all);
         assert_same(held.estimate[r], held.overdue && by_own < by_all ? by_own : by_all);
     }
