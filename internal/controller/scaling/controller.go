@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -178,7 +179,8 @@ func (c *Controller) cleanOnce(ctx context.Context) error {
 	metrics.MarkedNodes.WithLabelValues().Set(0)
 	first := c.all[0]
 	nodes, _ := first.Listers.Nodes.List(labels.Everything())
-	pods, _ := first.Listers.Pods.Pods(first.Args.ScaleUp.Namespace).List(labels.Everything())
+	pods, _ := first.Listers.Pods.List(labels.Everything()) // the scheduler's pods have no index by namespace
+	pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return pod.Namespace != first.Args.ScaleUp.Namespace })
 	err := takeBack(ctx, c.client, nodes, pods)
 	c.clean = err == nil
 	return err
