@@ -150,7 +150,8 @@ TEST(a_request_that_its_like_do_not_use_lapses_to_their_peak)
     assert_same(s.fleet->placement.sizes[PL_MEMORY].estimate, 20 * GI);
     s.fleet->placement.pod.history.like.peak = 30 * GI;
     EXPECT_VOTE(&s, "0");
-    s.fleet->placement.pod.history = HISTORY(.fallback.warm = {10 * GI}); /* which it may not be like */
+    /* It may not be like these. */
+    s.fleet->placement.pod.history = HISTORY(.fallback.warm = {10 * GI});
     EXPECT_VOTE(&s, "0");
     end(&s);
 }
