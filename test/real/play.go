@@ -53,7 +53,9 @@ func (b *Bed) Play(t *testing.T, c Case, schedulerName string) Outcome {
 	t.Helper()
 	p := &play{Bed: b, t: t, c: b.plane.For(t).In(c.Name + "-" + schedulerName)}
 	p.await(t, "the last case to clear", func() bool {
-		return len(b.plane.AllPods()) == len(b.pods(release)) && b.nodesAreHealthy()
+		// A deleted pod's memory shows for a while, and would be taken off the next load.
+		inUse := slices.ContainsFunc(b.guests, func(g *guest) bool { return g.podsUseNow() > b.allocatable(g.name)/10 })
+		return len(b.plane.AllPods()) == len(b.pods(release)) && !inUse && b.nodesAreHealthy()
 	})
 	defer p.c.Delete("namespace", p.c.Namespace)
 	stock := schedulerName == v1.DefaultSchedulerName
