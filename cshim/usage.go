@@ -87,6 +87,7 @@ type Size struct {
 // Cluster mirrors pl_cluster.
 type Cluster struct {
 	SystemKnown                            Flag
+	systemSeen                             int64
 	SystemMemory, SampledMs, measuredNodes int64
 	medianBp                               Amounts
 	NowMs                                  int64

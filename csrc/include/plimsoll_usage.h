@@ -92,7 +92,8 @@ struct pl_size {
 
 /* What all the nodes together tell. */
 struct pl_cluster {
-    int32_t system_known;  /* system_memory comes from nodes whose pods hide nothing */
+    int32_t system_known;  /* there have been nodes whose pods hide nothing */
+    int64_t system_seen;   /* what those last used outside their pods */
     int64_t system_memory; /* what a node uses outside its pods */
     int64_t sampled_ms;    /* the latest fresh figure of any node */
     int64_t measured_nodes;

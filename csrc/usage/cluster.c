@@ -16,16 +16,23 @@ static int32_t list_cells(const struct table *table, int32_t column, enum system
     return count;
 }
 
-/* Once known it is kept, for when every node has a pod that may hide memory. */
+/*
+ * Once seen it is kept, for when every node has a pod that may hide memory. But one node can
+ * mislead, as when its figure still has pods that were evicted. So it is never taken to be more
+ * than most nodes have outside their pods now.
+ */
 static void learn_system_memory(const struct table *table, int64_t *scratch,
                                 struct pl_cluster *cluster)
 {
     const int32_t exact = list_cells(table, TABLE_SYSTEM_MEMORY, SYSTEM_EXACT, scratch);
     if (exact > 0) {
-        cluster->system_memory = pli_lower_median(scratch, exact);
+        cluster->system_seen = pli_lower_median(scratch, exact);
         cluster->system_known = 1;
+    }
+    const int32_t measured = list_cells(table, TABLE_SYSTEM_MEMORY, SYSTEM_AT_MOST, scratch);
+    if (cluster->system_known && measured > 0) {
+        cluster->system_memory = least(cluster->system_seen, pli_lower_median(scratch, measured));
     } else if (!cluster->system_known) {
-        const int32_t measured = list_cells(table, TABLE_SYSTEM_MEMORY, SYSTEM_AT_MOST, scratch);
         cluster->system_memory = PL_MAX_AMOUNT;
         for (int32_t i = 0; i < measured; i++)
             cluster->system_memory = least(cluster->system_memory, scratch[i]);

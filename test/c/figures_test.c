@@ -103,8 +103,17 @@ TEST(the_systems_use_is_learned_from_nodes_that_hide_nothing_and_then_kept)
     const struct {
         int32_t slot, pods;
         int64_t uses_gi, system_gi;
-    } steps[] = {{0, 1, 7, 7}, {1, 1, 6, 6}, {1, 0, 9, 9},
-                 {2, 0, 2, 2}, {2, 1, 1, 9}, {1, 1, 1, 9}};
+    } steps[] = {
+        {0, 1, 7, 7},  /* none is seen yet, so the least stands in */
+        {1, 1, 6, 6},  /* a lower one */
+        {1, 0, 9, 7},  /* one node's word, against another that has less in all */
+        {2, 1, 30, 9}, /* most now have as much */
+        {1, 1, 40, 9}, /* every node hides some, and it is kept */
+        {2, 0, 2, 2},  /* it is seen again */
+        {1, 0, 60, 2}, /* the lower of two */
+        {2, 1, 3, 7},  /* only an empty node is left, whose figure has pods that are gone */
+        {1, 1, 50, 7}, /* and it is not believed later either */
+    };
     int64_t table[3 * PL_TABLE_COLUMNS] = {0};
     int64_t scratch[3];
     struct pl_cluster cluster = cluster_now();
@@ -114,7 +123,8 @@ TEST(the_systems_use_is_learned_from_nodes_that_hide_nothing_and_then_kept)
         assert_same(pl_project_node(&settings, &cluster, &node, &hiding, &NONE, steps[i].pods,
                                     table, (struct pl_place){steps[i].slot, 3}, &figures),
                     PL_OK);
-        assert_same(pl_learn_cluster(table, 3, scratch, &cluster), 1);
+        const int32_t changed = pl_learn_cluster(table, 3, scratch, &cluster);
+        assert_true(changed == 1 || (i > 0 && steps[i].system_gi == steps[i - 1].system_gi));
         assert_same(pl_learn_cluster(table, 3, scratch, &cluster), 0);
         assert_same(cluster.system_memory, steps[i].system_gi * GI);
     }
