@@ -136,16 +136,19 @@ func InService(node *v1.Node) bool { return InServiceAt(node, time.Now()) }
 // InServiceAt is false for a node that is cordoned, not ready, under pressure, still starting or on its way out.
 func InServiceAt(node *v1.Node, now time.Time) bool {
 	starting := node.Labels["karpenter.sh/registered"] == "true" && node.Labels["karpenter.sh/initialized"] != "true"
-	if starting || node.Spec.Unschedulable || node.DeletionTimestamp != nil {
+	if starting || IsLeaving(node) {
 		return false
-	}
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == v1.NodeReady && condition.Status != v1.ConditionTrue {
-			return false
-		}
 	}
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint v1.Taint) bool {
 		return taint.Effect != v1.TaintEffectPreferNoSchedule && TaintPasses(node, &taint, now)
+	})
+}
+
+// IsLeaving is true of a node that is cordoned, not ready or being deleted. One that is only short of
+// memory takes no new pods either, but is needed more than ever.
+func IsLeaving(node *v1.Node) bool {
+	return node.Spec.Unschedulable || node.DeletionTimestamp != nil || slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
+		return c.Type == v1.NodeReady && c.Status != v1.ConditionTrue
 	})
 }
 

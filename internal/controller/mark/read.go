@@ -42,14 +42,6 @@ func isOthers(node *v1.Node, annotation string) bool {
 	return set && podinfo.OwnMark(node.Annotations) != annotation
 }
 
-// isLeaving says whether a mark could hold up an upgrade or a repair. A node that is only short of
-// memory takes no new pods either, but is needed more than ever.
-func isLeaving(node *v1.Node) bool {
-	return node.Spec.Unschedulable || node.DeletionTimestamp != nil || slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
-		return c.Type == v1.NodeReady && c.Status != v1.ConditionTrue
-	})
-}
-
 // pass is one look at the cluster. Its lists lie side by side with the rows that C works on.
 type pass struct {
 	*Controller
@@ -112,7 +104,8 @@ func (p *pass) rowOf(figures nodecache.NodeFigures, autoscalers Autoscalers) csh
 	if figures.Fresh.On() {
 		row.CeilingBp = figures.CeilingBp
 	}
-	leaving := isLeaving(node) || autoscalers.Drifted.Has(node.Name)
+	// A mark on such a node could hold up an upgrade or a repair.
+	leaving := podinfo.IsLeaving(node) || autoscalers.Drifted.Has(node.Name)
 	if podinfo.InServiceAt(node, p.reader.Now()) && !leaving {
 		row.Facts |= cshim.MarkInService
 	}
