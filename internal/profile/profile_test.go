@@ -24,9 +24,9 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/cycle"
-	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/pending"
 	"plimsoll.dev/plimsoll/internal/report"
+	"plimsoll.dev/plimsoll/internal/simulate"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )
@@ -71,7 +71,7 @@ func (b *bed) measure(used ...int64) {
 	b.Plimsoll.TakeSample(sample)
 }
 
-func (b *bed) place(pod *v1.Pod) *dryrun.Decision {
+func (b *bed) place(pod *v1.Pod) *simulate.Decision {
 	b.t.Helper()
 	d, err := b.Place(b.t.Context(), pod)
 	check(b.t, err)

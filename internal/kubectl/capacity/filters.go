@@ -15,8 +15,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 
-	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 // filters are kube-scheduler's own, in a dry run that has the volumes and namespaces but no nodes:
@@ -53,7 +53,7 @@ func (s *filterSet) of(ctx context.Context, pod *v1.Pod) (f *filters, err error)
 
 // newFilters runs every stock filter, with the arguments that a Plimsoll profile gives them, if one is named.
 func newFilters(ctx context.Context, world *trial.World, profileName string) (*filters, error) {
-	profile, err := dryrun.StockProfile()
+	profile, err := simulate.StockProfile()
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func newFilters(ctx context.Context, world *trial.World, profileName string) (*f
 		}
 		profile.PluginConfig[i].Args = arguments[entry.Name]
 	}
-	scheduler, err := dryrun.New(ctx, dryrun.Options{Profile: profile, Repeatable: true}, surroundings(world)...)
+	scheduler, err := simulate.New(ctx, simulate.Options{Profile: profile, Repeatable: true}, surroundings(world)...)
 	if err != nil {
 		return nil, err
 	}

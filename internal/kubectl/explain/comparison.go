@@ -10,22 +10,22 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/cycle"
-	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/report"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 // answer is what one scheduler says of every node.
 type answer struct {
-	*dryrun.Decision
+	*simulate.Decision
 	refused map[string]*fwk.Status
 	scores  map[string]*fwk.NodePluginScores
 }
 
-func askAbout(ctx context.Context, scheduler *trial.Scheduler, pod *v1.Pod) (*answer, *dryrun.Survey, error) {
+func askAbout(ctx context.Context, scheduler *trial.Scheduler, pod *v1.Pod) (*answer, *simulate.Survey, error) {
 	decision, err := scheduler.Decide(ctx, pod)
 	if err != nil {
 		return nil, nil, err
@@ -65,7 +65,7 @@ func (e *explainer) compare(ctx context.Context, pod *v1.Pod) (c *comparison, er
 	if c.stock, _, err = askAbout(ctx, e.stock, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}
-	var survey *dryrun.Survey
+	var survey *simulate.Survey
 	if c.plimsoll, survey, err = askAbout(ctx, e.plimsoll, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}

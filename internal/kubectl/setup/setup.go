@@ -11,9 +11,9 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
 
 	"plimsoll.dev/plimsoll/internal/args"
-	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 // recommended has the profiles that the chart installs. The first is that of config/scheduler.yaml.
@@ -61,7 +61,7 @@ func Defaults() (*Setup, error) { return Parse([]byte(recommended), DefaultOrigi
 
 // Parse reads a KubeSchedulerConfiguration.
 func Parse(text []byte, origin string) (*Setup, error) {
-	parsed, err := dryrun.ParseConfig(text)
+	parsed, err := simulate.ParseConfig(text)
 	if err != nil {
 		return nil, err
 	}

@@ -14,16 +14,16 @@ import (
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"plimsoll.dev/plimsoll/internal/args"
-	"plimsoll.dev/plimsoll/internal/dryrun"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/profile"
+	"plimsoll.dev/plimsoll/internal/simulate"
 	"plimsoll.dev/plimsoll/plugin"
 )
 
 // Scheduler is a dry run over a world. The stock one has no profile and no Plimsoll.
 type Scheduler struct {
-	*dryrun.Scheduler
+	*simulate.Scheduler
 	Profile  *setup.Profile
 	Plimsoll *profile.Profile
 }
@@ -51,12 +51,12 @@ func (w *World) NeedNodes() error {
 
 // Stock starts the default scheduler. It lasts until the context ends.
 func (w *World) Stock(ctx context.Context) (*Scheduler, error) {
-	stock, err := dryrun.StockProfile()
+	stock, err := simulate.StockProfile()
 	if err != nil {
 		return nil, err
 	}
 	s := &Scheduler{}
-	return s, w.start(ctx, s, dryrun.Options{Profile: stock}, AsConfigured)
+	return s, w.start(ctx, s, simulate.Options{Profile: stock}, AsConfigured)
 }
 
 // Plimsoll starts the profile for a scheduler name, with its clock stopped at the snapshot.
@@ -67,7 +67,7 @@ func (w *World) Plimsoll(ctx context.Context, schedulerName string, reach Reach)
 // Both starts that profile and the default scheduler, to score every node. They share their view of
 // the cluster, since to fill one is most of a command's work.
 func (w *World) Both(ctx context.Context, schedulerName string) (stock, plimsoll *Scheduler, err error) {
-	rival, err := dryrun.StockProfile()
+	rival, err := simulate.StockProfile()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +92,7 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 		}
 		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	options := dryrun.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{plugin.Name: build}}
+	options := simulate.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{plugin.Name: build}}
 	if err := w.start(ctx, s, options, reach); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}
@@ -115,12 +115,12 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 	return s, err
 }
 
-func (w *World) start(ctx context.Context, s *Scheduler, options dryrun.Options, reach Reach) (err error) {
+func (w *World) start(ctx context.Context, s *Scheduler, options simulate.Options, reach Reach) (err error) {
 	options.Repeatable = true
 	if reach == EveryNode {
 		options.Profile.PercentageOfNodesToScore = new(int32(100))
 	}
-	s.Scheduler, err = dryrun.New(ctx, options, w.SchedulerObjects()...)
+	s.Scheduler, err = simulate.New(ctx, options, w.SchedulerObjects()...)
 	return err
 }
 
@@ -139,7 +139,7 @@ func (s *Scheduler) Projections(ctx context.Context) (map[string]nodecache.NodeF
 }
 
 // Refusal words a decision that found no node, as the pod's event would.
-func Refusal(decision *dryrun.Decision) string {
+func Refusal(decision *simulate.Decision) string {
 	if decision.Refusal == nil {
 		return "there are no nodes"
 	}

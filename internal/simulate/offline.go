@@ -1,6 +1,6 @@
-// Package dryrun runs upstream's scheduler in this process, over objects that the caller gives it.
+// Package simulate runs upstream's scheduler in this process, over objects that the caller gives it.
 // It has no API server, so it can write nothing. It never preempts and calls no extender.
-package dryrun
+package simulate
 
 import (
 	"context"
