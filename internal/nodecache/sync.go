@@ -48,10 +48,9 @@ func (c *Cache) Sync(nodes []fwk.NodeInfo, inPodGroup bool) View {
 	return View{Index: c.index, Table: c.table, cache: c, syncs: c.syncs.Add(1), newest: c.newest}
 }
 
-// Pods are assumed at the end of the list, and forgotten in the reverse order.
+// hasPodsOf compares every pod, because the stock filters for hard rules go by this cache's counts.
 func (r *row) hasPodsOf(info fwk.NodeInfo) bool {
-	pods := info.GetPods()
-	return len(pods) == len(r.pods) && (len(pods) == 0 || pods[len(pods)-1] == r.pods[len(pods)-1].info)
+	return slices.EqualFunc(info.GetPods(), r.pods, func(now fwk.PodInfo, known *boundPod) bool { return now == known.info })
 }
 
 // slotsFor leaves little room to spare, since every pod pays for every slot.

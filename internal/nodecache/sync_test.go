@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -177,5 +178,22 @@ func TestACacheKeptUpToDateEqualsAFreshOne(t *testing.T) {
 				c.expectSame(fresh, true)
 			}
 		})
+	}
+}
+
+func TestAPodGroupsChangesAreSeenThoughNoGenerationMoves(t *testing.T) {
+	c := newCluster(t, fixture.Node("n", 8, 16*gi, nil),
+		fixture.Pod("first", fixture.Of("api", "1"), fixture.On("n")), fixture.Pod("last", fixture.Of("api", "1"), fixture.On("n")))
+	nodes, web := c.snapshot(), []Selection{{Selector: labels.SelectorFromSet(labels.Set{"app": "web"})}}
+	c.Sync(nodes, false)
+	pods := nodes[0].GetPods()
+	first := pods[0]
+	pods[0] = &framework.PodInfo{Pod: fixture.Pod("member", fixture.Of("web", "1"), fixture.On("n"))}
+	if c.Sync(nodes, true); !c.Holding(web)[0] {
+		t.Error("a pod that took another's place in the group's cycle is not counted")
+	}
+	pods[0] = first
+	if c.Sync(nodes, false); c.Holding(web)[0] {
+		t.Error("it is still counted after that cycle")
 	}
 }

@@ -9,7 +9,6 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
 // PreFiltered is what all the other PreFilter plugins have said.
@@ -34,7 +33,6 @@ type joined struct {
 	plugin string
 	narrow func(PreFiltered) Narrowing
 	quick  bool
-	passed sets.Set[string] // nodes that need not be filtered again
 }
 
 type joinedContextKey struct{}
@@ -93,18 +91,8 @@ func (j *joined) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, 
 	if answer.Shortlist.AllNodes() || !status.IsSuccess() {
 		return named, status, narrowing
 	}
-	// These two filters save what they find for Reserve, so they must run again. The others keep no state.
-	if j.quick = answer.Quick; j.quick && state.GetSkipFilterPlugins().HasAll(names.VolumeBinding, names.DynamicResources) {
-		j.passed = answer.Shortlist.NodeNames
-	}
+	j.quick = answer.Quick
 	return named.Merge(answer.Shortlist), status, narrowing.Union(sets.New(j.plugin))
-}
-
-func (j *joined) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk.CycleState, pod *v1.Pod, info fwk.NodeInfo) *fwk.Status {
-	if j.passed.Has(info.Node().Name) {
-		return nil
-	}
-	return j.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, info)
 }
 
 // inTurn does the work of a quick cycle on the cycle's own goroutine.

@@ -8,9 +8,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/test/fixture"
 )
@@ -47,30 +47,19 @@ func TestAJoinedCycleRunsPreFiltersOnceAndThenNarrows(t *testing.T) {
 	}
 }
 
-func TestAShortlistIsFilteredAgainUnlessTheFiltersOnlyAnswer(t *testing.T) {
-	for name, c := range map[string]struct {
-		quick, devices bool
-		want           int32
-	}{
-		"upstream's filters":          {quick: true},
-		"someone else's filter":       {want: 2},
-		"DynamicResources has a part": {quick: true, devices: true, want: 2},
-	} {
-		p, pod := newProbe(t, "a", "b", "c"), fixture.Pod("new")
-		p.nodes(t)
-		JoinCycles(p.sched, p.Name())
-		p.preFilter = func(state fwk.CycleState) {
-			AfterPreFilters(state, func(PreFiltered) Narrowing {
-				if c.devices {
-					state.GetSkipFilterPlugins().Delete(names.DynamicResources)
-				}
-				return Narrowing{Shortlist: &fwk.PreFilterResult{NodeNames: sets.New("a", "b")}, Quick: c.quick}
-			})
-		}
-		result, err := p.sched.SchedulePod(t.Context(), p.whole, framework.NewCycleState(), &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
-		if must(t, err); result.FeasibleNodes != 2 || p.filtered.Load() != c.want {
-			t.Errorf("%s: %d nodes were filtered, want %d, and the result is %+v", name, p.filtered.Load(), c.want, result)
-		}
+func TestTheSchedulersOwnFiltersHaveTheLastWordOnAShortlist(t *testing.T) {
+	p, pod := newProbe(t, "a", "b", "c"), fixture.Pod("new", fixture.Requests(1, fixture.Gi))
+	must(t, p.sched.Cache.AddPod(klog.Background(), fixture.Pod("old", fixture.Requests(1, fixture.Gi), fixture.On("a"))))
+	p.nodes(t)
+	JoinCycles(p.sched, p.Name())
+	p.preFilter = func(state fwk.CycleState) {
+		AfterPreFilters(state, func(PreFiltered) Narrowing {
+			return Narrowing{Shortlist: &fwk.PreFilterResult{NodeNames: sets.New("a", "b")}, Quick: true}
+		})
+	}
+	result, err := p.sched.SchedulePod(t.Context(), p.whole, framework.NewCycleState(), &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}})
+	if must(t, err); result.FeasibleNodes != 1 || result.SuggestedHost != "b" {
+		t.Errorf("node a is full, and the result is %+v", result)
 	}
 }
 

@@ -17,8 +17,9 @@ type StockArgs struct {
 	AddsPreferences bool // NodeAffinity's addedAffinity has preferred terms
 }
 
-// StockArgs reads them from the plugins, since a handle gives a plugin only its own. A plugin that
-// the profile lacks has none. It cannot be called until the profile has been built.
+// StockArgs reads them from the plugins, since the framework does not keep its configuration, and
+// neither plugin.New nor plugin.Attach is given it. A plugin that the profile lacks has none. It cannot
+// be called until the profile has been built.
 func (f *Framework) StockArgs() (a StockArgs) {
 	for _, plugin := range f.whole.EnqueueExtensions() {
 		switch plugin.Name() {

@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"sync/atomic"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -27,7 +26,6 @@ type probe struct {
 	*Framework
 	sched      *scheduler.Scheduler
 	preFilter  func(fwk.CycleState)
-	filtered   atomic.Int32
 	unsearched []string
 }
 
@@ -36,7 +34,6 @@ func (*probe) Name() string { return "Probe" }
 func (*probe) EventsToRegister(context.Context) ([]fwk.ClusterEventWithHint, error) { return nil, nil }
 
 func (p *probe) Filter(context.Context, fwk.CycleState, *v1.Pod, fwk.NodeInfo) *fwk.Status {
-	p.filtered.Add(1)
 	return nil
 }
 
