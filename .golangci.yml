@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - misspell
@@ -15,6 +16,14 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    depguard:
+      rules:
+        no-import-points-up:
+          list-mode: lax
+          files: ["**/internal/**", "**/cshim/**", "!$test"]
+          deny:
+            - pkg: plimsoll.dev/plimsoll/plugin
+              desc: plugin/ is the shim above internal/, so let cmd/ hand its factory down
     misspell:
       mode: restricted # comments only
     nolintlint:

@@ -10,6 +10,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // as kubectl has
 
 	"plimsoll.dev/plimsoll/internal/kubectl"
+	"plimsoll.dev/plimsoll/plugin"
 )
 
 var version = "unknown" // set by the Makefile
@@ -20,5 +21,5 @@ func main() {
 		debug.SetGCPercent(300)
 	}
 	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
-	os.Exit(kubectl.Run(context.Background(), version, os.Args, streams))
+	os.Exit(kubectl.Run(context.Background(), version, plugin.New, os.Args, streams))
 }

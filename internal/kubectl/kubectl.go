@@ -17,6 +17,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/component-base/version"
 	"k8s.io/klog/v2"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 )
@@ -33,9 +34,9 @@ var errFindings = errors.New("the report has what the user asked to fail on")
 var silenceLog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
 // Run runs the program with a command line like os.Args, and returns its exit status.
-func Run(ctx context.Context, programVersion string, commandLine []string, streams genericiooptions.IOStreams) int {
+func Run(ctx context.Context, programVersion string, newPlugin frameworkruntime.PluginFactory, commandLine []string, streams genericiooptions.IOStreams) int {
 	silenceLog()
-	o := &options{IOStreams: streams, version: programVersion, kube: genericclioptions.NewConfigFlags(true)}
+	o := &options{IOStreams: streams, version: programVersion, newPlugin: newPlugin, kube: genericclioptions.NewConfigFlags(true)}
 	arguments := append([]string{}, commandLine[1:]...)
 	if strings.HasPrefix(filepath.Base(commandLine[0]), "kubectl_complete-") { // how kubectl asks a plugin
 		arguments = append([]string{cobra.ShellCompRequestCmd}, arguments...)
@@ -56,7 +57,8 @@ func Run(ctx context.Context, programVersion string, commandLine []string, strea
 // options are the flags that every command takes.
 type options struct {
 	genericiooptions.IOStreams
-	version string
+	version   string
+	newPlugin frameworkruntime.PluginFactory
 
 	kube            *genericclioptions.ConfigFlags
 	allNamespaces   bool

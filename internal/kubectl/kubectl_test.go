@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/simulate"
+	"plimsoll.dev/plimsoll/plugin"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts")
@@ -38,7 +39,7 @@ func run(t testing.TB, stdin string, arguments ...string) (output string, status
 	streams := genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &out, ErrOut: &out}
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	status = Run(ctx, "test", append([]string{"kubectl-plimsoll"}, arguments...), streams)
+	status = Run(ctx, "test", plugin.New, append([]string{"kubectl-plimsoll"}, arguments...), streams)
 	return out.String(), status
 }
 
@@ -221,7 +222,7 @@ func TestTextFromAClusterCannotDriveTheTerminal(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	var out bytes.Buffer
 	words := []string{"/usr/bin/kubectl_complete-plimsoll", "explain", "--from", version1, "deployment/w"}
-	Run(t.Context(), "test", words, genericiooptions.IOStreams{Out: &out, ErrOut: &bytes.Buffer{}})
+	Run(t.Context(), "test", plugin.New, words, genericiooptions.IOStreams{Out: &out, ErrOut: &bytes.Buffer{}})
 	if want := "deployment/web\ndeployment/worker\n:4\n"; out.String() != want {
 		t.Errorf("got %q, want %q", &out, want)
 	}

@@ -124,7 +124,7 @@ func (o *options) world(cluster *snapshot.Snapshot, chosen *setup.Setup) (*trial
 	if err != nil {
 		return nil, err
 	}
-	return &trial.World{Snapshot: cluster, Setup: chosen}, nil
+	return &trial.World{Snapshot: cluster, Setup: chosen, NewPlugin: o.newPlugin}, nil
 }
 
 func (o *options) client() (kubernetes.Interface, error) {

@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/plugin"
 	f "plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -66,7 +67,7 @@ func BenchmarkReport(b *testing.B) {
 			must(b, saved.Write(&file, "test"))
 			chosen, started := saved.Setup, cpuTime(b)
 			for b.Loop() {
-				r, err := Run(b.Context(), &trial.World{Snapshot: open(b, file.String()), Setup: chosen}, Question{Progress: func(string) {}})
+				r, err := Run(b.Context(), &trial.World{Snapshot: open(b, file.String()), Setup: chosen, NewPlugin: plugin.New}, Question{Progress: func(string) {}})
 				must(b, err)
 				must(b, r.WritePage(io.Discard, Source{}))
 				if r.Plan.CutShort || r.PlanIfResized.CutShort {

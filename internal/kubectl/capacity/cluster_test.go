@@ -15,6 +15,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/plugin"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -88,7 +89,7 @@ func (c *cluster) world(t testing.TB) *trial.World {
 		chosen, err = setup.Parse([]byte(c.config), "a test")
 	}
 	must(t, err)
-	return &trial.World{Snapshot: opened, Setup: chosen}
+	return &trial.World{Snapshot: opened, Setup: chosen, NewPlugin: plugin.New}
 }
 
 // report also returns what a terminal would show, with the notes, on one line.

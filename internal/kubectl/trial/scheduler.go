@@ -18,7 +18,6 @@ import (
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/profile"
 	"plimsoll.dev/plimsoll/internal/simulate"
-	"plimsoll.dev/plimsoll/plugin"
 )
 
 // Scheduler is a dry run over a world. The stock one has no profile and no Plimsoll.
@@ -90,9 +89,9 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 		if s.Plimsoll, err = profile.NewOffline(ctx, &enforcing, handle, func() time.Time { return w.TakenAt }); err != nil {
 			return nil, err
 		}
-		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
+		return w.NewPlugin(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	options := simulate.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{plugin.Name: build}}
+	options := simulate.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{args.PluginName: build}}
 	if err := w.start(ctx, s, options, reach); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}

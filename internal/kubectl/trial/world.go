@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/kubectl/rules"
@@ -22,6 +23,8 @@ import (
 type World struct {
 	*snapshot.Snapshot
 	Setup *setup.Setup
+	// NewPlugin is plugin.New, which only a program's main package may import.
+	NewPlugin frameworkruntime.PluginFactory
 
 	rules           *rules.Resolver
 	notes, profiles []string
