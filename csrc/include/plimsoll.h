@@ -200,6 +200,9 @@ struct pl_demand {
     int32_t overdue; /* held for maxHold or longer */
 };
 
+/* The most that a node may use before it is over its line. line_bp is above 0. */
+int64_t pl_most_allowed(int64_t allocatable, int64_t requested, int32_t line_bp);
+
 /* Says whether a pod uses at least half as much memory again as it requests, and 256Mi more. */
 int32_t pl_far_over(int64_t request_bytes, int64_t used_bytes);
 

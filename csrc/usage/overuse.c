@@ -1,5 +1,12 @@
-/* When a workload's use is so far over its requests that its owner should hear of it. */
-#include "common/amount.h"
+/* When a node or a workload uses so much that its owner should hear of it. */
+#include "common/line.h"
+
+int64_t pl_most_allowed(int64_t allocatable, int64_t requested, int32_t line_bp)
+{
+    const int64_t size = amount(allocatable);
+    const int64_t line = share_of(size, (int32_t)least(most(line_bp, 0), WHOLE_BP));
+    return most_allowed(line, size, within_requests(amount(requested), size));
+}
 
 /* Below this, even many replicas on one node seldom move it by the line's tolerance. */
 #define LEAST_EXCESS_BYTES (INT64_C(256) << 20)

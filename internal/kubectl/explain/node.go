@@ -93,7 +93,11 @@ func (e *explainer) tellMemory() {
 	case m.LinePercent == 0:
 		e.say("NoLine", "%s. It has no line.", figures)
 	case m.OverTheLine():
-		e.say("OverTheLine", "%s: %s over its line of %g%%.", figures, screen.Bytes(m.ProjectedBytes-m.LineBytes()), m.LinePercent)
+		e.say("OverTheLine", "%s. Its use is %s over its line of %g%%.", figures, screen.Bytes(m.UsedBytes-m.LineBytes()), m.LinePercent)
+	case m.ProjectedOverTheLine():
+		e.say("ProjectedOverTheLine", "%s: that would be %s past its line of %g%%.", figures, screen.Bytes(m.ProjectedBytes-m.LineBytes()), m.LinePercent)
+	case m.ProjectedBytes > m.LineBytes():
+		e.say("WithinRequests", "%s. Its line of %g%% allows that, since its pods are within their requests.", figures, m.LinePercent)
 	default:
 		e.say("UnderTheLine", "%s: %s under its line of %g%%.", figures, screen.Bytes(m.LineBytes()-m.ProjectedBytes), m.LinePercent)
 	}

@@ -35,6 +35,8 @@ type Node struct {
 	SampleAgeSeconds *int64         `json:"sampleAgeSeconds,omitempty"`
 	Fresh            bool           `json:"fresh"` // the line holds only on a fresh sample
 	OverRequests     []trial.Excess `json:"overRequests,omitempty"`
+
+	allowedBytes int64 // the line, or more where the requests are near it
 }
 
 // Survey reports on the nodes that match a selector.
@@ -74,6 +76,7 @@ func Describe(node *v1.Node, p nodecache.NodeFigures, poolLabel string, now time
 		Name: node.Name, Pool: podinfo.PoolLabel(node, poolLabel),
 		AllocatableBytes: p.Allocatable[memory], RequestedBytes: p.Requested[memory], UsedBytes: p.Used[memory], ProjectedBytes: p.Projected[memory],
 		PeakBytes: p.Peak[memory], LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.Fresh.On(),
+		allowedBytes: cshim.MostAllowed(p.Allocatable[memory], p.Requested[memory], p.CeilingBp[memory]),
 	}
 	if p.Usage.AtMs > 0 {
 		row.SampleAgeSeconds = new(max(nowMs-p.Usage.AtMs, 0) / 1000)
@@ -88,5 +91,12 @@ func (n *Node) share(bytes int64) float64 {
 // LineBytes is where the line lies.
 func (n *Node) LineBytes() int64 { return int64(float64(n.AllocatableBytes) * n.LinePercent / 100) }
 
-// OverTheLine goes by the projected figure.
-func (n *Node) OverTheLine() bool { return n.LinePercent > 0 && n.ProjectedBytes > n.LineBytes() }
+// OverTheLine goes by a fresh figure of what the node uses, as moves do.
+func (n *Node) OverTheLine() bool {
+	return n.Fresh && n.LinePercent > 0 && n.UsedBytes > n.allowedBytes
+}
+
+// ProjectedOverTheLine says whether the node will be over once its pods reach their estimates.
+func (n *Node) ProjectedOverTheLine() bool {
+	return n.LinePercent > 0 && n.ProjectedBytes > n.allowedBytes
+}
