@@ -6,12 +6,11 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	corev1 "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/nodecache"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // key spells out the parts of a pod that a column depends on, each with its length so that no two spell the same.
@@ -34,11 +33,8 @@ func (c *Cycle) nodesMatching(term *v1.NodeSelectorTerm) []int32 {
 	var k key
 	k.addMessage(term)
 	return c.env.Nodes.Column(nodecache.ColumnKey{Kind: "term", Detail: k.String()}, func() func(*v1.Node) int32 {
-		selector := nodeaffinity.NewLazyErrorNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{*term}})
-		return func(node *v1.Node) int32 {
-			matches, _ := selector.Match(node) // a term that cannot be read matches nothing
-			return int32(cshim.FlagOf(matches))
-		}
+		holds := podinfo.Selects(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{*term}})
+		return func(node *v1.Node) int32 { return int32(cshim.FlagOf(holds(node))) }
 	})
 }
 
@@ -51,19 +47,11 @@ func (c *Cycle) softTaints() []int32 {
 		}
 	}
 	return c.env.Nodes.Column(nodecache.ColumnKey{Kind: "soft taints", Detail: k.String()}, func() func(*v1.Node) int32 {
-		return func(node *v1.Node) int32 { return c.untolerated(pod, node, true) }
-	})
-}
-
-func (c *Cycle) untolerated(pod *v1.Pod, node *v1.Node, soft bool) (count int32) {
-	for i := range node.Spec.Taints {
-		taint := &node.Spec.Taints[i]
-		if (taint.Effect == v1.TaintEffectPreferNoSchedule) == soft &&
-			!corev1.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, taint, c.env.Features.EnableTaintTolerationComparisonOperators) {
-			count++
+		return func(node *v1.Node) int32 {
+			_, soft := podinfo.Untolerated(pod.Spec.Tolerations, node)
+			return soft
 		}
-	}
-	return count
+	})
 }
 
 // reach describes the nodes that a pod's hard rules about labels and taints allow.
@@ -98,7 +86,8 @@ func (c *Cycle) nodesWithin(r reach) []int32 {
 	return c.env.Nodes.Column(r.key(pod), func() func(*v1.Node) int32 {
 		required := nodeaffinity.GetRequiredNodeAffinity(pod)
 		return func(node *v1.Node) int32 {
-			within := !r.byTaints || c.untolerated(pod, node, false) == 0
+			barring, _ := podinfo.Untolerated(pod.Spec.Tolerations, node)
+			within := !r.byTaints || barring == 0
 			for _, label := range r.labels {
 				_, has := node.Labels[label]
 				within = within && has

@@ -95,3 +95,30 @@ func TestThePackProfileNeedsNoInstallation(t *testing.T) {
 	output, _ := run(t, app{replicas: 2}.String(), "simulate", "-f", "-", "--from", checkedCluster(t, ""), "--profile", "plimsoll-pack")
 	says(t, output, "Configuration: the defaults, profile plimsoll-pack.")
 }
+
+func TestANodeIsOverItsLineByTheRuleThatMovesGoBy(t *testing.T) {
+	const cluster = `{"apiVersion": "plimsoll.dev/v1", "kind": "Snapshot", "takenAt": "2026-01-01T00:00:00Z", "usage": {
+"nodes": {"a": {"memoryBytes": 96636764160, "atMillis": 1767225590000}}, "pods": {"default/p": {"memoryBytes": 96636764160, "atMillis": 1767225590000}}}, "items": [
+{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": {"capacity": {"memory": "100Gi", "cpu": "8", "pods": "9"}, "conditions": [{"type": "Ready", "status": "True"}]}},
+{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "default", "name": "p"}, "spec": {"nodeName": "a", "containers": [{"name": "c", "resources": {"requests": {"memory": "%s"}}}]},
+ "status": {"phase": "Running", "startTime": "2025-01-01T00:00:00Z", "containerStatuses": [{"name": "c", "state": {"running": {"startedAt": "2025-01-01T00:00:00Z"}}}]}}]}`
+	for request, over := range map[string]bool{"84Gi": true, "86Gi": false} {
+		explained, _ := run(t, fmt.Sprintf(cluster, request), "explain", "node/a", "--from", "-")
+		says(t, explained, map[bool]string{true: "5Gi over its line of 85%", false: "its pods are within their requests"}[over])
+		if moves, _ := run(t, fmt.Sprintf(cluster, request), "moves", "--from", "-"); strings.Contains(moves, "Over the line: a") != over {
+			t.Errorf("with a request of %s, moves says:\n%s", request, moves)
+		}
+	}
+}
+
+func TestADumpsPodsAreGroupedAsTheSchedulerGroupsThem(t *testing.T) {
+	const cluster = `{apiVersion: v1, kind: Node, metadata: {name: a}, status: {capacity: {memory: 4Gi, pods: 9}}}
+---
+{apiVersion: v1, kind: Pod, spec: {nodeName: a, containers: [{name: c}]},
+ metadata: {name: p, labels: {rollouts-pod-template-hash: 5d8f}, ownerReferences: [{kind: %s, name: %s, uid: u, controller: true}]}}`
+	for _, row := range [][3]string{{"ReplicaSet", "web-5d8f", "rollout/web"}, {"Job", "sync-29453760", "cronjob/sync"}, {"Job", "sync-29453760", "job/sync-29453760"}} {
+		if output, status := run(t, fmt.Sprintf(cluster, row[0], row[1]), "explain", row[2], "--from", "-"); status != 0 {
+			t.Errorf("%s: %s", row[2], output)
+		}
+	}
+}

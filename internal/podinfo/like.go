@@ -59,7 +59,7 @@ func LikesOf(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) Likes {
 		likes.Workload = fallback
 	} else if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		// A CronJob's runs, and a Deployment's pods in a group, are no longer alike once their image changes.
-		if name := familyName(pod, owner); name != owner.Name || owner.Kind == "StatefulSet" {
+		if _, name := TopOwner(pod, owner); name != owner.Name || owner.Kind == "StatefulSet" {
 			likes.Workload = Like{keyOf(pod.Namespace, OtherRevisions, []string{owner.Kind, name}), OtherRevisions}
 		}
 	}

@@ -39,34 +39,39 @@ func WorkloadOf(pod *v1.Pod, rules *cshim.Rules) Workload {
 	if owner == nil || owner.Kind == "Node" { // a node's static pods have nothing in common
 		return Workload{}
 	}
+	_, name := TopOwner(pod, owner)
 	return Workload{
-		Family:     Family{pod.Namespace, owner.Kind, familyName(pod, owner)},
+		Family:     Family{pod.Namespace, owner.Kind, name},
 		Controller: owner.UID,
 		Revision:   pod.Labels[appsv1.ControllerRevisionHashLabelKey],
 	}
 }
 
-// The labels whose value a Deployment or an Argo Rollout appends to the names of its ReplicaSets.
-var templateHashLabels = []string{appsv1.DefaultDeploymentUniqueLabelKey, "rollouts-pod-template-hash"}
+// These append a label's value to the names of their ReplicaSets.
+var setMakers = []struct{ kind, hashLabel string }{
+	{"Deployment", appsv1.DefaultDeploymentUniqueLabelKey}, {"Rollout", "rollouts-pod-template-hash"},
+}
 
 // A CronJob appends the scheduled time in minutes since 1970.
 const cronSuffixDigits = 8
 
-func familyName(pod *v1.Pod, owner *metav1.OwnerReference) string {
+// TopOwner names what stands above a pod's controller, from the pod alone: a Deployment, an Argo Rollout
+// or a CronJob. With none of those, it is the controller itself.
+func TopOwner(pod *v1.Pod, owner *metav1.OwnerReference) (kind, name string) {
 	dash := strings.LastIndexByte(owner.Name, '-')
 	if dash <= 0 {
-		return owner.Name
+		return owner.Kind, owner.Name
 	}
 	suffix := owner.Name[dash+1:]
-	for _, label := range templateHashLabels {
-		if owner.Kind == "ReplicaSet" && pod.Labels[label] == suffix {
-			return owner.Name[:dash]
+	for _, maker := range setMakers {
+		if owner.Kind == "ReplicaSet" && pod.Labels[maker.hashLabel] == suffix {
+			return maker.kind, owner.Name[:dash]
 		}
 	}
 	if owner.Kind == "Job" && len(suffix) == cronSuffixDigits && strings.Trim(suffix, "0123456789") == "" {
-		return owner.Name[:dash]
+		return "CronJob", owner.Name[:dash]
 	}
-	return owner.Name
+	return owner.Kind, owner.Name
 }
 
 // ControllerKind is empty for a pod with no controller.

@@ -90,7 +90,7 @@ func List(listers *podinfo.Listers, profile string, pack bool) *Replicas {
 		if pod.Spec.NodeName == "" || !podinfo.IsLive(pod) {
 			continue
 		}
-		if kind := podinfo.ControllerKind(pod); pack && kind != "DaemonSet" && kind != "Node" {
+		if pack && !podinfo.OnEveryNode(pod) {
 			all.podsOn[pod.Spec.NodeName]++
 		}
 		if pod.Spec.SchedulerName != profile {

@@ -192,7 +192,7 @@ func (c *Controller) reconcile(ctx context.Context, needs []Need, handingOver bo
 	if len(needs) > 0 {
 		nodes, _ = c.listers.Nodes.List(labels.Everything()) // a lister cannot fail
 	}
-	requests, excluded := c.plan(klog.FromContext(ctx), needs, nodes, present, time.Now().UnixMilli())
+	requests, excluded := c.plan(needs, nodes, present, time.Now().UnixMilli())
 	room := int(c.config.MaxStandIns) - c.withdraw(ctx, present, requests, handingOver)
 	if c.config.karpenter() && len(requests) > 0 && !c.label(ctx, unlabelled(excluded), requests[0].pod) {
 		return

@@ -1,16 +1,13 @@
 package standin
 
 import (
-	"iter"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corehelpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // A group is the requests that ask the same of a node, and the existing nodes that offer it.
@@ -24,45 +21,21 @@ type group struct {
 	newestMs int64    // when the newest of those was created
 }
 
-func (g *group) match(logger klog.Logger, nodes []*v1.Node) {
+func (g *group) match(nodes []*v1.Node) {
 	g.matches = make([][]int, len(g.wanted))
 	for t, requirements := range g.wanted {
-		for i, node := range matching(selector{requirements}, nodes) {
-			if tolerates(logger, g.tolerations, node) {
+		holds := podinfo.Selects(selector{requirements}.nodeSelector())
+		for i, node := range nodes {
+			if barring, _ := podinfo.Untolerated(g.tolerations, node); barring == 0 && holds(node) {
 				g.matches[t] = append(g.matches[t], i)
 			}
 		}
 	}
 }
 
-// matching yields the nodes that a selector holds for, with their indexes.
-func matching(wanted selector, nodes []*v1.Node) iter.Seq2[int, *v1.Node] {
-	return func(yield func(int, *v1.Node) bool) {
-		var parsed *nodeaffinity.LazyErrorNodeSelector
-		if converted := wanted.nodeSelector(); converted != nil {
-			parsed = nodeaffinity.NewLazyErrorNodeSelector(converted)
-		}
-		for i, node := range nodes {
-			holds := parsed == nil
-			if !holds {
-				holds, _ = parsed.Match(node) // as upstream, a term that does not parse holds for no node
-			}
-			if holds && !yield(i, node) {
-				return
-			}
-		}
-	}
-}
-
-func tolerates(logger klog.Logger, tolerations []v1.Toleration, node *v1.Node) bool {
-	_, repelled := corehelpers.FindMatchingUntoleratedTaint(logger, node.Spec.Taints, tolerations,
-		func(taint *v1.Taint) bool { return taint.Effect != v1.TaintEffectPreferNoSchedule }, true)
-	return !repelled
-}
-
 // excludeNodes keeps each group's stand-ins off the nodes that its pods have been tried on, and returns
 // those nodes. An autoscaler adds a node only for a stand-in that fits no existing one.
-func (c *Controller) excludeNodes(logger klog.Logger, groups []*group, nodes []*v1.Node, nowMs int64) []*v1.Node {
+func (c *Controller) excludeNodes(groups []*group, nodes []*v1.Node, nowMs int64) []*v1.Node {
 	candidates, matched := make([]cshim.CandidateNode, len(nodes)), make([]bool, len(nodes))
 	for i, node := range nodes {
 		taintsChangedMs, occupied := c.watch.node(node.Name)
@@ -72,7 +45,7 @@ func (c *Controller) excludeNodes(logger klog.Logger, groups []*group, nodes []*
 		}
 	}
 	for _, group := range groups {
-		group.match(logger, nodes)
+		group.match(nodes)
 		for _, i := range slices.Concat(group.matches...) {
 			candidates[i].SinceMs, candidates[i].TriedMs = min(candidates[i].SinceMs, group.sinceMs), min(candidates[i].TriedMs, group.triedMs)
 			matched[i] = true

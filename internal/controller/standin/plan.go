@@ -8,9 +8,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // A request is a need that should have a stand-in.
@@ -27,7 +27,7 @@ type attempts struct {
 }
 
 // plan returns the stand-ins that should exist, and the nodes that they must not fit.
-func (c *Controller) plan(logger klog.Logger, needs []Need, nodes []*v1.Node, present map[string]*v1.Pod, nowMs int64) ([]request, []*v1.Node) {
+func (c *Controller) plan(needs []Need, nodes []*v1.Node, present map[string]*v1.Pod, nowMs int64) ([]request, []*v1.Node) {
 	c.remember(needs, nowMs)
 	groups := map[string]*group{}
 	spellings := spellings{nodes: nodes, resolver: c.config.Resolver, known: map[string]labelInUse{}}
@@ -44,7 +44,7 @@ func (c *Controller) plan(logger klog.Logger, needs []Need, nodes []*v1.Node, pr
 			past.askedMs = askedMs
 		}
 	}
-	excluded := c.excludeNodes(logger, slices.Collect(maps.Values(groups)), nodes, nowMs)
+	excluded := c.excludeNodes(slices.Collect(maps.Values(groups)), nodes, nowMs)
 	return slices.DeleteFunc(requests, func(r request) bool {
 		backsOff := c.attempts[r.pod.UID].scaleUps.Rests(r.group.newestMs, nowMs)
 		if backsOff {
@@ -128,10 +128,7 @@ func (c *Controller) shape(need *Need, present cshim.Amounts, spellings spelling
 		PreferenceHeeded: cshim.FlagOf(c.config.karpenter()),
 	}
 	if shape.Prefers.On() && shape.PreferenceHeeded.On() {
-		for range matching(preferred, need.Allowed()) {
-			shape.PreferenceFits = cshim.FlagOf(true)
-			break
-		}
+		shape.PreferenceFits = cshim.FlagOf(slices.ContainsFunc(need.Allowed(), podinfo.Selects(preferred.nodeSelector())))
 	}
 	need.Demand.NowMs = nowMs
 	if !c.config.Settings.ShapeStandIn(need.Rules, &need.Choice, &need.Demand, &shape) {

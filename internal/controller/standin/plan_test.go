@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/klog/v2"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
@@ -44,7 +43,7 @@ func needOf(name string, annotations map[string]string) Need {
 }
 
 func (c *Controller) requestsAt(after time.Duration, nodes []*v1.Node, needs ...Need) []request {
-	requests, _ := c.plan(klog.Background(), needs, nodes, nil, start.Add(after).UnixMilli())
+	requests, _ := c.plan(needs, nodes, nil, start.Add(after).UnixMilli())
 	return requests
 }
 
@@ -53,10 +52,7 @@ func nodeWith(key, value string) *v1.Node {
 }
 
 func (r request) takes(node *v1.Node) bool {
-	for range matching(r.group.onlyNew, []*v1.Node{node}) {
-		return true
-	}
-	return false
+	return podinfo.Selects(r.group.onlyNew.nodeSelector())(node)
 }
 
 func TestAnyPoolWillDoAfterTwoMinutesUnlessThePodWaits(t *testing.T) {

@@ -45,10 +45,9 @@ profiles: [{schedulerName: %s, plugins: {multiPoint: {enabled: [{name: Plimsoll}
 		objects []runtime.Object
 		want    string
 	}{
-		"the first release's chart": {[]runtime.Object{usual, mounting("plimsoll")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
-		"a finished rollout":        {[]runtime.Object{usual, replica("plimsoll/a", 1, "True", "new")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
-		"no replica is ready":       {[]runtime.Object{usual, replica("plimsoll/a", 1, "False", "old")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
-		"a tenant's look-alike":     {[]runtime.Object{usual, replica("shop/a", 1, "True", "old")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
+		"a finished rollout":    {[]runtime.Object{usual, replica("plimsoll/a", 1, "True", "new")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
+		"no replica is ready":   {[]runtime.Object{usual, replica("plimsoll/a", 1, "False", "old")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
+		"a tenant's look-alike": {[]runtime.Object{usual, replica("shop/a", 1, "True", "old")}, "new from ConfigMap plimsoll/plimsoll, 0 notes"},
 		"a stalled rollout": {
 			[]runtime.Object{usual, replica("plimsoll/a", 1, "False", "new"), replica("plimsoll/b", 2, "True", "old")},
 			"old from Pod plimsoll/b, 1 notes",

@@ -87,16 +87,17 @@ func Controller(pod *v1.Pod) ID {
 	return ID{strings.ToLower(owner.Kind), pod.Namespace, owner.Name}
 }
 
+// topOwner groups as the scheduler does, but takes the kind from the ReplicaSet where there is one to ask.
 func topOwner(pod *v1.Pod, above map[ID]*metav1.OwnerReference) ID {
 	id := Controller(pod)
 	if owner := above[id]; owner != nil {
 		return ID{strings.ToLower(owner.Kind), id.Namespace, owner.Name}
 	}
-	// A dump has no ReplicaSets, but a Deployment names them after itself.
-	if name, ok := strings.CutSuffix(id.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok && id.Kind == "replicaset" {
-		return ID{Deployment, id.Namespace, name}
+	if id.Kind == Pod {
+		return id
 	}
-	return id
+	kind, name := podinfo.TopOwner(pod, metav1.GetControllerOfNoCopy(pod))
+	return ID{strings.ToLower(kind), id.Namespace, name}
 }
 
 // Kind turns what people type, such as "deploy" or "Deployments.apps", into the kind of an ID.
