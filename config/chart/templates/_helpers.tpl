@@ -4,14 +4,6 @@ app.kubernetes.io/name: plimsoll
 {{- end }}
 
 {{/*
-`helm upgrade --reuse-values` brings no new defaults, so a value that came after the first release
-may be absent. The templates read those as (.Values.a).b, or through a helper such as this one.
-*/}}
-{{- define "plimsoll.enabled" -}}
-{{ if ne (toString .Values.enabled) "false" }}true{{ end }}
-{{- end }}
-
-{{/*
 A published chart names its image in Chart.yaml, since `helm upgrade --reuse-values` replaces the
 default values with the old chart's. Where those hold an earlier release's image, as
 REPOSITORY:VERSION@DIGEST, this release's takes its place.

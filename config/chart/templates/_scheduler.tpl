@@ -72,7 +72,7 @@ profiles:
         args:
           {{- toYaml $args | nindent 10 }}
 {{- end }}
-{{- if and (.Values.moves).emptyNodes $nobodyPacks }}
+{{- if and .Values.moves.emptyNodes $nobodyPacks }}
   {{- fail "moves.emptyNodes needs a profile with capacityRatio.strategy: Pack" }}
 {{- end }}
 {{- end }}

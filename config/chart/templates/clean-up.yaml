@@ -1,5 +1,5 @@
 {{- $on := ne .Values.scaleUp.autoscaler "None" }}
-{{- if and (include "plimsoll.enabled" .) (or $on (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "plimsoll:scale-up")) }}
+{{- if and .Values.enabled (or $on (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "plimsoll:scale-up")) }}
 {{- $hook := dict "helm.sh/hook" (ternary "post-delete" "post-upgrade" $on) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $labels := dict "app.kubernetes.io/name" "plimsoll-clean-up" }}
 {{- $metadata := dict "name" "plimsoll-clean-up" "labels" $labels "annotations" $hook }}

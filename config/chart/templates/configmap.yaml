@@ -1,17 +1,5 @@
-{{- if include "plimsoll.enabled" . }}
+{{- if .Values.enabled }}
 {{- if not .Values.existingConfigMap }}
-{{- $text := include "plimsoll.scheduler" . }}
-{{- /* The first release's replicas mount this ConfigMap. It must not change while any is left. */}}
-{{- range (lookup "apps/v1" "ReplicaSet" .Release.Namespace "").items }}
-  {{- $ours := eq (dig "metadata" "labels" "app.kubernetes.io/name" "" .) "plimsoll" }}
-  {{- if and $ours .spec.replicas (not $.Values.kubeadm.enabled) }}
-    {{- range .spec.template.spec.volumes }}
-      {{- if eq (dig "configMap" "name" "" .) "plimsoll" }}
-        {{- $text = lookup "v1" "ConfigMap" $.Release.Namespace "plimsoll" | dig "data" "scheduler.yaml" $text | trim }}
-      {{- end }}
-    {{- end }}
-  {{- end }}
-{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -23,7 +11,7 @@ metadata:
     kubernetes.io/description: A copy of the configuration. No replica reads it, so change the chart's values instead.
 data:
   scheduler.yaml: |
-    {{- $text | nindent 4 }}
+    {{- include "plimsoll.scheduler" . | nindent 4 }}
   {{- if .Values.kubeadm.enabled }}
   kubeadm-patch.yaml: |
     {{- include "plimsoll.kubeadmPatch" . | nindent 4 }}

@@ -1,4 +1,4 @@
-{{- if and (include "plimsoll.enabled" .) (not .Values.kubeadm.enabled) }}
+{{- if and .Values.enabled (not .Values.kubeadm.enabled) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

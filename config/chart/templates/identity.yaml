@@ -1,4 +1,4 @@
-{{- if and (include "plimsoll.enabled" .) (not .Values.kubeadm.enabled) }}
+{{- if and .Values.enabled (not .Values.kubeadm.enabled) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -6,7 +6,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "plimsoll.labels" . | nindent 4 }}
-  {{- with (.Values.serviceAccount).annotations }}
+  {{- with .Values.serviceAccount.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}

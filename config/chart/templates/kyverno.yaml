@@ -1,4 +1,4 @@
-{{- if and (include "plimsoll.enabled" .) .Values.namespaceLabel.kyverno }}
+{{- if and .Values.enabled .Values.namespaceLabel.kyverno }}
 {{- $served := .Capabilities.APIVersions }}
 {{- $beta := and ($served.Has "policies.kyverno.io/v1beta1/MutatingPolicy") (not ($served.Has "policies.kyverno.io/v1/MutatingPolicy")) }}
 # namespace-label.yaml for a cluster that has Kyverno and no MutatingAdmissionPolicy.

@@ -1,4 +1,4 @@
-{{- if include "plimsoll.enabled" . }}
+{{- if .Values.enabled }}
 {{- $labels := merge (include "plimsoll.labels" . | fromYaml) .Values.monitoring.labels }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---

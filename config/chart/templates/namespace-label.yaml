@@ -1,4 +1,4 @@
-{{- if include "plimsoll.enabled" . }}
+{{- if .Values.enabled }}
 {{- with $version := include "plimsoll.policyVersion" . }}
 apiVersion: {{ $version }}
 kind: MutatingAdmissionPolicy

@@ -1,4 +1,4 @@
-{{- if include "plimsoll.enabled" . }}
+{{- if .Values.enabled }}
 # What Plimsoll needs beyond the stock scheduler.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

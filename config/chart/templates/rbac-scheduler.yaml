@@ -1,4 +1,4 @@
-{{- if include "plimsoll.enabled" . }}
+{{- if .Values.enabled }}
 # What any scheduler needs. The built-in system:kube-scheduler would also give away the stock
 # scheduler's lease, and follows the server's version rather than this binary's.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,4 +1,4 @@
-{{- if include "plimsoll.enabled" . }}
+{{- if .Values.enabled }}
 apiVersion: v1
 kind: Service
 metadata:
