@@ -34,6 +34,8 @@ type header struct {
 	Notes           []string   `json:"notes,omitempty"`
 	Usage           *fileUsage `json:"usage,omitempty"`
 	History         []byte     `json:"history,omitempty"`
+	// Without this, a file that has no disruption budgets is from a release that did not list them.
+	KnowsBudgets bool `json:"knowsBudgets,omitempty"`
 }
 
 type fileUsage struct {
@@ -51,7 +53,7 @@ type figure struct {
 
 // Write saves the snapshot as one JSON document, with an object on each line.
 func (s *Snapshot) Write(out io.Writer, program string) error {
-	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History})
+	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History, true})
 	if err != nil {
 		return err
 	}
@@ -151,6 +153,9 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Partial: saved.Partial, Notes: saved.Notes, History: saved.History}
+	if !saved.KnowsBudgets {
+		s.Unread = append(s.Unread, Budgets)
+	}
 	for _, note := range slices.Compact(skipped) {
 		s.Notes = append(s.Notes, "An item of the snapshot is "+note)
 	}

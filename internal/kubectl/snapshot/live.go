@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,9 @@ import (
 	"plimsoll.dev/plimsoll/internal/usage"
 )
 
+// Budgets is the resource name of PodDisruptionBudgets, for Lacks.
+const Budgets = "poddisruptionbudgets"
+
 type resource struct {
 	schema.GroupVersionResource
 	namespaced bool
@@ -37,6 +41,7 @@ var resources = []resource{
 	{v1.SchemeGroupVersion.WithResource("replicationcontrollers"), true},
 	{appsv1.SchemeGroupVersion.WithResource("replicasets"), true},
 	{appsv1.SchemeGroupVersion.WithResource("statefulsets"), true},
+	{policyv1.SchemeGroupVersion.WithResource(Budgets), true},
 	{v1.SchemeGroupVersion.WithResource("persistentvolumeclaims"), true},
 	{v1.SchemeGroupVersion.WithResource("persistentvolumes"), false},
 	{storagev1.SchemeGroupVersion.WithResource("storageclasses"), false},
@@ -79,7 +84,8 @@ func Take(ctx context.Context, client kubernetes.Interface, namespace string) (*
 
 func (s *Snapshot) list(ctx context.Context, client kubernetes.Interface, r resource, namespace string) error {
 	group := map[string]rest.Interface{
-		v1.GroupName: client.CoreV1().RESTClient(), appsv1.GroupName: client.AppsV1().RESTClient(), storagev1.GroupName: client.StorageV1().RESTClient(),
+		v1.GroupName: client.CoreV1().RESTClient(), appsv1.GroupName: client.AppsV1().RESTClient(),
+		policyv1.GroupName: client.PolicyV1().RESTClient(), storagev1.GroupName: client.StorageV1().RESTClient(),
 	}[r.Group]
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return group.Get().UseProtobufAsDefault().NamespaceIfScoped(namespace, namespace != "").Resource(r.Resource).

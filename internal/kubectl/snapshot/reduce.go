@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
@@ -27,17 +28,55 @@ func Reduce(object manifest.Object) manifest.Object {
 		return &v1.Namespace{ObjectMeta: meta}
 	case *v1.Service:
 		return &v1.Service{ObjectMeta: meta, Spec: v1.ServiceSpec{Selector: o.Spec.Selector}}
+	}
+	return reduceWorkload(meta, object)
+}
+
+func reduceWorkload(meta metav1.ObjectMeta, object manifest.Object) manifest.Object {
+	switch o := object.(type) {
 	case *v1.ReplicationController:
-		return &v1.ReplicationController{ObjectMeta: meta, Spec: v1.ReplicationControllerSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas},
+		kept := &v1.ReplicationController{ObjectMeta: meta, Spec: v1.ReplicationControllerSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas},
 			Status: v1.ReplicationControllerStatus{AvailableReplicas: o.Status.AvailableReplicas}}
+		if o.Spec.Template != nil {
+			kept.Spec.Template = new(reduceTemplate(o.Spec.Template))
+		}
+		return kept
 	case *appsv1.ReplicaSet:
-		return &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas},
-			Status: appsv1.ReplicaSetStatus{AvailableReplicas: o.Status.AvailableReplicas}}
+		return reduceReplicaSet(meta, o)
 	case *appsv1.StatefulSet:
-		return &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: o.Spec.Selector, Ordinals: o.Spec.Ordinals, Replicas: o.Spec.Replicas},
-			Status: appsv1.StatefulSetStatus{AvailableReplicas: o.Status.AvailableReplicas, UpdateRevision: o.Status.UpdateRevision}}
+		return &appsv1.StatefulSet{
+			ObjectMeta: meta, Status: appsv1.StatefulSetStatus{AvailableReplicas: o.Status.AvailableReplicas, UpdateRevision: o.Status.UpdateRevision},
+			Spec: appsv1.StatefulSetSpec{Selector: o.Spec.Selector, Ordinals: o.Spec.Ordinals, Replicas: o.Spec.Replicas, Template: reduceTemplate(&o.Spec.Template)},
+		}
+	case *policyv1.PodDisruptionBudget:
+		kept := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Status: o.Status, Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: o.Spec.Selector, MinAvailable: o.Spec.MinAvailable, MaxUnavailable: o.Spec.MaxUnavailable,
+			UnhealthyPodEvictionPolicy: o.Spec.UnhealthyPodEvictionPolicy,
+		}}
+		kept.Status.Conditions = nil
+		for _, c := range o.Status.Conditions {
+			kept.Status.Conditions = append(kept.Status.Conditions, metav1.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+		}
+		return kept
 	}
 	return reduceStorage(meta, object)
+}
+
+func reduceReplicaSet(meta metav1.ObjectMeta, set *appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	kept := &appsv1.ReplicaSet{
+		ObjectMeta: meta,
+		Spec: appsv1.ReplicaSetSpec{
+			Selector: set.Spec.Selector, Replicas: set.Spec.Replicas, MinReadySeconds: set.Spec.MinReadySeconds, Template: reduceTemplate(&set.Spec.Template),
+		},
+		Status: appsv1.ReplicaSetStatus{
+			Replicas: set.Status.Replicas, ReadyReplicas: set.Status.ReadyReplicas, AvailableReplicas: set.Status.AvailableReplicas,
+			ObservedGeneration: set.Status.ObservedGeneration,
+		},
+	}
+	for _, c := range set.Status.Conditions { // a message may quote an admission webhook
+		kept.Status.Conditions = append(kept.Status.Conditions, appsv1.ReplicaSetCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime})
+	}
+	return kept
 }
 
 func reduceStorage(meta metav1.ObjectMeta, object manifest.Object) manifest.Object {
@@ -73,6 +112,7 @@ func reduceMeta(o metav1.Object) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{
 		Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(), Labels: o.GetLabels(), OwnerReferences: o.GetOwnerReferences(),
 		CreationTimestamp: o.GetCreationTimestamp(), DeletionTimestamp: o.GetDeletionTimestamp(), ResourceVersion: o.GetResourceVersion(),
+		Generation: o.GetGeneration(),
 	}
 	for key, value := range o.GetAnnotations() {
 		if bearsOnScheduling(key) || podinfo.IsProtection(key) {
@@ -86,8 +126,11 @@ func bearsOnScheduling(annotation string) bool {
 	switch annotation {
 	case v1.PodDeletionCost, v1.BetaStorageClassAnnotation, v1.MigratedPluginsAnnotationKey, volume.AnnBindCompleted, volume.AnnSelectedNode:
 		return true
+	case "deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas": // they tell whether a rollout would surge
+		return true
 	}
-	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || move.Reads(annotation) || MistypedRule(annotation) != ""
+	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || strings.HasPrefix(annotation, "moves."+podinfo.Prefix) ||
+		move.Reads(annotation) || MistypedRule(annotation) != ""
 }
 
 // MistypedRule returns the annotation that was meant by one such as plimsoll.io/split, or "".

@@ -16,9 +16,21 @@ func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
 		NodeName: spec.NodeName, SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates,
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
 		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, HostNetwork: spec.HostNetwork, RestartPolicy: spec.RestartPolicy,
-		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims,
+		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims, SchedulingGroup: spec.SchedulingGroup,
 		InitContainers: reduceContainers(spec.InitContainers), Containers: reduceContainers(spec.Containers), Volumes: reduceVolumes(spec.Volumes),
 	}}
+}
+
+// reduceTemplate keeps the requests with which a replacement would be made. A resized pod has others.
+func reduceTemplate(template *v1.PodTemplateSpec) v1.PodTemplateSpec {
+	sizes := func(containers []v1.Container) (kept []v1.Container) {
+		for i := range containers {
+			kept = append(kept, v1.Container{Name: containers[i].Name, Resources: containers[i].Resources, RestartPolicy: containers[i].RestartPolicy})
+		}
+		return kept
+	}
+	spec := &template.Spec
+	return v1.PodTemplateSpec{Spec: v1.PodSpec{Resources: spec.Resources, InitContainers: sizes(spec.InitContainers), Containers: sizes(spec.Containers)}}
 }
 
 func reduceContainers(containers []v1.Container) (kept []v1.Container) {
@@ -56,18 +68,21 @@ func reduceVolumes(volumes []v1.Volume) (kept []v1.Volume) {
 
 func reduceStatus(status *v1.PodStatus) v1.PodStatus {
 	kept := v1.PodStatus{
-		Phase: status.Phase, StartTime: status.StartTime, NominatedNodeName: status.NominatedNodeName,
+		Phase: status.Phase, Reason: status.Reason, StartTime: status.StartTime, NominatedNodeName: status.NominatedNodeName,
 		Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 		InitContainerStatuses: reduceContainerStatuses(status.InitContainerStatuses), ContainerStatuses: reduceContainerStatuses(status.ContainerStatuses),
+	}
+	if status.Reason == "Evicted" { // the kubelet's own words on what ran out
+		kept.Message = status.Message
 	}
 	for _, c := range status.Conditions {
 		switch c.Type {
 		case v1.PodScheduled: // its message is the scheduler's own
 			kept.Conditions = append(kept.Conditions, c)
 		case v1.PodReady:
-			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status})
-		case v1.PodResizePending:
-			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime})
+		case v1.PodResizePending, v1.DisruptionTarget:
+			kept.Conditions = append(kept.Conditions, v1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime})
 		}
 	}
 	return kept
@@ -78,7 +93,7 @@ func reduceContainerStatuses(statuses []v1.ContainerStatus) (kept []v1.Container
 		s := &statuses[i]
 		kept = append(kept, v1.ContainerStatus{
 			Name: s.Name, State: reduceState(s.State), LastTerminationState: reduceState(s.LastTerminationState),
-			Resources: s.Resources, AllocatedResources: s.AllocatedResources,
+			Resources: s.Resources, AllocatedResources: s.AllocatedResources, RestartCount: s.RestartCount,
 		})
 	}
 	return kept
@@ -91,7 +106,7 @@ func reduceState(state v1.ContainerState) v1.ContainerState {
 		kept.Waiting = &v1.ContainerStateWaiting{}
 	}
 	if ended := state.Terminated; ended != nil {
-		kept.Terminated = &v1.ContainerStateTerminated{StartedAt: ended.StartedAt, FinishedAt: ended.FinishedAt}
+		kept.Terminated = &v1.ContainerStateTerminated{StartedAt: ended.StartedAt, FinishedAt: ended.FinishedAt, ExitCode: ended.ExitCode}
 		if ended.Reason == podinfo.OOMKilled {
 			kept.Terminated.Reason = ended.Reason
 		}
