@@ -46,7 +46,7 @@ func (o *options) check(ctx context.Context, input *files, given check.Options, 
 	if i := slices.IndexFunc(ignored, func(code string) bool { return !slices.Contains(check.Codes, code) }); i >= 0 {
 		return fmt.Errorf("--ignore: there is no code %q, only %s", ignored[i], screen.List(check.Codes, len(check.Codes)))
 	}
-	if local && (len(input.paths) == 0 || o.from != "") {
+	if local && (len(input.paths) == 0 || len(o.from) > 0) {
 		return errors.New("--local needs -f, and does not go with --from")
 	}
 	if err := o.read(input); err != nil {
@@ -58,7 +58,7 @@ func (o *options) check(ctx context.Context, input *files, given check.Options, 
 	}
 	world.Note(input.notes...)
 	var result *check.Report
-	given.Plans, given.Objects = input.plans, input.objects
+	given.Plans, given.Objects, given.Refused, given.Namespace = input.plans, input.objects, input.refused, o.namespace()
 	if checker := check.New(world.Snapshot, world.Setup, given); len(input.paths) > 0 {
 		result = checker.Manifests()
 	} else {
@@ -88,7 +88,7 @@ func (o *options) nothingToCheck(input *files) error {
 func (o *options) loadForCheck(ctx context.Context, hasManifests, local bool) (*trial.World, error) {
 	if !local {
 		world, err := o.load(ctx)
-		if err != nil && hasManifests && o.from == "" && !errors.Is(err, errNoCluster) {
+		if err != nil && hasManifests && len(o.from) == 0 && !errors.Is(err, errNoCluster) {
 			return nil, fmt.Errorf("%w (--local checks the manifests with no cluster)", err)
 		}
 		if !hasManifests || !errors.Is(err, errNoCluster) {

@@ -102,10 +102,11 @@ func prefers(key, value string) string {
 
 func TestCheckFindsEachMistakeAndNotItsSoundTwin(t *testing.T) {
 	const (
-		hard, soft = "DoNotSchedule", "ScheduleAnyway"
-		oneGPU     = "resources: {limits: {nvidia.com/gpu: 1}}"
-		capacity   = "eks.amazonaws.com/capacityType"
-		byRevision = "matchLabelKeys: [pod-template-hash]"
+		hard, soft   = "DoNotSchedule", "ScheduleAnyway"
+		oneGPU       = "resources: {limits: {nvidia.com/gpu: 1}}"
+		toleratesGPU = "tolerations: [{key: nvidia.com/gpu, operator: Exists}]"
+		capacity     = "eks.amazonaws.com/capacityType"
+		byRevision   = "matchLabelKeys: [pod-template-hash]"
 	)
 	cluster := checkedCluster(t, "")
 	for name, row := range map[string]struct {
@@ -132,7 +133,7 @@ func TestCheckFindsEachMistakeAndNotItsSoundTwin(t *testing.T) {
 		"size, just":       {app{container: "resources: {requests: {memory: 32Gi}}"}, "", "=", "="},
 		"GPU":              {app{container: oneGPU}, "TaintNotTolerated", "TaintNotTolerated?", ""},
 		"GPU, by a class":  {app{container: oneGPU, spec: "runtimeClassName: nvidia"}, "TaintNotTolerated?", "=", ""},
-		"GPU, tolerated":   {app{container: oneGPU, spec: "tolerations: [{key: nvidia.com/gpu, operator: Exists}]"}, "", "=", "="},
+		"GPU, tolerated":   {app{container: oneGPU, spec: toleratesGPU}, "", "=", "="},
 
 		"anti-affinity":          {app{replicas: 4, spec: avoids(overZones, selectsWeb)}, "TooManyReplicas", "TooManyReplicas?", ""},
 		"anti-affinity, just":    {app{replicas: 6, spec: avoids(overHosts, selectsWeb)}, "", "=", "="},
@@ -140,16 +141,20 @@ func TestCheckFindsEachMistakeAndNotItsSoundTwin(t *testing.T) {
 		"anti-affinity, key":     {app{replicas: 2, spec: avoids("kubernetes.io/zone", selectsWeb)}, "LabelMisspelled", "=", "="},
 		"host port":              {app{replicas: 7, container: "ports: [{containerPort: 80, hostPort: 80}]"}, "TooManyReplicas", "TooManyReplicas?", ""},
 
-		"spread, key":         {app{spec: spreads("topology.kubernetes.io/zoen", soft, "")}, "LabelMisspelled", "=", "="},
-		"spread, no label":    {app{spec: spreads("rack", hard, byRevision)}, "TopologyKeyMissing", "TopologyKeyMissing?", ""},
-		"spread, soft":        {app{spec: spreads("rack", soft, "")}, "TopologyKeyMissing?", "=", ""},
-		"spread, in case":     {app{spec: spreads("topology.kubernetes.io/region", soft, "")}, "", "=", "="},
-		"spread, few":         {app{replicas: 3, spec: spreads(overHosts, hard, byRevision)}, "", "=", "="},
-		"spread, few, rolled": {app{replicas: 3, spec: "schedulerName: default-scheduler, " + spreads(overHosts, hard, "")}, "", "=", "SpreadCountsOldRevisions?"},
-		"spread, rolled":      {app{replicas: 6, spec: "schedulerName: default-scheduler, " + spreads(overZones, hard, "")}, "SpreadCountsOldRevisions", "=", "="},
-		"spread, nearly full": {app{replicas: 6, spec: spreads(overHosts, hard, byRevision)}, "SpreadCountsTaintedDomains?", "=", ""},
-		"spread, tainted":     {app{replicas: 7, spec: spreads(overHosts, hard, byRevision)}, "SpreadCountsTaintedDomains", "=", ""},
-		"spread, minDomains":  {app{replicas: 4, spec: spreads(overZones, hard, "minDomains: 4, "+byRevision)}, "TooManyReplicas", "TooManyReplicas?", ""},
+		"spread, key":            {app{spec: spreads("topology.kubernetes.io/zoen", soft, "")}, "LabelMisspelled", "=", "="},
+		"spread, no label":       {app{spec: spreads("rack", hard, byRevision)}, "TopologyKeyMissing", "TopologyKeyMissing?", ""},
+		"spread, soft":           {app{spec: spreads("rack", soft, "")}, "TopologyKeyMissing?", "=", ""},
+		"spread, in case":        {app{spec: spreads("topology.kubernetes.io/region", soft, "")}, "", "=", "="},
+		"spread, few":            {app{replicas: 3, spec: spreads(overHosts, hard, byRevision)}, "", "=", "="},
+		"spread, few, rolled":    {app{replicas: 3, spec: "schedulerName: default-scheduler, " + spreads(overHosts, hard, "")}, "", "=", "SpreadCountsOldRevisions?"},
+		"spread, rolled":         {app{replicas: 6, spec: "schedulerName: default-scheduler, " + spreads(overZones, hard, "")}, "SpreadCountsOldRevisions", "=", "="},
+		"spread, nearly full":    {app{replicas: 6, spec: spreads(overHosts, hard, byRevision)}, "SpreadCountsTaintedDomains?", "=", ""},
+		"spread, tainted":        {app{replicas: 7, spec: spreads(overHosts, hard, byRevision)}, "SpreadCountsTaintedDomains", "=", ""},
+		"spread, no GPU there":   {app{replicas: 6, container: oneGPU, spec: spreads(overZones, hard, byRevision) + toleratesGPU}, "SpreadCountsUnusableDomains", "SpreadCountsUnusableDomains?", ""},
+		"spread, GPU nodes only": {app{replicas: 6, container: oneGPU, spec: spreads(overZones, hard, byRevision) + toleratesGPU + ", nodeSelector: {pool: gpu}"}, "", "=", "="},
+		"spread, affinity ignored": {app{replicas: 2, spec: spreads(overZones, hard, "nodeAffinityPolicy: Ignore, "+byRevision) + "nodeSelector: {" + capacity + ": SPOT}"},
+			"SpreadCountsUnusableDomains", "SpreadCountsUnusableDomains?", ""},
+		"spread, minDomains": {app{replicas: 4, spec: spreads(overZones, hard, "minDomains: 4, "+byRevision)}, "TooManyReplicas", "TooManyReplicas?", ""},
 
 		"voided":          {app{replicas: 3, spec: spreads(overZones, soft, "") + prefers(capacity, "SPOT")}, "PreferenceVoidsSpread?", "=", ""},
 		"not voided":      {app{replicas: 9, spec: spreads(overZones, soft, "") + prefers("pool", "plain")}, "", "=", "="},
@@ -241,6 +246,55 @@ func TestCheckReadsNamespaces(t *testing.T) {
 		if inCluster != row.want || inManifests != row.want {
 			t.Errorf("%s: got %q and %q, want %q", row.namespace, inCluster, inManifests, row.want)
 		}
+	}
+}
+
+func TestCheckGoesOnPastWhatTheServerWouldRefuse(t *testing.T) {
+	web, slip := app{}.String(), "---\n"+strings.Replace(app{spec: "schedulerName: plimsol"}.String(), "name: web", "name: other", 1)
+	named := func(text, name string) string { return strings.Replace(text, "name: web", name, 1) }
+	for name, text := range map[string]string{
+		"a removed version": app{apiVersion: "extensions/v1beta1"}.String(),
+		"a misspelt kind":   app{kind: "deployment"}.String(),
+		"an unknown field":  app{spec: "nodeSelectors: {}"}.String(),
+		"an invalid rule":   app{spec: "tolerations: [{operator: Sometimes, key: k}]"}.String(),
+		"an emoji":          named(web, "name: web-🚀"),
+		"a prefix":          named(web, "generateName: Web-"),
+		"its namespace":     named(web, "name: web, namespace: a.b"),
+		"a long Job name":   named(app{kind: "Job", apiVersion: "batch/v1"}.String(), "name: "+strings.Repeat("j", 64)),
+		"a label":           app{labels: "team: 'a b'"}.String(),
+		"a container":       strings.Replace(web, "name: c", "name: C", 1),
+		"a Namespace":       "{apiVersion: v1, kind: Namespace, metadata: {name: a.b}}\n",
+		"an operator's":     named(app{kind: "Farm", apiVersion: "example.com/v1"}.String(), "name: Web"),
+	} {
+		if got := found(t, text+slip, "--local"); got != "RefusedByServer UnknownScheduler" {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+	sound := named(app{kind: "Job", apiVersion: "batch/v1"}.String(), "generateName: web-") +
+		"---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: 'web:read'}}\n---\n" + named(web, "name: web.v2")
+	if got := found(t, sound, "--local"); got != "" {
+		t.Errorf("sound names gave %q", got)
+	}
+}
+
+func TestAResourceThatADeviceClassProvidesNeedsNoNodeToListIt(t *testing.T) {
+	const class = "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: fpga}, spec: {extendedResourceName: example.com/fpga}}\n---\n"
+	asking := func(name string) string { return app{container: "resources: {limits: {" + name + ": 1}}"}.String() }
+	with, without := checkedCluster(t, class), checkedCluster(t, "")
+	for _, row := range [][3]string{
+		{asking("example.com/fpga"), with, ""},
+		{class + asking("example.com/fpga"), without, ""},
+		{asking("deviceclass.resource.kubernetes.io/fpga"), without, ""},
+		{asking("example.com/fpga"), without, "NoNodeLargeEnough"},
+		{asking("example.com/fgpa"), with, "NoNodeLargeEnough"},
+	} {
+		if got := found(t, row[0], "--from", row[1]); got != row[2] {
+			t.Errorf("%s: got %q, want %q", row[0], got, row[2])
+		}
+	}
+	output, status := run(t, asking("example.com/fpga"), "simulate", "-f", "-", "--fail-on-pending", "--from", with)
+	if says(t, output, "that a DeviceClass provides are not checked"); status != 0 {
+		t.Errorf("simulate left the pod Pending:\n%s", output)
 	}
 }
 

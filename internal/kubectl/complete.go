@@ -53,7 +53,7 @@ func (o *options) contexts(context.Context) []string {
 }
 
 func (o *options) namespaces(ctx context.Context) (names []string) {
-	if o.from != "" {
+	if len(o.from) > 0 {
 		for _, pod := range o.podsToOffer(ctx).Pods {
 			names = append(names, pod.Namespace)
 		}
@@ -88,7 +88,7 @@ func (o *options) targets(ctx context.Context) (names []string) {
 
 func (o *options) podsToOffer(ctx context.Context) *snapshot.Snapshot {
 	found := &snapshot.Snapshot{}
-	if o.from == "" {
+	if len(o.from) == 0 {
 		if client, err := o.client(); err == nil {
 			if list, err := client.CoreV1().Pods(o.scope()).List(ctx, metav1.ListOptions{}); err == nil {
 				for i := range list.Items {
@@ -96,7 +96,7 @@ func (o *options) podsToOffer(ctx context.Context) *snapshot.Snapshot {
 				}
 			}
 		}
-	} else if o.from != "-" {
+	} else if !slices.Contains(o.from, "-") {
 		if saved, err := o.openFile(); err == nil {
 			found = saved
 		}

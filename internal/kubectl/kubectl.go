@@ -62,7 +62,8 @@ type options struct {
 
 	kube            *genericclioptions.ConfigFlags
 	allNamespaces   bool
-	from, output    string
+	from            []string
+	output          string
 	config, profile string
 	ignoreInstalled bool
 }
@@ -91,12 +92,26 @@ func (o *options) rootCommand() *cobra.Command {
 	})
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
 	flags.StringVarP(&o.output, "output", "o", "", "Output format: json, yaml or wide, and for report also html")
-	flags.StringVar(&o.from, "from", "", "Read the cluster from this snapshot, or from the output of kubectl get nodes,pods -A -o yaml; - is stdin")
-	flags.StringVar(&o.config, "config", "", "The scheduler configuration to use if no installed one can be read")
+	flags.StringArrayVar(&o.from, "from", nil, "Read the cluster from a snapshot, or from files or folders of nodes and pods, as kubectl saves them; - is stdin")
+	flags.Var((*onePath)(&o.config), "config", "The scheduler configuration to use if no installed one can be read")
 	flags.BoolVar(&o.ignoreInstalled, "ignore-installed", false, "Use --config or the defaults even if Plimsoll is installed")
 	flags.StringVar(&o.profile, "profile", "", "The Plimsoll profile to use; by default the one that a pod names, else the first")
 
 	root.AddCommand(o.nodesCommand(), o.movesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.reportCommand(), o.snapshotCommand())
 	o.completeFlags(root)
 	return root
+}
+
+// onePath is a flag that refuses a second file, where a plain one would drop the first.
+type onePath string
+
+func (p *onePath) String() string { return string(*p) }
+func (*onePath) Type() string     { return "string" }
+
+func (p *onePath) Set(path string) error {
+	if *p != "" && string(*p) != path { // completion parses the flags twice
+		return fmt.Errorf("it takes one file, and already has %s", *p)
+	}
+	*p = onePath(path)
+	return nil
 }

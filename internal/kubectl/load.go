@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +26,7 @@ var errNoCluster = errors.New("no cluster is configured: give --kubeconfig, or -
 
 // load reads the cluster and the scheduler's configuration.
 func (o *options) load(ctx context.Context) (*trial.World, error) {
-	if o.from == "" {
+	if len(o.from) == 0 {
 		return o.loadLive(ctx)
 	}
 	cluster, err := o.openFile()
@@ -46,12 +47,16 @@ func (o *options) loadNothing() (*trial.World, error) {
 	return o.world(&snapshot.Snapshot{TakenAt: time.Now().UTC()}, nil)
 }
 
+// openFile reads a path that is given twice in a row only once, since completion parses the flags twice.
 func (o *options) openFile() (*snapshot.Snapshot, error) {
-	file, err := manifest.Read(o.from, o.In)
+	if err := o.checkStdin(nil); err != nil {
+		return nil, err
+	}
+	files, err := manifest.ReadAll(slices.Compact(slices.Clone(o.from)), true, o.In)
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.Open(file)
+	return snapshot.Open(files...)
 }
 
 func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
@@ -69,6 +74,7 @@ func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
 			cluster.Notes = append(cluster.Notes, fmt.Sprintf("If Plimsoll is installed, its configuration is not used: %v.", err))
 		}
 	}
+	cluster.NoLabelPolicy = setup.LacksLabelPolicy(ctx, client, installed != nil)
 	world, err := o.world(cluster, installed)
 	if err != nil {
 		return nil, err
@@ -124,6 +130,7 @@ func (o *options) world(cluster *snapshot.Snapshot, chosen *setup.Setup) (*trial
 	if err != nil {
 		return nil, err
 	}
+	chosen.NoLabelPolicy = cluster.NoLabelPolicy
 	return &trial.World{Snapshot: cluster, Setup: chosen, NewPlugin: o.newPlugin}, nil
 }
 
@@ -157,7 +164,7 @@ func (o *options) isFallback(config *rest.Config) bool {
 // namespace ignores the kubeconfig when the cluster is a file, which may be of another cluster.
 func (o *options) namespace() string {
 	namespace := *o.kube.Namespace
-	if namespace == "" && o.from == "" {
+	if namespace == "" && len(o.from) == 0 {
 		namespace, _, _ = o.kube.ToRawKubeConfigLoader().Namespace() // a bad kubeconfig is reported on connecting
 	}
 	return cmp.Or(namespace, metav1.NamespaceDefault)

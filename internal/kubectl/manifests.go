@@ -1,6 +1,7 @@
 package kubectl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,7 @@ type files struct {
 	objects []manifest.Object
 	plans   []*workload.Plan
 	notes   []string
+	refused []*manifest.Refusal
 }
 
 func (f *files) addFlags(command *cobra.Command) {
@@ -28,20 +30,40 @@ func (f *files) addFlags(command *cobra.Command) {
 	cobra.CheckErr(command.MarkFlagFilename("filename", manifest.Extensions...))
 }
 
-func (o *options) read(f *files) (err error) {
-	if readers := slices.DeleteFunc(append([]string{o.from, o.config}, f.paths...), func(path string) bool { return path != "-" }); len(readers) > 1 {
-		return errors.New("only one of -f, --from and --config can read stdin")
-	}
-	if f.objects, f.notes, err = manifest.ReadAll(f.paths, f.recursive, o.In); err != nil {
+func (o *options) read(f *files) error {
+	if err := o.checkStdin(f.paths); err != nil {
 		return err
+	}
+	read, err := manifest.ReadAll(f.paths, f.recursive, o.In)
+	if err != nil {
+		return err
+	}
+	for _, file := range read {
+		objects, err := file.Objects(manifest.Written)
+		if err != nil {
+			return err
+		}
+		f.objects, f.notes, f.refused = append(f.objects, objects...), append(f.notes, file.Notes...), append(f.refused, file.Refusals...)
 	}
 	const mostNotes = 10
 	if more := len(f.notes) - mostNotes; more > 0 {
 		f.notes = append(f.notes[:mostNotes], fmt.Sprintf("%d more documents were skipped.", more))
 	}
-	var unread []string
-	if f.plans, unread, err = workload.Plans(f.objects, o.namespace()); len(unread) > 0 {
+	plans, unread, refused := workload.Plans(f.objects, o.namespace())
+	if f.plans, f.refused = plans, append(f.refused, refused...); len(unread) > 0 {
 		f.notes = append(f.notes, fmt.Sprintf("No pod template could be read in %s, so any pods of theirs are left out.", screen.List(unread, 8)))
 	}
-	return err
+	for _, refusal := range f.refused {
+		if refusal.Kind != "Namespace" && refusal.Kind != "Node" {
+			refusal.Namespace = cmp.Or(refusal.Namespace, o.namespace())
+		}
+	}
+	return nil
+}
+
+func (o *options) checkStdin(manifests []string) error {
+	if readers := slices.DeleteFunc(slices.Concat(o.from, []string{o.config}, manifests), func(path string) bool { return path != "-" }); len(readers) > 1 {
+		return errors.New("only one of -f, --from and --config can read stdin")
+	}
+	return nil
 }

@@ -48,7 +48,7 @@ func (o *options) movesCommand() *cobra.Command {
 
 // budgets are no part of a snapshot, since what they allow changes from moment to moment.
 func (o *options) budgets(ctx context.Context, world *trial.World) ([]policyv1.PodDisruptionBudget, error) {
-	if o.from != "" {
+	if len(o.from) > 0 {
 		world.Note("A file has no disruption budgets, so a pod that one protects may be listed.")
 		return nil, nil
 	}

@@ -45,7 +45,7 @@ func (o *options) print(world *trial.World, r report) error {
 	if len(b.Profiles) > 0 {
 		footer += ", profile " + screen.List(b.Profiles, 3)
 	}
-	if o.from != "" {
+	if len(o.from) > 0 {
 		footer += ". Cluster as of " + b.TakenAt.UTC().Format("2006-01-02 15:04:05 MST")
 	}
 	footer += "."

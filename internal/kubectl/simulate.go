@@ -48,6 +48,9 @@ func (o *options) simulate(ctx context.Context, input *files, question simulate.
 	if err := o.read(input); err != nil {
 		return err
 	}
+	if len(input.refused) > 0 {
+		return input.refused[0].Err
+	}
 	var partial []string
 	input.plans = slices.DeleteFunc(input.plans, func(plan *workload.Plan) bool {
 		if plan.Partial {

@@ -2,6 +2,8 @@
 package check
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
@@ -14,8 +16,10 @@ import (
 
 // Options are what a check knows besides the cluster.
 type Options struct {
-	Plans   []*workload.Plan
-	Objects []manifest.Object // all that the manifests hold
+	Plans     []*workload.Plan
+	Objects   []manifest.Object // all that the manifests hold
+	Refused   []*manifest.Refusal
+	Namespace string // of the manifests that name none
 	// Autoscaler says whether one may add nodes of a new kind. Nil goes by the signs in the cluster.
 	Autoscaler *bool
 }
@@ -29,6 +33,7 @@ type Checker struct {
 	pods       *podIndex // the live and the planned
 	labels     *labelIndex
 	nodes      *nodeIndex
+	devices    snapshot.DeviceResources
 	autoscaler string // what may add nodes, or ""
 }
 
@@ -37,6 +42,7 @@ func New(cluster *snapshot.Snapshot, setup *setup.Setup, options Options) *Check
 	c := &Checker{
 		Options: options, cluster: cluster, setup: setup, resolver: rules.New(setup, cluster.Others, options.Objects),
 		pods: newPodIndex(), labels: indexLabels(cluster.Nodes), nodes: indexNodes(cluster.Nodes, cluster.TakenAt),
+		devices: slices.Concat(cluster.DeviceResources, snapshot.DeviceResourcesOf(options.Objects)),
 	}
 	for _, pod := range cluster.Pods {
 		if podinfo.IsLive(pod) {
@@ -95,6 +101,10 @@ func (c *Checker) planned(plan *workload.Plan, running []*v1.Pod) *subject {
 }
 
 func (s *subject) checkRules() {
+	// Which nodes have a DeviceClass's devices is not read, so any may.
+	if rest := s.pod.DeepCopy(); s.devices.Drop(&rest.Spec) {
+		s.pod = rest
+	}
 	s.scheduler, s.rules = s.resolver.Scheduler(s.pod), s.resolver.Of(s.pod)
 	// A running DaemonSet's pod is tied to its node, and a bound pod with no controller is never placed again.
 	if len(s.cluster.Nodes) > 0 && (s.plan != nil || s.id.Kind != workload.DaemonSet && (s.id.Kind != workload.Pod || !s.bound)) {

@@ -7,33 +7,35 @@ type Code = string
 
 // The codes. Those that the scheduler has as events have the same names.
 const (
-	UnknownScheduler           Code = "UnknownScheduler"
-	NoNodeMatches              Code = "NoNodeMatches"
-	NoNodeLargeEnough          Code = "NoNodeLargeEnough"
-	TaintNotTolerated          Code = "TaintNotTolerated"
-	TooManyReplicas            Code = "TooManyReplicas"
-	LabelMisspelled            Code = "LabelMisspelled"
-	TopologyKeyMissing         Code = "TopologyKeyMissing"
-	SelectorMatchesNothing     Code = "SelectorMatchesNothing"
-	SelectorMissesOwnPods      Code = "SelectorMissesOwnPods"
-	SpreadCountsTaintedDomains Code = "SpreadCountsTaintedDomains"
-	SpreadCountsOldRevisions   Code = "SpreadCountsOldRevisions"
-	PreferenceVoidsSpread      Code = "PreferenceVoidsSpread"
-	InvalidAnnotation          Code = "InvalidAnnotation"
-	MisplacedAnnotation        Code = "MisplacedAnnotation"
-	RuleHasNoEffect            Code = "RuleHasNoEffect"
-	NotPlacedByPlimsoll        Code = "NotPlacedByPlimsoll"
-	SplitWithoutWorkload       Code = "SplitWithoutWorkload"
-	SplitMaxUnderReplicas      Code = "SplitMaxUnderReplicas"
-	PoolHasNoNodes             Code = "PoolHasNoNodes"
-	PoolOutOfReach             Code = "PoolOutOfReach"
-	FarOverRequests            Code = "FarOverRequests"
+	RefusedByServer             Code = "RefusedByServer"
+	UnknownScheduler            Code = "UnknownScheduler"
+	NoNodeMatches               Code = "NoNodeMatches"
+	NoNodeLargeEnough           Code = "NoNodeLargeEnough"
+	TaintNotTolerated           Code = "TaintNotTolerated"
+	TooManyReplicas             Code = "TooManyReplicas"
+	LabelMisspelled             Code = "LabelMisspelled"
+	TopologyKeyMissing          Code = "TopologyKeyMissing"
+	SelectorMatchesNothing      Code = "SelectorMatchesNothing"
+	SelectorMissesOwnPods       Code = "SelectorMissesOwnPods"
+	SpreadCountsTaintedDomains  Code = "SpreadCountsTaintedDomains"
+	SpreadCountsUnusableDomains Code = "SpreadCountsUnusableDomains"
+	SpreadCountsOldRevisions    Code = "SpreadCountsOldRevisions"
+	PreferenceVoidsSpread       Code = "PreferenceVoidsSpread"
+	InvalidAnnotation           Code = "InvalidAnnotation"
+	MisplacedAnnotation         Code = "MisplacedAnnotation"
+	RuleHasNoEffect             Code = "RuleHasNoEffect"
+	NotPlacedByPlimsoll         Code = "NotPlacedByPlimsoll"
+	SplitWithoutWorkload        Code = "SplitWithoutWorkload"
+	SplitMaxUnderReplicas       Code = "SplitMaxUnderReplicas"
+	PoolHasNoNodes              Code = "PoolHasNoNodes"
+	PoolOutOfReach              Code = "PoolOutOfReach"
+	FarOverRequests             Code = "FarOverRequests"
 )
 
 // Codes lists them all.
 var Codes = []Code{
-	UnknownScheduler, NoNodeMatches, NoNodeLargeEnough, TaintNotTolerated, TooManyReplicas, LabelMisspelled, TopologyKeyMissing,
-	SelectorMatchesNothing, SelectorMissesOwnPods, SpreadCountsTaintedDomains, SpreadCountsOldRevisions, PreferenceVoidsSpread,
+	RefusedByServer, UnknownScheduler, NoNodeMatches, NoNodeLargeEnough, TaintNotTolerated, TooManyReplicas, LabelMisspelled, TopologyKeyMissing,
+	SelectorMatchesNothing, SelectorMissesOwnPods, SpreadCountsTaintedDomains, SpreadCountsUnusableDomains, SpreadCountsOldRevisions, PreferenceVoidsSpread,
 	InvalidAnnotation, MisplacedAnnotation, RuleHasNoEffect, NotPlacedByPlimsoll,
 	SplitWithoutWorkload, SplitMaxUnderReplicas, PoolHasNoNodes, PoolOutOfReach, FarOverRequests,
 }

@@ -93,7 +93,11 @@ func (s *subject) reportTooLarge() {
 	if lacking[name] < len(sizes) {
 		problem = fmt.Sprintf("No node that it may use is large enough for all of its requests at once, such as %s of %s.", &request, name)
 	}
-	s.reportPending(NoNodeLargeEnough, problem, "Request less, or add a larger node.")
+	fix := "Request less, or add a larger node."
+	if largest.IsZero() && helper.IsExtendedResourceName(name) {
+		fix = "Add a node that has it. If a DeviceClass provides it, and could not be read, give that class with -f."
+	}
+	s.reportPending(NoNodeLargeEnough, problem, fix)
 }
 
 // These platforms turn on the admission plugin ExtendedResourceToleration.

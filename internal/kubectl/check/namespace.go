@@ -36,9 +36,17 @@ func (c *Checker) namespace(name string) (found []Finding, hasRules bool) {
 		f.report(errorIf(c.knowsProfiles() || nearest(profile, c.setup.Names()) != ""), UnknownScheduler,
 			fmt.Sprintf("Its label %s names %s, which is no profile, so its pods go to the default scheduler.", rules.SchedulerLabel, profile),
 			fmt.Sprintf("The profiles are %s.", screen.List(c.setup.Names(), 6)))
+	case c.setup.Has(profile) && !c.resolver.LabelWorks:
+		// Pods that name the profile may be the work of some other webhook.
+		f.report(errorIf(!slices.Contains(named, profile)), RuleHasNoEffect,
+			fmt.Sprintf("Its label %s does nothing, since the cluster lacks the chart's admission policy.", rules.SchedulerLabel),
+			fmt.Sprintf("Set schedulerName: %s on its pods, or see the chart's namespaceLabel values.", profile))
 	case defaults != nil && !c.setup.Has(profile) && !slices.ContainsFunc(named, c.setup.Has):
-		f.report(Advice, NotPlacedByPlimsoll, "It has defaults, but none of its pods goes to Plimsoll.",
-			fmt.Sprintf("Give it the label %s=%s.", rules.SchedulerLabel, c.setup.For("").SchedulerName))
+		fix := fmt.Sprintf("Give it the label %s=%s.", rules.SchedulerLabel, c.setup.For("").SchedulerName)
+		if !c.resolver.LabelWorks {
+			fix = fmt.Sprintf("Set schedulerName: %s on its pods.", c.setup.For("").SchedulerName)
+		}
+		f.report(Advice, NotPlacedByPlimsoll, "It has defaults, but none of its pods goes to Plimsoll.", fix)
 	}
 	return f.list, defaults != nil || labelled || len(f.list) > 0
 }

@@ -87,7 +87,7 @@ func (c *Checker) Manifests() *Report {
 	for _, w := range workload.Running(c.cluster) {
 		running[w.ID] = w.Pods
 	}
-	r, namespaces := &Report{Findings: []Finding{}}, namespacesAmong(c.Objects)
+	r, namespaces := &Report{Findings: c.refusals()}, namespacesAmong(c.Objects)
 	for _, plan := range c.Plans {
 		namespaces.Insert(plan.Namespace)
 	}

@@ -24,7 +24,7 @@ func (s *subject) checkScheduler() {
 	profile := s.setup.For(s.scheduler).SchedulerName
 	problem := fmt.Sprintf("Its pods go to %s, which does not act on %s.", s.scheduler, screen.List(keys, 3))
 	fix := fmt.Sprintf("Set schedulerName: %s, and see that this profile is in mode Enforce.", profile)
-	if rules.IsDefault(s.scheduler) && !s.resolver.Spares(s.pod) && s.resolver.Namespace(s.pod.Namespace) == nil {
+	if s.resolver.LabelWorks && rules.IsDefault(s.scheduler) && !s.resolver.Spares(s.pod) && s.resolver.Namespace(s.pod.Namespace) == nil {
 		problem = fmt.Sprintf("Unless its namespace has the label %s, its%s", rules.SchedulerLabel, strings.TrimPrefix(problem, "Its"))
 	}
 	s.report(Advice, NotPlacedByPlimsoll, problem, fix)

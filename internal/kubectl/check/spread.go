@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
@@ -41,7 +41,7 @@ func (s *subject) checkSpread(rule *v1.TopologySpreadConstraint) {
 		return
 	}
 	if hard {
-		s.checkTaints(rule)
+		s.checkClosedDomains(rule)
 		s.checkMinDomains(rule)
 		s.checkRevisions(rule)
 	} else {
@@ -76,15 +76,16 @@ func roomBesideEmpty(rule *v1.TopologySpreadConstraint, domains int) int {
 	return domains * int(rule.MaxSkew)
 }
 
-// closedDomains are those that a hard spread rule counts, and that taints keep the pod out of.
+// closedDomains are those that a hard spread rule counts, though the pod can run on none of their nodes.
 type closedDomains struct {
-	names []string
-	taint string // of the first
-	open  int    // how many others there are
+	tainted  []string // which nodeTaintsPolicy: Honor would leave out
+	taint    string   // of the first
+	unusable []string // for some other reason
+	open     int      // how many others there are
 }
 
-func (s *subject) checkTaints(rule *v1.TopologySpreadConstraint) {
-	if !s.hasNodes() || ptr.Deref(rule.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor {
+func (s *subject) checkClosedDomains(rule *v1.TopologySpreadConstraint) {
+	if !s.hasNodes() {
 		return
 	}
 	keys := []string{rule.TopologyKey}
@@ -93,38 +94,48 @@ func (s *subject) checkTaints(rule *v1.TopologySpreadConstraint) {
 			keys = append(keys, other.TopologyKey)
 		}
 	}
-	counted := s.reach.matching
+	counted, why := s.reach.matching, "no node is large enough for it, or has the resources that it requests"
+	fix := "Require a label that only the nodes which suit it have, or use ScheduleAnyway."
 	if ptr.Deref(rule.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyIgnore {
-		counted = s.nodes.nodes
+		counted, why, fix = s.nodes.nodes, "no node suits it", "Remove nodeAffinityPolicy: Ignore. "+fix
 	}
-	closed := remember(s.reach.closed, identity(keys, len(counted)), func() closedDomains { return findClosed(s.pod, counted, keys) })
+	honorsTaints := ptr.Deref(rule.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor
+	closed := remember(s.reach.closed, identity(keys, len(counted)), func() closedDomains { return s.findClosed(counted, keys) })
 	room := roomBesideEmpty(rule, closed.open)
-	// Twice the replicas leaves room for a rollout and for some growth.
-	if len(closed.names) > 0 && 2*s.replicas > room {
+	if 2*s.replicas <= room { // which leaves room for a rollout and for some growth
+		return
+	}
+	effect := fmt.Sprintf("Once every other domain is %d ahead, at %s, the rest stay Pending.", rule.MaxSkew, screen.Count(room, "pod"))
+	if len(closed.tainted) > 0 && !honorsTaints {
 		s.report(errorIf(s.replicas > room), SpreadCountsTaintedDomains,
-			fmt.Sprintf("Its hard spread rule over %s counts the domain %s, which the taint %s keeps it out of. Once every other domain is %d ahead, at %s, the rest stay Pending.",
-				rule.TopologyKey, screen.List(closed.names, 3), closed.taint, rule.MaxSkew, screen.Count(room, "pod")),
+			fmt.Sprintf("Its hard spread rule over %s counts the domain %s, which the taint %s keeps it out of. %s", rule.TopologyKey, screen.List(closed.tainted, 3), closed.taint, effect),
 			"Add nodeTaintsPolicy: Honor to the rule.")
+	}
+	if len(closed.unusable) > 0 {
+		s.report(errorIf(s.replicas > room && !s.bound && s.autoscaler == ""), SpreadCountsUnusableDomains,
+			fmt.Sprintf("Its hard spread rule over %s counts the domain %s, where %s. %s", rule.TopologyKey, screen.List(closed.unusable, 3), why, effect), fix)
 	}
 }
 
 // findClosed goes by the first key. The stock filter counts only the nodes that have them all.
-func findClosed(pod *v1.Pod, nodes []*v1.Node, keys []string) closedDomains {
-	open, barredBy := map[string]bool{}, map[string]string{}
-	for _, node := range nodes {
-		if slices.ContainsFunc(keys, func(key string) bool { return !metav1.HasLabel(node.ObjectMeta, key) }) {
-			continue
-		}
-		if domain, taint := node.Labels[keys[0]], workload.BarringTaint(pod, node); taint != "" {
+func (s *subject) findClosed(counted []*v1.Node, keys []string) (closed closedDomains) {
+	hasKeys := func(node *v1.Node) bool {
+		return !slices.ContainsFunc(keys, func(key string) bool { return !metav1.HasLabel(node.ObjectMeta, key) })
+	}
+	open, tolerated, barredBy := sets.New[string](), sets.New[string](), map[string]string{}
+	for _, node := range filter(s.reach.usable, hasKeys) {
+		open.Insert(node.Labels[keys[0]])
+	}
+	for _, node := range filter(counted, hasKeys) {
+		if domain, taint := node.Labels[keys[0]], workload.BarringTaint(s.pod, node); taint != "" {
 			barredBy[domain] = taint
 		} else {
-			open[domain] = true
+			tolerated.Insert(domain)
 		}
 	}
-	maps.DeleteFunc(barredBy, func(domain, _ string) bool { return open[domain] })
-	closed := closedDomains{names: slices.Sorted(maps.Keys(barredBy)), open: len(open)}
-	if len(closed.names) > 0 {
-		closed.taint = barredBy[closed.names[0]]
+	closed.open, closed.unusable = len(open), sets.List(tolerated.Difference(open))
+	if closed.tainted = sets.List(sets.KeySet(barredBy).Difference(tolerated).Difference(open)); len(closed.tainted) > 0 {
+		closed.taint = barredBy[closed.tainted[0]]
 	}
 	return closed
 }

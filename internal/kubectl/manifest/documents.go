@@ -12,10 +12,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-const maxFileBytes = 1 << 30
+const (
+	maxFileBytes = 1 << 30
+	// An API server takes objects of up to 3MiB. To parse YAML takes some 65 times its size in memory.
+	maxObjectBytes = 16 << 20
+)
 
 var errTooLarge = errors.New("it is over the limit of 1GiB")
 
@@ -24,6 +27,9 @@ type File struct {
 	Name      string
 	Documents []json.RawMessage // those that are not empty
 	Notes     []string          // what was passed over in reading it
+	Refusals  []*Refusal        // of a written file's objects
+
+	inFolder bool // so nobody has said that it holds objects
 }
 
 // Read reads YAML or JSON from a path, or for "-" from stdin.
@@ -70,43 +76,38 @@ func readAll(source io.Reader) ([]byte, error) {
 	return nil, errTooLarge
 }
 
-// split uses kubectl's own decoder, so that a file means here what it means there.
 func split(text []byte) (documents []json.RawMessage, err error) {
 	// To YAML a lone CR ends a line, but the decoder would miss a --- after one and lose a document.
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	documents, start, err := leadingJSON(text)
-	if err == nil {
-		err = lint(text, start)
-	}
 	if err != nil {
 		return nil, err
 	}
-	const lookAhead = 4096
-	for decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text[start:]), lookAhead); ; {
-		var document json.RawMessage
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return documents, nil
-		case err != nil:
-			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
-		case len(document) > 0 && string(document) != "null":
+	aliases := &linter{}
+	for written := range (part{text[start:], bytes.Count(text[:start], []byte("\n"))}).documents() {
+		document, err := written.toJSON(aliases)
+		if err != nil {
+			return nil, err
+		}
+		if len(document) > 0 && string(document) != "null" {
 			documents = append(documents, document)
 		}
 	}
+	return documents, nil
 }
 
-// leadingJSON takes the JSON objects that a text starts with, which have no aliases and may be very large.
+// leadingJSON takes the JSON objects and arrays that a text starts with, which have no aliases and may be very large.
 func leadingJSON(text []byte) (documents []json.RawMessage, end int64, err error) {
-	if !utilyaml.IsJSONBuffer(text) {
+	if first := bytes.TrimSpace(text); len(first) == 0 || first[0] != '{' && first[0] != '[' {
 		return nil, 0, nil
 	}
 	for decoder := newDecoder(text); ; end = decoder.InputOffset() {
 		switch value, err := decoder.ReadValue(); {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return nil, 0, errors.New("the JSON ends too soon: the file was cut short")
-		case err == nil && value.Kind() == jsontext.KindBeginObject:
+		case err == nil && (value.Kind() == jsontext.KindBeginObject || value.Kind() == jsontext.KindBeginArray):
 			documents = append(documents, bytes.TrimSpace(text[end:decoder.InputOffset()]))
 		case err != nil || value.Kind() != jsontext.KindNull:
 			return documents, end, nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -21,16 +20,21 @@ const (
 // lint refuses what kubectl's decoder would mishandle. It lets a repeated key replace the first,
 // which loses a whole object where a --- is missing, and it copies an alias however large the result.
 // It also counts lines from the top of a document, so syntax errors are better found here.
-func lint(text []byte, start int64) error {
-	linesBefore := strings.Repeat("\n", bytes.Count(text[:start], []byte("\n")))
-	rest := func() io.Reader { return io.MultiReader(strings.NewReader(linesBefore), bytes.NewReader(text[start:])) }
-	l := linter{anchored: map[*yaml.Node]int{}}
-	for decoder := yaml.NewDecoder(rest()); ; {
+func (l *linter) lint(p part) error {
+	if len(p.text) > maxObjectBytes {
+		return p.tooLarge()
+	}
+	l.anchored, l.linesBefore = map[*yaml.Node]int{}, p.linesBefore
+	for decoder, first := yaml.NewDecoder(bytes.NewReader(p.text)), true; ; first = false {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return withLikelyCause(cmp.Or(syntaxError(rest()), err), text)
+			inPlace := append(bytes.Repeat([]byte("\n"), p.linesBefore), p.text...)
+			return withLikelyCause(cmp.Or(syntaxError(bytes.NewReader(inPlace)), fmt.Errorf("from line %d: %w", p.linesBefore+1, err)), inPlace)
+		}
+		if !first {
+			return fmt.Errorf("from line %d: kubectl would miss a --- here, because the line endings are mixed", p.linesBefore+1)
 		}
 		if _, err := l.walk(&document); err != nil {
 			return err
@@ -82,20 +86,25 @@ type unread struct{}
 func (*unread) UnmarshalYAML(func(any) error) error { return nil }
 
 type linter struct {
-	anchored map[*yaml.Node]int // the size of each value that has an anchor
-	repeated int
+	anchored    map[*yaml.Node]int // the size of each value that has an anchor
+	repeated    int
+	linesBefore int
+	piece       bool // of a List, so an alias could mean an anchor in another piece
 }
 
 // walk returns the size that a value has once its aliases are copied.
 func (l *linter) walk(node *yaml.Node) (size int, err error) {
 	switch node.Kind {
 	case yaml.AliasNode:
+		if l.piece {
+			return 0, fmt.Errorf("line %d: a List of over 16MiB cannot have an alias, such as *%s", l.linesBefore+node.Line, node.Value)
+		}
 		if l.repeated += l.anchored[node.Alias]; l.repeated > maxRepeatedBytes {
-			return 0, fmt.Errorf("line %d: with *%s, aliases repeat more than the limit of 32MiB", node.Line, node.Value)
+			return 0, fmt.Errorf("line %d: with *%s, aliases repeat more than the limit of 32MiB", l.linesBefore+node.Line, node.Value)
 		}
 		return l.anchored[node.Alias], nil
 	case yaml.MappingNode:
-		if err := repeatedKey(node.Content); err != nil {
+		if err := l.repeatedKey(node.Content); err != nil {
 			return 0, err
 		}
 	}
@@ -114,7 +123,7 @@ func (l *linter) walk(node *yaml.Node) (size int, err error) {
 }
 
 // repeatedKey takes keys and values in turn. Charts often write a label twice, which loses nothing.
-func repeatedKey(pairs []*yaml.Node) error {
+func (l *linter) repeatedKey(pairs []*yaml.Node) error {
 	earlier := map[string]*yaml.Node{}
 	for i := 0; i+1 < len(pairs); i += 2 {
 		key, value := pairs[i], pairs[i+1]
@@ -122,7 +131,7 @@ func repeatedKey(pairs []*yaml.Node) error {
 			continue
 		}
 		if first := earlier[key.Value]; first != nil && (first.Kind != yaml.ScalarNode || value.Kind != yaml.ScalarNode || first.Value != value.Value) {
-			return fmt.Errorf("line %d: key %q is given twice; is a --- missing?", key.Line, key.Value)
+			return fmt.Errorf("line %d: key %q is given twice; is a --- missing?", l.linesBefore+key.Line, key.Value)
 		}
 		earlier[key.Value] = value
 	}

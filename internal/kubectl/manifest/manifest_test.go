@@ -27,6 +27,9 @@ func read(text string, strictness Strictness) (names, notes []string, err error)
 		return nil, nil, err
 	}
 	objects, err := file.Objects(strictness)
+	if err == nil && len(file.Refusals) > 0 {
+		err = file.Refusals[0].Err
+	}
 	return namesOf(objects), file.Notes, err
 }
 
@@ -78,6 +81,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"is a --- missing?":                             podA + podB,
 		"line 3":                                        jsonA + "\n\n{\"a\": @}",
 		`v1 has no kind "NODE"`:                         "apiVersion: v1\nkind: NODE\n",
+		"line endings are mixed":                        podA + "\r---\r" + podB,
 		"cut short":                                     jsonA[:30],
 		"document 2: it has no kind":                    podA + "---\napiVersion: v1\nmetadata: {name: b}\n",
 		"this Pod has no apiVersion":                    "kind: Pod\n",
@@ -152,14 +156,20 @@ func TestDirectories(t *testing.T) {
 		}
 	}
 	for recursive, want := range map[bool][]string{false: {"a"}, true: {"a", "b"}} {
-		if objects, _, err := ReadAll([]string{root}, recursive, nil); err != nil || !slices.Equal(namesOf(objects), want) {
+		var objects []Object
+		files, err := ReadAll([]string{root}, recursive, nil)
+		for _, file := range files {
+			more, failure := file.Objects(Written)
+			objects, err = append(objects, more...), errors.Join(err, failure)
+		}
+		if err != nil || !slices.Equal(namesOf(objects), want) {
 			t.Errorf("recursive %t: got %q, %v", recursive, namesOf(objects), err)
 		}
 	}
 	if err := os.WriteFile(filepath.Join(root, "Chart.yaml"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := ReadAll([]string{root}, true, nil); err == nil || !strings.Contains(err.Error(), "helm template") {
+	if _, err := ReadAll([]string{root}, true, nil); err == nil || !strings.Contains(err.Error(), "helm template") {
 		t.Errorf("a chart: got %v", err)
 	}
 }

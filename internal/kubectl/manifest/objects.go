@@ -37,6 +37,12 @@ const (
 	Dumped Strictness = false
 )
 
+// Refusal is an object of a written file that an API server would not take.
+type Refusal struct {
+	Kind, Namespace, Name string
+	Err                   error // says where it is, and what is wrong
+}
+
 // Objects decodes the documents and unpacks Lists. In a dump it passes over custom resources.
 func (f *File) Objects(strictness Strictness) ([]Object, error) {
 	var all found
@@ -50,15 +56,16 @@ func (f *File) Objects(strictness Strictness) ([]Object, error) {
 		for _, note := range one.notes {
 			f.Notes = append(f.Notes, place+note)
 		}
+		for _, refusal := range one.refusals {
+			refusal.Err = fmt.Errorf("%s%w", place, refusal.Err)
+			f.Refusals = append(f.Refusals, refusal)
+		}
 	}
-	if all.kinds == 0 {
-		return nil, fmt.Errorf("%s: %w", f.Name, ErrNoObjects)
+	if all.kinds == 0 && !f.inFolder { // where it may be a values.yaml beside the manifests
+		return nil, fmt.Errorf("%s: it holds no Kubernetes object", f.Name)
 	}
 	return all.objects, nil
 }
-
-// ErrNoObjects is the error for a file in which nothing has a kind.
-var ErrNoObjects = errors.New("it holds no Kubernetes object")
 
 // Items decodes objects that a server wrote, and says what it passed over.
 func Items(items []json.RawMessage) (objects []Object, notes []string, err error) {
@@ -67,9 +74,10 @@ func Items(items []json.RawMessage) (objects []Object, notes []string, err error
 }
 
 type found struct {
-	objects []Object
-	notes   []string
-	kinds   int // how many things had a kind, known or not
+	objects  []Object
+	notes    []string
+	refusals []*Refusal
+	kinds    int // how many things had a kind, known or not
 }
 
 func decode(document json.RawMessage, implied metav1.TypeMeta, strictness Strictness, depth int) (found, error) {
@@ -108,7 +116,26 @@ func decode(document json.RawMessage, implied metav1.TypeMeta, strictness Strict
 		all.kinds++
 		return all, err
 	}
-	return decodeObject(document, kind.GroupVersionKind(), strictness)
+	if len(document) > maxObjectBytes {
+		return found{}, fmt.Errorf("this %s is over the limit of 16MiB", kind.Kind)
+	}
+	one, err := decodeObject(document, kind.GroupVersionKind(), strictness)
+	if err != nil && strictness == Written {
+		return found{kinds: 1, refusals: []*Refusal{refusalOf(document, kind.Kind, err)}}, nil
+	}
+	return one, err
+}
+
+func refusalOf(document json.RawMessage, kind string, err error) *Refusal {
+	var named struct {
+		Metadata struct {
+			Namespace    string `json:"namespace"`
+			Name         string `json:"name"`
+			GenerateName string `json:"generateName"`
+		} `json:"metadata"`
+	}
+	_ = json.Unmarshal(document, &named) // what cannot be read stays empty
+	return &Refusal{kind, named.Metadata.Namespace, cmp.Or(named.Metadata.Name, named.Metadata.GenerateName), err}
 }
 
 func decodeEach(items []json.RawMessage, implied metav1.TypeMeta, strictness Strictness, depth int) (all found, err error) {
@@ -120,7 +147,10 @@ func decodeEach(items []json.RawMessage, implied metav1.TypeMeta, strictness Str
 		if failures[i] != nil {
 			return found{}, fmt.Errorf("item %d: %w", i+1, failures[i])
 		}
-		all = found{append(all.objects, one.objects...), append(all.notes, one.notes...), all.kinds + one.kinds}
+		for _, refusal := range one.refusals {
+			refusal.Err = fmt.Errorf("item %d: %w", i+1, refusal.Err)
+		}
+		all = found{append(all.objects, one.objects...), append(all.notes, one.notes...), append(all.refusals, one.refusals...), all.kinds + one.kinds}
 	}
 	return all, nil
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,29 +13,22 @@ import (
 // Extensions are those of the files that are read from a directory.
 var Extensions = []string{"json", "yaml", "yml"}
 
-// ReadAll reads what -f names: files, directories, and "-" for stdin.
-func ReadAll(paths []string, recursive bool, stdin io.Reader) (objects []Object, notes []string, err error) {
+// ReadAll reads what -f or --from names: files, directories, and "-" for stdin.
+func ReadAll(paths []string, recursive bool, stdin io.Reader) (files []*File, err error) {
 	for _, path := range paths {
-		files, err := expand(path, recursive)
+		names, err := expand(path, recursive)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		for _, name := range files {
+		for _, name := range names {
 			file, err := Read(name, stdin)
 			if err != nil {
-				return nil, nil, err
+				return nil, err
 			}
-			more, err := file.Objects(Written)
-			if errors.Is(err, ErrNoObjects) && name != path {
-				continue // such as a values.yaml beside the manifests
-			}
-			if err != nil {
-				return nil, nil, err
-			}
-			objects, notes = append(objects, more...), append(notes, file.Notes...)
+			file.inFolder, files = name != path, append(files, file)
 		}
 	}
-	return objects, notes, nil
+	return files, nil
 }
 
 func expand(root string, recursive bool) (files []string, err error) {
@@ -58,7 +50,9 @@ func expand(root string, recursive bool) (files []string, err error) {
 		return nil
 	})
 	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s has no .yaml, .yml or .json file; -R looks in its subdirectories", root)
+		if err = fmt.Errorf("%s has no .yaml, .yml or .json file", root); !recursive {
+			err = fmt.Errorf("%w; -R looks in its subdirectories", err)
+		}
 	}
 	return files, err
 }

@@ -38,7 +38,7 @@ func (r *Resolver) Spares(pod *v1.Pod) bool {
 // Scheduler returns the schedulerName that a new pod like this one has once it is admitted.
 func (r *Resolver) Scheduler(pod *v1.Pod) string {
 	own, namespace := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName), r.Namespace(pod.Namespace)
-	if IsDefault(own) && !r.Spares(pod) && namespace != nil && r.setup.Has(namespace.Labels[SchedulerLabel]) {
+	if r.LabelWorks && IsDefault(own) && !r.Spares(pod) && namespace != nil && r.setup.Has(namespace.Labels[SchedulerLabel]) {
 		return namespace.Labels[SchedulerLabel]
 	}
 	return own

@@ -24,13 +24,16 @@ type Resolver struct {
 	setup      *setup.Setup
 	namespaces corelisters.NamespaceLister
 	profiles   map[*setup.Profile]*podinfo.Resolver
+	// LabelWorks is false if no admission policy acts on SchedulerLabel.
+	LabelWorks bool
 }
 
 // New reads the Namespaces among the objects. A later one of a name is applied over the earlier.
 func New(s *setup.Setup, objects ...[]manifest.Object) *Resolver {
 	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
-	r := &Resolver{s, corelisters.NewNamespaceLister(store), map[*setup.Profile]*podinfo.Resolver{}}
+	r := &Resolver{s, corelisters.NewNamespaceLister(store), map[*setup.Profile]*podinfo.Resolver{}, !s.NoLabelPolicy}
 	for _, object := range slices.Concat(objects...) {
+		r.LabelWorks = r.LabelWorks || setup.IsLabelPolicy(object)
 		written, ok := object.(*v1.Namespace)
 		if !ok {
 			continue

@@ -1,9 +1,11 @@
 package setup
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -16,16 +18,23 @@ func Read(path string, stdin io.Reader) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
+	var texts [][]byte
 	for _, document := range file.Documents {
 		if text := configurationIn(document); len(text) > 0 {
-			s, err := Parse(text, file.Name)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", file.Name, err)
-			}
-			return s, nil
+			texts = append(texts, text)
 		}
 	}
-	return nil, fmt.Errorf("%s holds no KubeSchedulerConfiguration", file.Name)
+	switch texts = slices.CompactFunc(texts, bytes.Equal); {
+	case len(texts) == 0:
+		return nil, fmt.Errorf("%s holds no KubeSchedulerConfiguration", file.Name)
+	case len(texts) > 1:
+		return nil, fmt.Errorf("%s holds more than one KubeSchedulerConfiguration: keep the one to use", file.Name)
+	}
+	s, err := Parse(texts[0], file.Name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return s, nil
 }
 
 func configurationIn(document json.RawMessage) []byte {

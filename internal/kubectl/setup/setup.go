@@ -41,6 +41,8 @@ type Setup struct {
 	Notes    []string
 	// Namespace is where the scheduler runs. The chart keeps its lease there.
 	Namespace string
+	// NoLabelPolicy says that nothing in the cluster acts on a namespace's scheduler label.
+	NoLabelPolicy bool
 
 	text   []byte
 	forced *Profile

@@ -34,6 +34,9 @@ type header struct {
 	Notes           []string   `json:"notes,omitempty"`
 	Usage           *fileUsage `json:"usage,omitempty"`
 	History         []byte     `json:"history,omitempty"`
+
+	DeviceResources DeviceResources `json:"deviceResources,omitempty"`
+	NoLabelPolicy   bool            `json:"noLabelPolicy,omitempty"`
 	// Without this, a file that has no disruption budgets is from a release that did not list them.
 	KnowsBudgets bool `json:"knowsBudgets,omitempty"`
 }
@@ -53,7 +56,7 @@ type figure struct {
 
 // Write saves the snapshot as one JSON document, with an object on each line.
 func (s *Snapshot) Write(out io.Writer, program string) error {
-	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History, true})
+	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History, s.DeviceResources, s.NoLabelPolicy, true})
 	if err != nil {
 		return err
 	}
@@ -126,9 +129,10 @@ func (u *fileUsage) sample() (*usage.Sample, error) {
 }
 
 // Open reads a saved snapshot, or what `kubectl get nodes,pods -A -o yaml` printed.
-func Open(file *manifest.File) (*Snapshot, error) {
-	if len(file.Documents) != 1 || manifest.KindOf(file.Documents[0]).Kind != version1.Kind {
-		return openDump(file)
+func Open(files ...*manifest.File) (*Snapshot, error) {
+	file := files[0]
+	if len(files) > 1 || len(file.Documents) != 1 || manifest.KindOf(file.Documents[0]).Kind != version1.Kind {
+		return openDumps(files)
 	}
 	s, err := openSaved(file.Documents[0])
 	if err != nil {
@@ -156,6 +160,7 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 	if !saved.KnowsBudgets {
 		s.Unread = append(s.Unread, Budgets)
 	}
+	s.DeviceResources, s.NoLabelPolicy = saved.DeviceResources, saved.NoLabelPolicy
 	for _, note := range slices.Compact(skipped) {
 		s.Notes = append(s.Notes, "An item of the snapshot is "+note)
 	}

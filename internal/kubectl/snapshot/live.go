@@ -77,6 +77,7 @@ func Take(ctx context.Context, client kubernetes.Interface, namespace string) (*
 	if len(s.Partial) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("You may list %s only in namespace %s, so nodes may be fuller than they look.", screen.List(s.Partial, len(resources)), namespace))
 	}
+	s.DeviceResources = listDeviceResources(ctx, client)
 	s.tidy()
 	s.TakenAt = time.Now().UTC().Truncate(time.Millisecond)
 	return s, nil

@@ -24,6 +24,9 @@ type Snapshot struct {
 	History []byte            // of usage.store, as it is stored; nil if there is none
 	Config  *Config           // nil if none was found
 
+	DeviceResources DeviceResources
+	NoLabelPolicy   bool // nothing acts on a namespace's scheduler label
+
 	Unread  []string // the resources that could not be listed, such as "persistentvolumes"
 	Partial []string // those that could be listed in one namespace only
 	Notes   []string // what is missing, in words

@@ -103,6 +103,9 @@ func (w *World) Candidate(original *v1.Pod) *v1.Pod {
 		w.Note("Device claims (resourceClaims) are not checked, so a node that lacks the device may be shown as fit.")
 		pod.Spec.ResourceClaims = nil
 	}
+	if w.DeviceResources.Drop(&pod.Spec) {
+		w.Note("Resources that a DeviceClass provides are not checked, so a node that lacks the device may be shown as fit.")
+	}
 	if w.Lacks("persistentvolumeclaims", "persistentvolumes") {
 		w.dropClaims(pod, "Without the claims and the volumes, a pod's volumes are taken to be within reach of every node.", func(string) bool { return true })
 	}

@@ -41,14 +41,15 @@ type Plan struct {
 // Plans picks out the objects that make pods. Those with no namespace get the given one.
 // As with kubectl apply, a later object replaces an earlier one of its name.
 // It also names the kinds of custom resource that have no pod template, or one that could not be read.
-func Plans(objects []manifest.Object, namespace string) (plans []*Plan, unread []string, err error) {
+func Plans(objects []manifest.Object, namespace string) (plans []*Plan, unread []string, refused []*manifest.Refusal) {
 	index, kinds := map[ID]int{}, sets.New[string]()
 	for _, object := range objects {
 		kind := object.GetObjectKind().GroupVersionKind().Kind
 		id := ID{strings.ToLower(kind), cmp.Or(object.GetNamespace(), namespace), cmp.Or(object.GetName(), object.GetGenerateName())}
 		found, skipped, err := plansOf(object, id)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", id, err)
+			refused = append(refused, &manifest.Refusal{Kind: kind, Namespace: id.Namespace, Name: id.Name, Err: fmt.Errorf("%s: %w", id, err)})
+			continue
 		}
 		if skipped {
 			kinds.Insert(kind)
@@ -64,7 +65,7 @@ func Plans(objects []manifest.Object, namespace string) (plans []*Plan, unread [
 			}
 		}
 	}
-	return plans, sets.List(kinds), nil
+	return plans, sets.List(kinds), refused
 }
 
 func plansOf(object manifest.Object, id ID) (plans []*Plan, skipped bool, err error) {
@@ -125,6 +126,9 @@ func (p *Plan) Overlap() int {
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(p.maxSurge, p.Replicas, true) // an unreadable one is none
 	return p.Replicas + surge
 }
+
+// Template is the pod template as it was written.
+func (p *Plan) Template() *v1.PodTemplateSpec { return &p.template }
 
 // HasRuntimeClass says whether admission may add a node selector and tolerations to its pods.
 func (p *Plan) HasRuntimeClass() bool { return p.template.Spec.RuntimeClassName != nil }
