@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [netgo, osusergo, grpcnotrace] # as in the Makefile, so that both use one build cache
+  build-tags: [netgo, osusergo, grpcnotrace, shipped] # the Makefile's, so that both use one build cache, and test-release's
 
 linters:
   default: standard

@@ -8,7 +8,8 @@ GO ?= go
 # One set of flags for every build, so that binaries, tests and images share one build cache.
 # With grpcnotrace, as in Kubernetes' own builds, the linker can drop the third of the scheduler that is unused.
 # `make lint` runs vet; the copy inside `go test` would be one more pass over all of Kubernetes.
-export GOFLAGS += -trimpath -tags=netgo,osusergo,grpcnotrace -vet=off
+GO_TAGS := netgo,osusergo,grpcnotrace
+export GOFLAGS += -trimpath -tags=$(GO_TAGS) -vet=off
 export CGO_ENABLED := 1
 # .ci/need puts the tools that no system package provides here.
 export PATH := $(CURDIR)/build/tools/bin:$(PATH)

@@ -132,7 +132,7 @@ test-release: image dist binaries ## Unpack the image and the packages, and run 
 	rm -rf build/staged
 	@$(MAKE) --no-print-directory -s install DESTDIR=build/staged PREFIX=/opt/plimsoll
 	PLIMSOLL_IMAGE=$(image_archive) PLIMSOLL_ARCHES='$(ARCHES)' PLIMSOLL_TARBALL=dist/$(dist_name).tar.gz \
-		PLIMSOLL_DESTDIR=build/staged $(GO) test -count=1 -timeout=30m -ldflags='-s -w' -run '^TestShipped' ./test/release
+		PLIMSOLL_DESTDIR=build/staged $(GO) test -tags=$(GO_TAGS),shipped -count=1 -timeout=30m -ldflags='-s -w' -run '^TestShipped' ./test/release
 
 test-versions: bin/plimsoll-scheduler ## Run the scheduler against each kube-apiserver in APISERVERS, and the embedded one
 	PLIMSOLL_APISERVERS='$(APISERVERS)' $(GO) test -count=1 -timeout=30m -ldflags='-s -w' -v -run TestVersions ./test/release
@@ -152,5 +152,5 @@ lint-workflow: ## Check the GitHub Actions workflow
 
 vulncheck: go-lib ## Check the programs' dependencies for known vulnerabilities (VULNDB= names a mirror)
 	@.ci/need govulncheck
-	govulncheck $(if $(VULNDB),-db '$(VULNDB)') ./cmd/...
-	govulncheck $(if $(VULNDB),-db '$(VULNDB)') -C config/image ./...
+	.ci/vulncheck $(if $(VULNDB),-db '$(VULNDB)') ./cmd/...
+	.ci/vulncheck -C config/image $(if $(VULNDB),-db '$(VULNDB)') ./...

@@ -1,3 +1,5 @@
+//go:build shipped
+
 package release
 
 import (
@@ -10,6 +12,16 @@ import (
 
 	"plimsoll.dev/plimsoll/test/cluster"
 )
+
+// artifact returns the path that an environment variable holds.
+func artifact(t *testing.T, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		t.Fatalf("%s is not set: run `make test-release`", variable)
+	}
+	return cluster.RepoPath(path)
+}
 
 func TestShippedTarball(t *testing.T) {
 	root := t.TempDir()
@@ -59,7 +71,6 @@ func expectTree(t *testing.T, root string) {
 }
 
 func TestShippedPluginInOwnScheduler(t *testing.T) {
-	artifact(t, "PLIMSOLL_DESTDIR") // a build of its own is too slow for `make test`
 	dir := t.TempDir()
 	expectText(t, string(example(t, "go")), "plugin.Attach(")
 	check(t, os.WriteFile(filepath.Join(dir, "main.go"), example(t, "go"), 0o644))

@@ -1,5 +1,6 @@
 // Package release tests what is shipped: the scheduler's start-up against old, absent and unwilling
-// servers, the image, and the packages. `make test-release` builds the last two and names them here.
+// servers, the image, and the packages. `make test-release` builds the last two, and only it
+// compiles their tests, with the build tag `shipped`.
 package release
 
 import (
@@ -27,16 +28,6 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// artifact returns the path that an environment variable holds.
-func artifact(t *testing.T, variable string) string {
-	t.Helper()
-	path := os.Getenv(variable)
-	if path == "" {
-		t.Skipf("%s is not set: run `make test-release`", variable)
-	}
-	return cluster.RepoPath(path)
 }
 
 // run runs a program in dir, and ends the test if it fails.
