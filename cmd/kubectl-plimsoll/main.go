@@ -18,7 +18,7 @@ var version = "unknown" // set by the Makefile
 func main() {
 	// Nearly all that a command reads stays in use until it ends, so frequent collections free little.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(200)
 	}
 	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
 	os.Exit(kubectl.Run(context.Background(), version, plugin.New, os.Args, streams))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -33,7 +34,9 @@ func TestFromReadsEveryFileAndFolder(t *testing.T) {
 		output, _ := run(t, fmt.Sprintf(pods, "shop"), append([]string{"explain", "node/a"}, flags...)...)
 		says(t, output, want)
 	}
+	output, _ := run(t, strings.Replace(fmt.Sprintf(pods, "shop"), `"a"`, `"b"`, 1), "nodes", "--from", nodes, "--from", "-")
+	says(t, output, "on nodes that were not given: b")
 	config := "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, parallelism: %d}\n---\n"
-	output, _ := run(t, fmt.Sprintf(config+config, 1, 2), "nodes", "--from", nodes, "--config", "-")
+	output, _ = run(t, fmt.Sprintf(config+config, 1, 2), "nodes", "--from", nodes, "--config", "-")
 	says(t, output, "more than one KubeSchedulerConfiguration")
 }

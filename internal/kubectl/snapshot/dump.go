@@ -10,9 +10,11 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // openDumps reads several files as one. Of two objects with one name, the later stays.
@@ -52,11 +54,24 @@ func openDumps(files []*manifest.File) (*Snapshot, error) {
 	if s.TakenAt.IsZero() {
 		s.TakenAt = time.Now()
 	}
+	if missing := s.missingNodes(); len(missing) > 0 && len(s.Nodes) > 0 {
+		notes = append(notes, fmt.Sprintf("Some pods are on nodes that were not given: %s.", screen.List(missing, 3)))
+	}
 	if dumped := dumpedNamespaces(names); len(dumped) > 0 && len(dumped) <= 2 {
 		notes = append(notes, fmt.Sprintf("The folder has only %s, so nodes may be fuller than they look. Give `kubectl cluster-info dump` --all-namespaces.", screen.List(dumped, 2)))
 	}
 	s.Notes = append(notes, "The file has no usage figures, so the line refuses nothing and nodes rank by requests. `kubectl plimsoll snapshot` saves them.")
 	return s, nil
+}
+
+func (s *Snapshot) missingNodes() []string {
+	missing := sets.New[string]()
+	for _, pod := range s.Pods {
+		if name := pod.Spec.NodeName; name != "" && podinfo.IsLive(pod) && s.Node(name) == nil {
+			missing.Insert(name)
+		}
+	}
+	return sets.List(missing)
 }
 
 func isSaved(document json.RawMessage) bool {
