@@ -59,7 +59,7 @@ static char fold(char c)
     case '}':
         return ' ';
     case '\0':
-        return '?'; /* unreadable, rather than an early end */
+        return '?'; /* so that a NUL makes the text unreadable, and does not cut it short */
     default:
         return lower(c);
     }
@@ -213,7 +213,7 @@ static bool read_decimal(const char **cursor, struct decimal *number)
         if (number->digits <= (double)PL_MAX_AMOUNT)
             number->digits = 10 * number->digits + (**cursor - '0');
         else
-            number->exponent++; /* a digit too fine to matter */
+            number->exponent++; /* a digit past the precision that is kept */
         number->exponent -= fraction;
     }
     return any;
@@ -313,8 +313,9 @@ enum pl_status pli_ceiling(const char *text, int32_t *bp)
         return PL_OK;
     }
     /*
-     * A line near 1% closes the node, so it is taken only from a number that can mean nothing else.
-     * 0.92 is a fraction. 1.0 and 1.5 may be ratios too, and 0.92% a fraction with a stray sign.
+     * A line near 1% would refuse every pod, so it is accepted only where the number cannot be a
+     * fraction. 0.92 is a fraction. 1.0 and 1.5 may be ratios too, and 0.92% a fraction with a
+     * stray sign.
      */
     const int64_t line_bp = millionths / (number.whole == 0 && !percent ? 100 : 10000);
     if (line_bp <= 200 && (line_bp < 100 || !percent))

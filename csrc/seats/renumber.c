@@ -18,7 +18,8 @@
 enum {
     /* One replica in the wrong domain, at one size of the workload, is worth this many writes. */
     WRITES_PER_MISPLACED = 64,
-    /* Of a group's domains. Past that they are nodes, which need only take turns. */
+    /* The most domains of a group that are ordered with care. More than that must be nodes, and it
+       is enough that those take turns. */
     DOMAINS_COMPARED = 64,
     /* Under Pack, more writes than this must shorten the time that nodes are kept by a 16th. */
     FEW_WRITES = 8,
@@ -192,7 +193,8 @@ static int64_t writes_for(const struct work *work, const int32_t *order)
     return writes;
 }
 
-/* Moves as few replicas as gives that order of cells, and makes the cells the groups. */
+/* Reaches that order of cells by moving as few replicas as it can. Each cell then becomes a group.
+ */
 static void adopt(struct work *work, const int32_t *order)
 {
     int32_t *displaced = work->left; /* by cell: the head of a list */
@@ -316,7 +318,8 @@ static void keep_spread(struct work *work, const int32_t *domains)
 
 /* ---- Pack ---- */
 
-/* The sizes at which each node is still in use. One that others' pods would keep counts less. */
+/* Sums, over the nodes, the sizes of the workload at which each still has a replica. A node that
+ * other workloads keep in use counts less. */
 static int64_t nodes_kept(struct work *work, const int32_t *order, const int32_t *others)
 {
     int64_t sum = 0;

@@ -103,7 +103,7 @@ int32_t pl_choose_pool(const struct pl_rules *rules, struct pl_choice *choice)
         ranking.open_count += ranking.open[p];
         weighted |= named && has_weight(&rules->pools[p]);
     }
-    /* A minimum or maximum on its own says nothing against the other nodes. */
+    /* With only a minimum or a maximum, and no split, the other nodes are not ranked lower. */
     choice->rank[PL_NO_POOL] += weighted;
     if (choice->own_seat > 0) {
         const int32_t own = pool_of_seat(rules, choice->own_seat);

@@ -2,8 +2,8 @@
  * The estimate is what like pods use, the warm ones or else the young, or their start size if that
  * is larger. It is never above the limit, nor below the request but on trial.
  *
- * Like pods can mislead, so no pod is held on their word for good. After maxHold it counts at no
- * more than their start size. If that finds no node, it is let in on trial, without the figures
+ * Like pods can mislead, so their use alone never holds a pod for ever. After maxHold it counts at
+ * no more than their start size. If that finds no node, it is let in on trial, without the figures
  * that may not be true of it. Like pods go on trial one at a time, so that they cannot flood a
  * node, and what each then uses corrects the estimate of the next.
  */
@@ -107,7 +107,7 @@ struct pl_size pli_size(const struct pl_pod_info *pod, const struct pl_pod_histo
                                 .from_fallback = learned.from_fallback};
     else if (request == 0)
         size = (struct pl_size){.estimate = DEFAULT[r], .source = PL_FROM_DEFAULT};
-    /* A request that its like have never come near is no reason to hold a pod for good either. */
+    /* Nor is a pod held for ever by a request that like pods have never come near. */
     if (leniency == ON_TRIAL && knows(&history->like, r))
         size.estimate = least(size.estimate, most(learn(pod, history, r, IN_TIME).amount,
                                                   pli_known_peak(pod, history, r)));

@@ -36,8 +36,8 @@ bool pli_size_for_trial(const struct pl_pending_pod *pod, const struct pl_demand
                         struct pl_size sizes[PL_MEASURED]);
 
 /*
- * A limit is only a guess at a size. One near a node's size would make every node read as full,
- * and the score could no longer tell a hot node from a cool one.
+ * A limit is only a guess at a pod's size. One near a node's size would make every node read as
+ * full, and the score could no longer tell a hot node from a cool one.
  */
 static inline int64_t scored_size(const struct pl_size *size, int64_t node_size)
 {

@@ -3,7 +3,8 @@
 #include "common/amount.h"
 
 enum {
-    /* Swap and stale capacities can take a true figure past capacity, but not this far. */
+    /* Swap, or a capacity that is out of date, can put a true figure past capacity. One past this
+       bound is an error. */
     CREDIBLE_MULTIPLE = 4,
     MOST_DRIFT_BP = 100 /* of a node's clock against the scheduler's */
 };
@@ -60,8 +61,8 @@ bool pli_crash_looping(const struct pl_settings *settings, const struct pl_pod_i
 }
 
 /*
- * A figure from before the node was created is a namesake's, unless the node's clock is behind.
- * The two differ in that only a living node's figures go on coming.
+ * A figure from before the node was created is of an earlier node with its name, unless the node's
+ * clock is behind. The two differ in that only a living node's figures go on coming.
  */
 static void note_new_figure(int64_t at_ms, int64_t now_ms, struct pl_node_clock *clock)
 {

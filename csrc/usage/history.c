@@ -23,7 +23,7 @@ enum {
 
 /* ---- One pod ---- */
 
-/* The largest figure of the latter half of the peak's life is ready to take its place. */
+/* A peak expires. The largest figure from the second half of its lifetime then replaces it. */
 static void track_peak(uint32_t used, struct pl_period period, struct pl_pod_track *track)
 {
     if (expired(track->peak_s, period)) {
@@ -151,8 +151,8 @@ int32_t pl_remember(const struct pl_pod_track *track, int32_t event, struct pl_l
         track->id, larger(track->start[PL_MEMORY], completed ? track->peak : 0),
         larger(track->start[PL_CPU], completed ? track->last[PL_CPU] : 0), completed};
     /*
-     * A pod that was cut short while young shows only that its like are at least so large. That is
-     * news only if they were thought to be smaller.
+     * A pod that was cut short while young shows only that its like are at least so large. So it
+     * counts only if they were thought to be smaller.
      */
     const bool telling = event != PL_POD_GONE ||
                          (!warmed_up && !has_entry(record->starts, track->id) &&

@@ -9,7 +9,8 @@ enum {
     COOL_BP = 1500,
     NEAR_BP = 500,
     WARM_CPU_BP = 8500,
-    /* These warmths put a node behind all whose memory is under the line, and behind each other. */
+    /* These values of warmth rank a node after every node whose memory is under the line, in this
+       order. */
     PAST_LINE = COOL_BP + 2 * NEAR_BP + 1,
     MOST_OF_ONE_LOAD = 10 * WHOLE_BP,
     UNMEASURED = 4 * MOST_OF_ONE_LOAD,

@@ -26,7 +26,8 @@ type termKey struct {
 	weight                                               int32
 }
 
-// shelf is what a pod must have for a term to match it: a namespace and a label. Either may be empty.
+// shelf is the key under which a term is indexed. It is what a pod must have for a term to match it: a
+// namespace and a label. Either may be empty.
 type shelf struct{ namespace, label, value string }
 
 // heldTerms finds the terms that match a new pod without a look at the others.
@@ -37,7 +38,7 @@ type heldTerms map[shelf]map[termKey]*HeldTerm
 func (c *Cache) TermsMatching(pod *v1.Pod, namespaceLabels labels.Set) (matching []*HeldTerm) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.terms == nil { // only a profile that asks pays for them
+	if c.terms == nil { // the terms are indexed on first use, so a profile that never asks is spared the work
 		c.terms = heldTerms{}
 		for _, p := range c.pods {
 			c.terms.add(p)

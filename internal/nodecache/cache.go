@@ -50,7 +50,7 @@ type Cache struct {
 	spareHistories []cshim.PodHistory
 }
 
-// slotted is all that goes by slot. It is made anew when the cluster has shrunk.
+// slotted is the part of the cache that is indexed by slot. It is made anew when the cluster has shrunk.
 type slotted struct {
 	index     *Index
 	table     *cshim.NodeTable

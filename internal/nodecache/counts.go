@@ -53,11 +53,12 @@ type counter struct {
 	Count
 	key       counterKey
 	selection Selection
-	// Since it was last used: the work that it has cost, in matches of a usual selector, and the samples.
+	// Both are counted since its last use. upkeep is the work of updating it, in matches of a usual
+	// selector, and idle is in samples.
 	upkeep, idle int
 }
 
-// counters has the latest used of each list last.
+// counters keeps each list in order of use, with the most recent last.
 type counters struct {
 	kept    []*counter
 	indexes []*labelIndex

@@ -48,7 +48,7 @@ func (c *Cache) addSpare(pod cshim.PodInfo, history cshim.PodHistory) {
 	c.sparePods, c.spareHistories = append(c.sparePods, pod), append(c.spareHistories, history)
 }
 
-// projectSpares adds the departed pods first. One that the snapshot still has is not gone yet.
+// projectSpares first adds the pods that have left the node. One that the snapshot still has is not added twice.
 func (c *Cache) projectSpares(r *row, in *cshim.NodeInfo, table *cshim.NodeTable, slot int32, out *cshim.NodeFigures) {
 	for uid, pod := range c.departed[r.node.Name] {
 		if c.pods[uid] == nil {
@@ -77,7 +77,7 @@ func (c *Cache) ProjectClone(clone fwk.NodeInfo) *cshim.NodeTable {
 	return c.projectClone(clone, false)
 }
 
-// ProjectEmptied is ProjectClone for a node that has lost its pods long ago, and uses nothing itself.
+// ProjectEmptied is like ProjectClone, but ignores the node's own figure. Only the clone's pods count.
 func (c *Cache) ProjectEmptied(clone fwk.NodeInfo) *cshim.NodeTable {
 	return c.projectClone(clone, true)
 }

@@ -53,7 +53,7 @@ func (r *row) hasPodsOf(info fwk.NodeInfo) bool {
 	return slices.EqualFunc(info.GetPods(), r.pods, func(now fwk.PodInfo, known *boundPod) bool { return now == known.info })
 }
 
-// slotsFor leaves little room to spare, since every pod pays for every slot.
+// slotsFor keeps few spare slots, because placing a pod visits every slot, even an empty one.
 func slotsFor(nodes int) int { return nodes + nodes/32 + 8 }
 
 func (c *Cache) relist(nodes []fwk.NodeInfo) {
@@ -169,7 +169,8 @@ func (c *Cache) readPods(r *row) {
 			continue
 		}
 		c.removePod(old)
-		// One that is still in the cache has only changed. One that PodGone saw may have left many samples ago.
+		// A pod that is still in the cache has changed, and not left. If PodGone has seen it, its departure is
+		// recorded already.
 		if c.pods[old.pod.UID] == nil && !old.departed {
 			c.recordDeparture(r.node, old.pod.UID, old.figures)
 		}

@@ -55,7 +55,7 @@ func (h *Held) awaitedPool() (pool awaitedPool, waits bool) {
 	return awaitedPool{h.Workload, h.Rules.Pools()[h.Choice.First].Name()}, true
 }
 
-// Pods are the held pods of one profile. Losing them loses nothing: each is tried again.
+// Pods are the held pods of one profile. They need not outlast a restart, which tries every Pending pod again.
 type Pods struct {
 	changed chan struct{}
 	sampled chan struct{}

@@ -47,7 +47,7 @@ var lookAlikeLabels = []string{"app", "component", "app.kubernetes.io/name", "ap
 // Likes are the records that a pod adds to and learns from.
 type Likes struct {
 	Like, Fallback Like
-	// Workload has the history of its containers, in all revisions. It is mostly one of the other two.
+	// Workload has the history of its containers, in all revisions. It is usually the same record as one of the other two.
 	Workload Like
 }
 

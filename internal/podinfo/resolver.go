@@ -109,7 +109,7 @@ type Origin struct {
 	Source cshim.Source
 }
 
-// Origins lists the rules in force for a pod, in order of name. It leaves out the seat, which is no one's wish.
+// Origins lists the rules in force for a pod, in order of name. It leaves out the seat, which Plimsoll writes itself.
 func (r *Resolver) Origins(pod *v1.Pod) (origins []Origin) {
 	resolved, levels := r.Resolve(pod, nil), r.levels(pod)
 	levels[cshim.FromPod] = &Defaults{notes: notesOf(pod.Annotations)}

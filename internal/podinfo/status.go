@@ -149,7 +149,7 @@ func oomMemory(pod *v1.Pod) int64 {
 				continue
 			}
 			over := status.State.Terminated != nil && pod.Spec.RestartPolicy == v1.RestartPolicyNever ||
-				init && pod.Status.Phase != v1.PodPending // it has since got through
+				init && pod.Status.Phase != v1.PodPending // it has run to its end since that kill
 			if !over || isSidecar(&containers[at]) {
 				sum.Add(containers[at].Resources.Limits[v1.ResourceMemory])
 			}

@@ -64,7 +64,7 @@ func (p *Profile) startControllers(ctx context.Context) {
 	}
 }
 
-// needs lists the pods that have no use for any existing node.
+// needs lists the pods that no existing node will do for.
 func (p *Profile) needs() []standin.Need {
 	needs := p.mover.Needs()
 	for _, h := range p.Pending.All() {

@@ -106,7 +106,8 @@ func (l Load) whichLine() string {
 	return ""
 }
 
-// Held returns the message of a pod whose coolest node this is, and its cause: all of it that does not drift.
+// Held returns the message of a pod whose coolest node this is, and its cause: the message less the
+// figures that keep changing.
 func (l Load) Held(sinceMs, nowMs int64) (message, cause string) {
 	source := EstimateSource(l.Size, l.Like, l.Fallback)
 	message = fmt.Sprintf("%s%s. As of %s the coolest node, %s, %s. The pod's estimate is %s.",
@@ -143,7 +144,7 @@ func EstimateSource(size cshim.Size, like, fallback podinfo.Likeness) string {
 	return "a default, since it has no request and no like pod has been measured"
 }
 
-// amount is fine enough to check the percentage by, on the smallest node.
+// amount has enough digits for a reader to check the percentage beside it, even on a small node.
 func amount(r cshim.Resource, value int64) string {
 	const gi = 1 << 30
 	switch {

@@ -45,7 +45,8 @@ func (f *Framework) RunPreFilters(ctx context.Context, state fwk.CycleState, pod
 	return PreFiltered{named, status}
 }
 
-// InPlacement says whether a pod group's cycle may use a node. The snapshot knows, but not its interface.
+// InPlacement says whether a pod group's cycle may use a node. The snapshot has a method for that,
+// which its interface lacks.
 func (f *Framework) InPlacement(node string) bool {
 	lister, ok := f.SnapshotSharedLister().(interface {
 		GetNodeInPlacement(name string) (fwk.NodeInfo, error)
@@ -58,7 +59,7 @@ func (f *Framework) InPlacement(node string) bool {
 }
 
 // Generation rises, across all nodes, whenever a node or its pods change: in a clone too.
-// It reads the field and avoids a call, so that the CPU fetches many nodes at once.
+// It reads the field directly, because a call through the interface is slow in a loop over every node.
 func Generation(info fwk.NodeInfo) int64 {
 	if concrete, ok := info.(*framework.NodeInfo); ok {
 		return concrete.Generation

@@ -85,7 +85,7 @@ func (f *Finder) Look(ctx context.Context, now time.Time) (Set, error) {
 		at, err := time.Parse(statusTimeLayout, status.Annotations[statusTimeKey])
 		return err == nil && now.Sub(at) < statusLasts
 	})
-	// Helm leaves Karpenter's CRDs behind, so that they are served says nothing.
+	// Helm leaves Karpenter's CRDs behind when it is uninstalled, so only a NodePool shows that it is there.
 	pools, poolsErr := f.client.Resource(karpenterAPI.WithResource("nodepools")).List(ctx, metav1.ListOptions{Limit: 1})
 	err := errors.Join(
 		f.clusterAutoscaler.note(ctx, written, statusErr),

@@ -27,7 +27,7 @@ import (
 const (
 	// Karpenter checks its choice of a node again after 15 seconds, so a mark must come sooner.
 	shortestPause, longestPause = time.Second, 10 * time.Second
-	// Where a pass takes long, the pause grows, so that placing has this many times as much.
+	// A pass holds up placing, so the pause after it is at least this many times as long.
 	placingShare = 20
 	// The autoscalers are looked for once in this many pauses.
 	pausesPerLook    = 3
@@ -131,7 +131,7 @@ func (c *Controller) runOnce(ctx context.Context, pause time.Duration) (time.Dur
 	return decision.Held, c.marks.Apply(ctx, nodes, decision)
 }
 
-// look fails only while nothing is known, since a new leader must not take that for having no autoscaler.
+// look fails only if no look has yet succeeded. A new leader must not conclude from an error that there is no autoscaler.
 func (c *Controller) look(ctx context.Context, pause time.Duration) error {
 	auto := func(p mark.Profile) bool { return p.Args.ScaleUp.Autoscaler == args.Auto }
 	if c.finder == nil || !slices.ContainsFunc(c.enforcing, auto) || time.Since(c.lookedAt) < pausesPerLook*pause {

@@ -51,10 +51,10 @@ type workload struct {
 
 	// Digests of its split, and of where its replicas run: at the last Sync, and when it was last renumbered.
 	split, layout, numberedLayout uint64
-	numbered, inOrder             time.Time // when it was last renumbered, and last had no need to be
+	numbered, inOrder             time.Time // when it was last renumbered, and when its seats were last found in order
 }
 
-// Ledger holds the seats of one profile. Losing it loses nothing: Sync reads them from the pods.
+// Ledger holds the seats of one profile. It need not outlast a restart, since Sync reads them back from the pods.
 type Ledger struct {
 	profile  string
 	client   coreclient.PodsGetter

@@ -57,7 +57,7 @@ func (l *Ledger) Sync(all *Replicas) {
 }
 
 // worthSeating is for a workload with no rule of its own. Under Pack its order can free a node sooner, and otherwise
-// keep it apart. Once begun that goes on, or the pods that have seats would be the first to go.
+// keep it apart. Once some pods have seats all get them, since a scale-down would remove the seated ones first.
 func (all *Replicas) worthSeating(replicas []replica) bool {
 	switch {
 	case slices.ContainsFunc(replicas, func(r replica) bool { return !ownsCost(r.pod.Annotations) }):

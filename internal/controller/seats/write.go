@@ -27,7 +27,7 @@ import (
 const RequestTimeout = 5 * time.Second
 
 const (
-	bindingWriters    = 16 // more at once only queue in the API server, on ever more connections
+	bindingWriters    = 16 // more would only queue in the API server, each on a connection of its own
 	backgroundWriters = 4  // few, so that a binding's write is never far back in the rate limit
 	writesPerTurn     = 32 // of one workload, before the others have theirs
 

@@ -42,7 +42,7 @@ type Config struct {
 // karpenter is for a reconcile, which first copies Buyer to Autoscaler so that it cannot change midway.
 func (c *Config) karpenter() bool { return c.Autoscaler == args.Karpenter }
 
-// Need is a pod that has no use for any existing node: a held one, or one that is to be moved.
+// Need is a pod that no existing node will do for: a held one, or one that is to be moved.
 type Need struct {
 	Pod       *v1.Pod
 	Rules     *cshim.Rules

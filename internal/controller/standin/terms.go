@@ -113,7 +113,7 @@ func requiredPodTerms(pod *v1.Pod) (near, away []v1.PodAffinityTerm) {
 
 // domainSelector stands for the pod's hard rules about other pods, which a pod in another namespace
 // cannot copy: the new node must be in a domain where stock rules allow the pod now.
-// Those nodes say nothing about the label that sets them apart from the pool.
+// A label that chooses the pool is left out, since the allowed nodes may all be in other pools.
 func domainSelector(need *Need, pool selector) selector {
 	keys := sets.New[string]()
 	near, away := requiredPodTerms(need.Pod)
