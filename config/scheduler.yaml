@@ -68,4 +68,6 @@ profiles:
             emptyNodes: false # with Pack, empty the nodes that are not needed
             after: 5m
             maxAtOnce: 3
+          resize:
+            after: 24h # the history that each halving of a request needs
           defaults: {} # annotations for pods that lack them, such as {split: "spot=70%"}

@@ -4,35 +4,9 @@ package cshim
 import "C"
 
 type (
-	cSizing   = C.struct_pl_sizing
 	cPodLoad  = C.struct_pl_pod_load
 	cNodeLoad = C.struct_pl_node_load
 )
-
-// RequestMarginPercent is what the request to write adds to the peak.
-const RequestMarginPercent = C.PL_REQUEST_MARGIN_PERCENT
-
-// SizingVerdict mirrors pl_sizing_verdict.
-type SizingVerdict int32
-
-// The verdicts on a request.
-const (
-	AboutRight SizingVerdict = C.PL_ABOUT_RIGHT
-	UsesMore   SizingVerdict = C.PL_USES_MORE
-	UsesLess   SizingVerdict = C.PL_USES_LESS
-)
-
-// Sizing mirrors pl_sizing.
-type Sizing struct {
-	Pods                 int32
-	Request, Peak, Limit int64
-	ToWrite, Change      int64
-}
-
-// Judge completes the sizing of one pod or more.
-func (s *Sizing) Judge() SizingVerdict {
-	return SizingVerdict(C.pl_size_request(as[cSizing](s)))
-}
 
 // PodLoad mirrors pl_pod_load.
 type PodLoad struct {

@@ -7,6 +7,8 @@ package cshim
 #cgo nocallback pl_record_container
 #cgo noescape pl_add_up_containers
 #cgo nocallback pl_add_up_containers
+#cgo noescape pl_use_of_container
+#cgo nocallback pl_use_of_container
 #include "plimsoll_history.h"
 */
 import "C"
@@ -106,8 +108,18 @@ type ContainerRecord struct {
 	ID, seenS, WatchedS uint32
 	Peak                [Measured]uint32
 	memory              [C.PL_DAYS]uint32
-	mostCPU             uint32
+	mostCPU, toldS      uint32
 	cpu                 [C.PL_CPU_STEPS]uint32
+	steadiness          Steadiness
+}
+
+// Steadiness mirrors pl_steadiness.
+type Steadiness struct{ SteadyS, SetBackS, Requests uint32 }
+
+// ContainerUsage mirrors pl_container_usage.
+type ContainerUsage struct {
+	Peak                                   Amounts
+	WatchedMs, SteadyMs, SetBackMs, SeenMs int64
 }
 
 // StoredContainer mirrors pl_stored_container.
@@ -115,6 +127,7 @@ type StoredContainer struct {
 	ID, SeenS, WatchedS, MostCPU, CPUFigures uint32
 	Memory                                   [C.PL_DAYS]uint16
 	CPUMarks                                 [C.PL_CPU_MARKS]uint8
+	Steadiness                               Steadiness
 }
 
 // RecordContainer adds one replica's figure.
@@ -130,6 +143,22 @@ func SummarizeContainers(records []ContainerRecord, period Period) []ContainerRe
 // AddUpContainers sums those that one pod has.
 func AddUpContainers(records []ContainerRecord, ids []uint32) (usage WorkloadUsage) {
 	C.pl_add_up_containers(first[cContainerRecord](records), length(records), first[C.uint32_t](ids), length(ids), as[C.struct_pl_workload_usage](&usage))
+	return usage
+}
+
+// FollowTemplate takes a hash of the requests that a workload's template has now.
+func FollowTemplate(records []ContainerRecord, requests uint32) {
+	C.pl_follow_template(first[cContainerRecord](records), length(records), C.uint32_t(requests))
+}
+
+// SetBack notes an OOM kill or an eviction, and says whether that is worth storing at once.
+func (r *ContainerRecord) SetBack(atMs int64, period Period) bool {
+	return C.pl_set_back(C.int64_t(atMs), period.c(), as[cContainerRecord](r)) > 0
+}
+
+// Usage is what the size goes by, for a pod whose written requests have this hash.
+func (r *ContainerRecord) Usage(requests uint32, period Period) (usage ContainerUsage) {
+	C.pl_use_of_container(as[cContainerRecord](r), C.uint32_t(requests), period.c(), as[C.struct_pl_container_usage](&usage))
 	return usage
 }
 

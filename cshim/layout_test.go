@@ -11,7 +11,7 @@ func TestMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
 		{Settings{}, cSettings{}}, {Rules{}, cRules{}},
 		{Demand{}, cDemand{}}, {Node{}, cNode{}}, {Figures{}, cFigures{}}, {Hold{}, cHold{}},
-		{Choice{}, cChoice{}}, {Plan{}, cPlan{}},
+		{Choice{}, cChoice{}}, {Plan{}, cPlan{}}, {Sizing{}, cSizing{}}, {ContainerSize{}, cContainerSize{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])
 		compareLayouts(t, mirror.Name(), mirror, reflect.TypeOf(pair[1]))

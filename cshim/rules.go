@@ -17,18 +17,20 @@ type Key int32
 
 // The keys.
 const (
-	KeyUnknown        Key = C.PL_KEY_UNKNOWN
-	KeySplitBy        Key = C.PL_KEY_SPLIT_BY
-	KeySplit          Key = C.PL_KEY_SPLIT
-	KeySplitMax       Key = C.PL_KEY_SPLIT_MAX
-	KeySplitMin       Key = C.PL_KEY_SPLIT_MIN
-	KeyWait           Key = C.PL_KEY_WAIT
-	KeyGroup          Key = C.PL_KEY_GROUP
-	KeyExpectedMemory Key = C.PL_KEY_EXPECTED_MEMORY
-	KeyPreferences    Key = C.PL_KEY_PREFERENCES
-	KeyRebalance      Key = C.PL_KEY_REBALANCE
-	KeySeat           Key = C.PL_KEY_SEAT
-	KeyMemoryCeiling  Key = C.PL_KEY_MEMORY_CEILING
+	KeyUnknown         Key = C.PL_KEY_UNKNOWN
+	KeySplitBy         Key = C.PL_KEY_SPLIT_BY
+	KeySplit           Key = C.PL_KEY_SPLIT
+	KeySplitMax        Key = C.PL_KEY_SPLIT_MAX
+	KeySplitMin        Key = C.PL_KEY_SPLIT_MIN
+	KeyWait            Key = C.PL_KEY_WAIT
+	KeyGroup           Key = C.PL_KEY_GROUP
+	KeyExpectedMemory  Key = C.PL_KEY_EXPECTED_MEMORY
+	KeyPreferences     Key = C.PL_KEY_PREFERENCES
+	KeyRebalance       Key = C.PL_KEY_REBALANCE
+	KeySeat            Key = C.PL_KEY_SEAT
+	KeyMemoryCeiling   Key = C.PL_KEY_MEMORY_CEILING
+	KeyResize          Key = C.PL_KEY_RESIZE
+	KeyWrittenRequests Key = C.PL_KEY_WRITTEN_REQUESTS
 )
 
 // Status says what is wrong with an annotation.
@@ -80,6 +82,7 @@ type Rules struct {
 	splitBy                [320]byte
 	group                  [256]byte
 	pools                  [MaxPools]Pool
+	Resize                 Resize
 }
 
 // SplitBy is the label that names pools, or empty for capacity type.

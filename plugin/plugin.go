@@ -2,8 +2,8 @@
 //
 //	app.NewSchedulerCommand(app.WithPlugin(plugin.Name, plugin.New))
 //
-// Every framework hook is here, in the order in which a pod meets them: schedule.go has those of the
-// scheduling cycle, and bind.go those that follow the choice of a node.
+// Every framework hook is here, in the order in which a pod meets them: resize.go has the one before
+// the queue, schedule.go those of the scheduling cycle, and bind.go those that follow the choice of a node.
 package plugin
 
 import (
@@ -30,6 +30,7 @@ type plimsoll struct {
 }
 
 var (
+	_ fwk.PreEnqueuePlugin  = (*plimsoll)(nil)
 	_ fwk.PreFilterPlugin   = (*plimsoll)(nil)
 	_ fwk.FilterPlugin      = (*plimsoll)(nil)
 	_ fwk.PostFilterPlugin  = (*plimsoll)(nil)
@@ -52,7 +53,7 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (fwk.Plu
 }
 
 // Attach tells the plugin as soon as this scheduler leads. Call it between app.Setup and app.Run.
-// Without it, the plugin learns so from the first pod, repairs nothing until then, never moves a pod,
+// Without it, the plugin learns so from the first pod, repairs nothing until then, never moves or resizes a pod,
 // gives away the room of a binding whose reply was lost, and is slower.
 func Attach(sched *scheduler.Scheduler) {
 	plugins := upstream.PluginsOf[*plimsoll](sched)

@@ -44,6 +44,10 @@ func (p *plimsoll) run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, n
 		klog.FromContext(ctx).Error(err, "Leaving a pod to the stock rules", "pod", klog.KObj(pod))
 		return nil
 	}
+	if c.FoundNoNode() && p.Resizes() && p.Resizer.TakesBackRise(pod) {
+		state.Write(Name, tryAgain{})
+		return nil
+	}
 	// With no PostFilter nothing would wake the pod, and maxHold would never begin.
 	if c.FoundNoNode() && !profile.Has(p.Framework.Plugins().PostFilter) {
 		p.hold(ctx, c, nil)

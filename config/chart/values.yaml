@@ -15,6 +15,7 @@ usage:
 headroom: {}
 capacityRatio: {} # basis and resources; the strategy belongs to a profile
 moves: {} # hotNodes or emptyNodes also grants eviction; emptyNodes goes to the profiles that pack
+resize: {} # after; the rule itself is defaults.resize, or an annotation
 defaults: {} # for example {split: "spot=70%", split-min: on-demand=1}
 scaleUp:
   autoscaler: Auto # or ClusterAutoscaler, Karpenter. All but None grant patching nodes, and creating pods in the one namespace.

@@ -40,8 +40,12 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
 rules:
-  # Seats.
+  # Seats, and the requests that were written.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  # Resizing. Any pod may ask for it, and the way back needs these after it is turned off.
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list, watch]}
   - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

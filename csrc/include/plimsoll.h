@@ -133,7 +133,9 @@ enum pl_key {
     PL_KEY_PREFERENCES,
     PL_KEY_REBALANCE,
     PL_KEY_SEAT,
-    PL_KEY_MEMORY_CEILING /* the only key of a node */
+    PL_KEY_MEMORY_CEILING, /* the only key of a node */
+    PL_KEY_RESIZE,
+    PL_KEY_WRITTEN_REQUESTS /* Plimsoll's own note, whose value is no rule */
 };
 
 /* One annotation: two spans of a shared text, the name without its prefix. */
@@ -144,6 +146,8 @@ struct pl_note {
 };
 
 enum pl_preferences { PL_PREFERENCES_UNSET, PL_PREFERENCES_STRICT, PL_PREFERENCES_WEIGHTED };
+
+enum pl_resize { PL_RESIZE_OFF, PL_RESIZE_ON, PL_RESIZE_UP };
 
 enum {
     PL_NO_POOL = PL_MAX_POOLS, /* the pool of a node that no name covers */
@@ -171,6 +175,7 @@ struct pl_rules {
     char split_by[320]; /* empty for capacity type */
     char group[256];
     struct pl_pool pools[PL_MAX_POOLS]; /* in order of name */
+    int32_t resize;                     /* enum pl_resize */
 };
 
 /* Reads the annotations of a pod, or of a node, into rules. Each note gets its own status. */

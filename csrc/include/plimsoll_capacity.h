@@ -1,5 +1,5 @@
 /*
- * The rules of the capacity report: what to request, which nodes are at risk, and how to pack pods
+ * The rules of the capacity report: which nodes are at risk, and how to pack pods
  * onto fewer nodes. The caller asks Kubernetes' filters whether a pod may go where these calls say
  * that it has room.
  */
@@ -11,28 +11,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* ---- The request to write ---- */
-
-/* With this margin, a node that is full by requests peaks at 83%, under the default line. */
-enum { PL_REQUEST_MARGIN_PERCENT = 20 };
-
-enum pl_sizing_verdict { PL_ABOUT_RIGHT, PL_USES_MORE, PL_USES_LESS };
-
-/* The memory of each pod of a workload. */
-struct pl_sizing {
-    int32_t pods;          /* in */
-    int64_t request, peak; /* in */
-    int64_t limit;         /* in: 0 for none */
-    int64_t to_write;      /* the peak and the margin, in steps of 16Mi, and at most the limit */
-    int64_t change; /* what writing it adds to the requests of all the pods; may be negative */
-};
-
-/*
- * Completes a sizing, and returns an enum pl_sizing_verdict. A workload uses more if its peak is
- * 64Mi over its request. It uses less if the request could fall by 64Mi and by a tenth.
- */
-int32_t pl_size_request(struct pl_sizing *sizing);
 
 /* ---- Loads ---- */
 

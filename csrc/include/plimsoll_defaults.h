@@ -12,8 +12,8 @@ extern "C" {
 enum {
     PL_SPLIT_KEYS =
         1 << PL_KEY_SPLIT | 1 << PL_KEY_SPLIT_BY | 1 << PL_KEY_SPLIT_MIN | 1 << PL_KEY_SPLIT_MAX,
-    PL_INHERITED_KEYS =
-        PL_SPLIT_KEYS | 1 << PL_KEY_WAIT | 1 << PL_KEY_PREFERENCES | 1 << PL_KEY_REBALANCE
+    PL_INHERITED_KEYS = PL_SPLIT_KEYS | 1 << PL_KEY_WAIT | 1 << PL_KEY_PREFERENCES |
+                        1 << PL_KEY_REBALANCE | 1 << PL_KEY_RESIZE
 };
 
 /* The status for a note among defaults whose key is not one of PL_INHERITED_KEYS. */

@@ -98,6 +98,13 @@ enum {
     PL_CPU_MARKS = 4
 };
 
+/* For how long nothing has happened that would make a fall of a container's requests unsafe. */
+struct pl_steadiness {
+    uint32_t steady_s; /* the time that warm figures cover, since the later of these two changed */
+    uint32_t set_back_s; /* the latest OOM kill or eviction in its workload */
+    uint32_t requests;   /* a hash of those in the workload's template, or 0 if it is not known */
+};
+
 /* One container of a workload, in all of its replicas and revisions. */
 struct pl_container_record {
     uint32_t id;                /* in: tells it from the workload's other containers */
@@ -106,7 +113,9 @@ struct pl_container_record {
     uint32_t peak[PL_MEASURED]; /* out: the most memory, and the 95th percentile of CPU */
     uint32_t memory[PL_DAYS];   /* the most on the day of seen_s, and on each day before it */
     uint32_t most_cpu;
+    uint32_t told_s; /* the time of its latest figure that was warm, and lacked nothing */
     uint32_t cpu[PL_CPU_STEPS]; /* how many warm figures were of each size */
+    struct pl_steadiness steadiness;
 };
 
 /* What outlasts a restart. Amounts are rounded up. */
@@ -114,11 +123,12 @@ struct pl_stored_container {
     uint32_t id, seen_s, watched_s, most_cpu, cpu_figures;
     uint16_t memory[PL_DAYS];
     uint8_t cpu_marks[PL_CPU_MARKS];
+    struct pl_steadiness steadiness;
 };
 
 /*
  * Adds one replica's figure. news is from pl_track_pod, and used is the container's part of the
- * pod's figure.
+ * pod's figure. Its CPU is negative if the source gave none.
  */
 int32_t pl_record_container(const struct pl_settings *settings, const int64_t used[PL_MEASURED],
                             int32_t news, struct pl_period period,
@@ -135,6 +145,26 @@ int32_t pl_summarize_containers(struct pl_container_record *records, int32_t cou
 int32_t pl_add_up_containers(const struct pl_container_record *records, int32_t count,
                              const uint32_t *ids, int32_t id_count,
                              struct pl_workload_usage *usage);
+
+/* Begins the steady time again for each container, if the template's requests have changed. */
+int32_t pl_follow_template(struct pl_container_record *records, int32_t count, uint32_t requests);
+
+/*
+ * Begins it again from an OOM kill or an eviction, which may be told any number of times. Says
+ * whether that is worth storing at once, which the later kills of a crash loop are not.
+ */
+int32_t pl_set_back(int64_t at_ms, struct pl_period period, struct pl_container_record *record);
+
+/* What a container's size goes by. 0 is "not known". */
+struct pl_container_usage {
+    int64_t peak[PL_MEASURED];
+    int64_t watched_ms; /* the time that the peaks rest on */
+    int64_t steady_ms, set_back_ms, seen_ms;
+};
+
+/* requests is the hash for the pod in question. One that is not the template's is never steady. */
+int32_t pl_use_of_container(const struct pl_container_record *record, uint32_t requests,
+                            struct pl_period period, struct pl_container_usage *usage);
 
 /* Says whether there was anything to store. */
 int32_t pl_store_container(const struct pl_container_record *record,

@@ -19,6 +19,8 @@ static const char NAMES[][NAME_SIZE] = {
     [PL_KEY_REBALANCE] = "rebalance",
     [PL_KEY_SEAT] = "seat",
     [PL_KEY_MEMORY_CEILING] = "memory-ceiling",
+    [PL_KEY_RESIZE] = "resize",
+    [PL_KEY_WRITTEN_REQUESTS] = "written-requests",
 };
 
 static enum pl_key key_of(struct span name, bool on_node)
@@ -27,7 +29,7 @@ static enum pl_key key_of(struct span name, bool on_node)
     if (name.length >= NAME_SIZE)
         return PL_KEY_UNKNOWN;
     pli_fold(name, folded);
-    for (enum pl_key key = PL_KEY_SPLIT_BY; key <= PL_KEY_MEMORY_CEILING; key++)
+    for (enum pl_key key = PL_KEY_SPLIT_BY; key <= PL_KEY_WRITTEN_REQUESTS; key++)
         if (strcmp(folded, NAMES[key]) == 0 && on_node == (key == PL_KEY_MEMORY_CEILING))
             return key;
     return PL_KEY_UNKNOWN;
@@ -81,6 +83,14 @@ static enum pl_status read_switch(const char *text, int32_t *on)
     return PL_UNREADABLE;
 }
 
+static enum pl_status read_resize(const char *text, struct pl_rules *rules)
+{
+    if (strcmp(text, "up") != 0)
+        return read_switch(text, &rules->resize);
+    rules->resize = PL_RESIZE_UP;
+    return PL_OK;
+}
+
 static enum pl_status read_seat(const char *text, struct pl_rules *rules)
 {
     const char *error = NULL;
@@ -110,6 +120,10 @@ static enum pl_status read_value(enum pl_key key, struct span value, struct pl_r
         return read_preferences(text, rules);
     case PL_KEY_REBALANCE:
         return read_switch(text, &rules->rebalance);
+    case PL_KEY_RESIZE:
+        return read_resize(text, rules);
+    case PL_KEY_WRITTEN_REQUESTS:
+        return PL_OK;
     case PL_KEY_SEAT:
         return read_seat(text, rules);
     case PL_KEY_MEMORY_CEILING:
@@ -158,7 +172,7 @@ int32_t pl_parse(const char *text, int32_t text_length, struct pl_note *notes, i
     }
     /* In this order the label decides the aliases, and a minimum gives way to its maximum. */
     const bool label_read = read_key(text, notes, note_count, PL_KEY_SPLIT_BY, rules);
-    for (enum pl_key key = PL_KEY_SPLIT; key <= PL_KEY_MEMORY_CEILING; key++)
+    for (enum pl_key key = PL_KEY_SPLIT; key <= PL_KEY_WRITTEN_REQUESTS; key++)
         (void)read_key(text, notes, note_count, key, rules);
     /* Without their label the names mean nothing, and a pod might wait for them forever. */
     if (names_a_label && !label_read) {

@@ -41,6 +41,8 @@ int32_t pl_inherit(const struct pl_rules *defaults, struct pl_inheritance *inher
         rules->preferences = defaults->preferences;
     if (has(taken, PL_KEY_REBALANCE))
         rules->rebalance = defaults->rebalance;
+    if (has(taken, PL_KEY_RESIZE))
+        rules->resize = defaults->resize;
     inheritance->taken = taken;
     inheritance->settled |= inheritance->offered;
     return PL_OK;

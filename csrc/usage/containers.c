@@ -87,6 +87,64 @@ static int32_t step_at(const struct pl_container_record *record, int64_t percent
     return step;
 }
 
+/* ---- Steadiness ---- */
+
+static void add_steady_time(const struct pl_settings *settings, struct pl_period period,
+                            struct pl_container_record *record)
+{
+    struct pl_steadiness *steadiness = &record->steadiness;
+    if (age_ms(record->told_s, period) <= settings->max_age_ms) {
+        const int64_t added_ms = age_ms(larger(record->told_s, steadiness->set_back_s), period);
+        steadiness->steady_s = narrow(steadiness->steady_s + amount(added_ms) / SECOND_MS);
+    }
+    record->told_s = larger(record->told_s, now_s(period));
+}
+
+int32_t pl_follow_template(struct pl_container_record *records, int32_t count, uint32_t requests)
+{
+    if (count < 0 || (records == NULL && count > 0))
+        return PL_BAD_CALL;
+    for (int32_t i = 0; i < count; i++) {
+        struct pl_steadiness *steadiness = &records[i].steadiness;
+        if (steadiness->requests != 0 && steadiness->requests != requests)
+            steadiness->steady_s = 0;
+        steadiness->requests = requests;
+    }
+    return PL_OK;
+}
+
+static void set_back(uint32_t at_s, struct pl_container_record *record)
+{
+    struct pl_steadiness *steadiness = &record->steadiness;
+    if (at_s > steadiness->set_back_s) {
+        steadiness->steady_s = narrow(least(steadiness->steady_s, (int64_t)record->seen_s - at_s));
+        steadiness->set_back_s = at_s;
+    }
+}
+
+int32_t pl_set_back(int64_t at_ms, struct pl_period period, struct pl_container_record *record)
+{
+    if (record == NULL)
+        return PL_BAD_CALL;
+    const uint32_t at_s = narrow(least(at_ms, period.now_ms) / SECOND_MS);
+    const bool first_of_a_day = days_between(record->steadiness.set_back_s, at_s, period) > 0;
+    set_back(at_s, record);
+    return first_of_a_day;
+}
+
+/* Time that was steady for other requests, or before a kill that only one side knows, is lost. */
+static void merge_steadiness(struct pl_container_record *earlier,
+                             struct pl_container_record *record)
+{
+    struct pl_steadiness *steadiness = &record->steadiness;
+    set_back(steadiness->set_back_s, earlier);
+    set_back(earlier->steadiness.set_back_s, record);
+    if (steadiness->requests == 0)
+        steadiness->requests = earlier->steadiness.requests;
+    (void)pl_follow_template(earlier, 1, steadiness->requests);
+    steadiness->steady_s = larger(steadiness->steady_s, earlier->steadiness.steady_s);
+}
+
 /* ---- Samples ---- */
 
 int32_t pl_record_container(const struct pl_settings *settings, const int64_t used[PL_MEASURED],
@@ -99,13 +157,17 @@ int32_t pl_record_container(const struct pl_settings *settings, const int64_t us
         return PL_OK;
     /* A gap in the figures may hide a peak, so it does not count as watched. */
     const int64_t gap_ms = age_ms(record->seen_s, period);
-    if (gap_ms <= settings->max_age_ms)
-        record->watched_s = narrow(record->watched_s + amount(gap_ms) / SECOND_MS);
+    const int64_t covered_s = gap_ms <= settings->max_age_ms ? amount(gap_ms) / SECOND_MS : 0;
+    record->watched_s = narrow(record->watched_s + covered_s);
+    /* A container that never gets warm, as in a crash loop, has not shown what it needs. */
+    const bool telling = (news & PL_WARM_FIGURE) && used[PL_MEMORY] > 0 && used[PL_CPU] >= 0;
+    if (telling)
+        add_steady_time(settings, period, record);
     advance(now_s(period), period, record);
     record->memory[0] = larger(record->memory[0], packed(PL_MEMORY, used[PL_MEMORY]));
     /* Most pods use extra CPU while they start. The start size records that, so the peak need not.
      */
-    if (news & PL_WARM_FIGURE) {
+    if ((news & PL_WARM_FIGURE) && used[PL_CPU] >= 0) {
         const uint32_t millicores = packed(PL_CPU, used[PL_CPU]);
         uint32_t *figures = &record->cpu[step_of(millicores)];
         *figures += *figures < MOST_FIGURES;
@@ -133,7 +195,10 @@ int32_t pl_summarize_containers(struct pl_container_record *records, int32_t cou
     int32_t kept = 0;
     for (int32_t i = 0; i < count; i++) {
         find_peaks(period, &records[i]);
-        if (records[i].peak[PL_MEMORY] > 0 && kept++ < i)
+        const uint32_t set_back_s = records[i].steadiness.set_back_s;
+        const bool worth_keeping =
+            records[i].peak[PL_MEMORY] > 0 || (set_back_s > 0 && !expired(set_back_s, period));
+        if (worth_keeping && kept++ < i)
             records[kept - 1] = records[i];
     }
     return kept;
@@ -171,6 +236,25 @@ int32_t pl_add_up_containers(const struct pl_container_record *records, int32_t 
     return PL_OK;
 }
 
+int32_t pl_use_of_container(const struct pl_container_record *record, uint32_t requests,
+                            struct pl_period period, struct pl_container_usage *usage)
+{
+    if (record == NULL || usage == NULL)
+        return PL_BAD_CALL;
+    /* Days that had no figure have pushed older ones out, and their share of the time with them. */
+    struct pl_container_record today = *record;
+    advance(now_s(period), period, &today);
+    const struct pl_steadiness *steadiness = &record->steadiness;
+    const bool same_template = steadiness->requests == 0 || steadiness->requests == requests;
+    *usage = (struct pl_container_usage){
+        .peak = {unpacked(PL_MEMORY, record->peak[PL_MEMORY]), record->peak[PL_CPU]},
+        .watched_ms = (int64_t)today.watched_s * SECOND_MS,
+        .steady_ms = same_template ? (int64_t)steadiness->steady_s * SECOND_MS : 0,
+        .set_back_ms = (int64_t)steadiness->set_back_s * SECOND_MS,
+        .seen_ms = (int64_t)record->told_s * SECOND_MS};
+    return PL_OK;
+}
+
 /* ---- The stored form ---- */
 
 /* A small floating-point number: an exponent above a mantissa. It is at most 0.1% too large. */
@@ -196,7 +280,8 @@ int32_t pl_store_container(const struct pl_container_record *record,
                                            .seen_s = record->seen_s,
                                            .watched_s = record->watched_s,
                                            .most_cpu = record->most_cpu,
-                                           .cpu_figures = narrow(cpu_figures(record))};
+                                           .cpu_figures = narrow(cpu_figures(record)),
+                                           .steadiness = record->steadiness};
     bool measured = false;
     for (int32_t day = 0; day < PL_DAYS; day++) {
         stored->memory[day] = shortened(record->memory[day]);
@@ -210,8 +295,10 @@ int32_t pl_store_container(const struct pl_container_record *record,
 /* Each figure is put at the mark above it, so no percentile comes back lower than it was. */
 static void unpack(const struct pl_stored_container *stored, struct pl_container_record *record)
 {
-    *record = (struct pl_container_record){
-        .seen_s = stored->seen_s, .watched_s = stored->watched_s, .most_cpu = stored->most_cpu};
+    *record = (struct pl_container_record){.seen_s = stored->seen_s,
+                                           .watched_s = stored->watched_s,
+                                           .most_cpu = stored->most_cpu,
+                                           .steadiness = stored->steadiness};
     for (int32_t day = 0; day < PL_DAYS; day++)
         record->memory[day] = lengthened(stored->memory[day]);
     int64_t placed = 0;
@@ -230,6 +317,7 @@ int32_t pl_restore_container(const struct pl_stored_container *stored, struct pl
         return PL_BAD_CALL;
     struct pl_container_record earlier;
     unpack(stored, &earlier);
+    merge_steadiness(&earlier, record);
     advance(record->seen_s, period, &earlier);
     advance(earlier.seen_s, period, record);
     for (int32_t day = 0; day < PL_DAYS; day++)

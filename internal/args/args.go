@@ -41,6 +41,7 @@ type Args struct {
 	History  History
 	ScaleUp  ScaleUp
 	Moves    Moves
+	Resize   Resize
 	Votes    cshim.Weights
 	Defaults map[string]string // annotations without their prefix, for pods that lack them
 	Scored   []v1.ResourceName // in the order of Settings.Scored
@@ -66,6 +67,9 @@ type Moves struct {
 	After                time.Duration
 	MaxAtOnce            int32
 }
+
+// Resize is the argument of that name.
+type Resize struct{ After time.Duration }
 
 // ScaleUp is the argument of that name.
 type ScaleUp struct {
@@ -110,6 +114,9 @@ type written struct {
 		After      scalar `json:"after"`
 		MaxAtOnce  int32  `json:"maxAtOnce"`
 	} `json:"moves"`
+	Resize struct {
+		After scalar `json:"after"`
+	} `json:"resize"`
 	Defaults map[string]scalar `json:"defaults"`
 }
 
@@ -144,7 +151,7 @@ func defaults() written {
 	w.Usage.Source, w.Usage.Interval, w.Usage.MaxAge, w.Usage.WarmUp = MetricsServer, "15s", "3m", "2m"
 	w.Headroom.MemoryCeilingPercent, w.Headroom.MaxHold = 85, "5m"
 	w.Usage.History, w.Moves.After, w.Moves.MaxAtOnce = "192h", "5m", 3
-	w.CapacityRatio.Basis = "Usage"
+	w.CapacityRatio.Basis, w.Resize.After = "Usage", "24h"
 	w.ScaleUp = ScaleUp{Autoscaler: Auto, Namespace: "plimsoll", MaxStandIns: 100}
 	return w
 }

@@ -56,6 +56,7 @@ capacityRatio:
 preferences: Weighted
 shortlist: 1
 scaleUp: {autoscaler: Karpenter, namespace: spare, maxStandIns: 7}
+resize: {after: 2h}
 moves: {hotNodes: true, after: 1m, maxAtOnce: 2}`)
 	if err != nil {
 		t.Fatal(err)
@@ -63,6 +64,7 @@ moves: {hotNodes: true, after: 1m, maxAtOnce: 2}`)
 	want := &Args{
 		Observe: true, Usage: Usage{Source: Prometheus, Interval: time.Second}, ScaleUp: ScaleUp{Karpenter, "spare", 7},
 		History: History{time.Hour, types.NamespacedName{Namespace: "a", Name: "b"}}, Moves: Moves{true, false, time.Minute, 2},
+		Resize: Resize{2 * time.Hour},
 		Scored: []v1.ResourceName{"nvidia.com/gpu", "ephemeral-storage"},
 		Settings: cshim.Settings{
 			IntervalMs: 1000, MaxAgeMs: 2000, MaxHoldMs: cshim.Forever, CeilingBp: [...]int32{9250, 7000},
@@ -98,6 +100,7 @@ func TestABadArgumentIsNamed(t *testing.T) {
 		"usage.history":                 {"usage: {history: 8d}", "usage: {history: -1h}"},
 		"usage.store":                   {"usage: {store: history}", "usage: {store: a/b/c}", "usage: {store: /b}"},
 		"moves.after":                   {"moves: {after: 5}"},
+		"resize.after":                  {"resize: {after: 1d}", "resize: {after: 0s}"},
 		"moves.maxAtOnce":               {"moves: {maxAtOnce: 0}"},
 		"headroom.maxHold":              {"headroom: {maxHold: -5m}", "headroom: {maxHold: never}"},
 		"headroom.memoryCeilingPercent": {"headroom: {memoryCeilingPercent: 100.01}", "headroom: {memoryCeilingPercent: 85%}", "headroom: {memoryCeilingPercent: 42949757.96}"},

@@ -39,6 +39,10 @@ func (w *written) check() (*Args, error) {
 	if a.Moves.MaxAtOnce < 1 {
 		c.invalid("moves.maxAtOnce", a.Moves.MaxAtOnce, "must be at least 1")
 	}
+	if after, err := time.ParseDuration(string(w.Resize.After)); err == nil && after < time.Second {
+		c.invalid("resize.after", string(w.Resize.After), "must be at least 1s")
+	}
+	a.Resize.After = c.duration("resize.after", w.Resize.After)
 	if len(w.Defaults) > 0 {
 		a.Defaults = map[string]string{}
 	}

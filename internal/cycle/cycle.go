@@ -42,6 +42,9 @@ type Env struct {
 	// Voting cannot be called until the profile has been built.
 	Voting          func() *Voting
 	DefaultSelector func(*v1.Pod) labels.Selector
+	// Sized takes an unbound pod with its written requests, and returns it with those that it would be given
+	// before it is placed. That is the pod itself if they are the same. It writes nothing.
+	Sized func(*v1.Pod) *v1.Pod
 	// AlwaysVotes has a shortlist scored even where that cannot change the choice, for an explanation to show.
 	AlwaysVotes bool
 

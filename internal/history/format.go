@@ -18,12 +18,13 @@ import (
 //
 //	version 1: header, then a likeEntry for each record
 //	version 2: header, a uint32 count of the records left out, then for each record a likeEntry, an
-//	           entryTail and as many of cshim.StoredContainer as that says
+//	           entryTail and as many of cshim.StoredContainer as that says, each without its Steadiness
+//	version 3: the same, with the Steadiness
 //
 // The records are in order of key, and a CRC-32 of all that comes last.
 const (
 	magic    = "plimsoll-history"
-	version  = 2
+	version  = 3
 	maxBytes = 900 << 10 // a ConfigMap holds 1MiB
 )
 
@@ -153,7 +154,15 @@ func decode(data []byte) (stored decoded, err error) {
 			var tail entryTail
 			next(&tail)
 			e.by, e.containers = tail.By, make([]cshim.StoredContainer, tail.Containers)
-			next(e.containers)
+			for i := range e.containers {
+				c := &e.containers[i]
+				for _, field := range []any{&c.ID, &c.SeenS, &c.WatchedS, &c.MostCPU, &c.CPUFigures, &c.Memory, &c.CPUMarks} {
+					next(field)
+				}
+				if c.Steadiness.SteadyS = c.WatchedS; stored.Version >= 3 {
+					next(&c.Steadiness)
+				}
+			}
 		}
 		stored.entries = append(stored.entries, e)
 	}

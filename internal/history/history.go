@@ -13,6 +13,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 const (
@@ -42,6 +43,10 @@ type History struct {
 	unrecorded Dropped // for want of room, in the latest sample
 	unstored   int     // records that the restored store had left out
 
+	latest    *usage.Sample
+	sampledMs int64 // the time of its newest figure
+	urgent    bool  // there is a setback that the store lacks
+
 	spareRules cshim.Rules
 }
 
@@ -59,6 +64,8 @@ type record struct {
 	namespace string // empty until it has had a pod in this process
 
 	containers []cshim.ContainerRecord // only a workload's record has any
+	ranAt      uint32                  // the last sample at which one of the workload's pods had started
+	newest     *v1.Pod                 // of those, while a sample is being taken
 }
 
 // New returns an empty history.

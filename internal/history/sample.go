@@ -34,7 +34,7 @@ func (h *History) TakeSample(sample *usage.Sample) {
 		}
 	}
 	keys := slices.AppendSeq(make([]podinfo.LikeKey, 0, len(h.records)), maps.Keys(h.records))
-	h.unrecorded = unrecorded
+	h.unrecorded, h.latest, h.sampledMs = unrecorded, sample, latestMs(sample, period.NowMs)
 	h.mutex.Unlock()
 
 	var idle []entry
@@ -44,6 +44,7 @@ func (h *History) TakeSample(sample *usage.Sample) {
 		if r == nil {
 			return
 		}
+		r.followTemplate()
 		tracks = tracks[:0]
 		for _, t := range members[r] {
 			if !t.retired { // it may have left meanwhile
@@ -90,6 +91,11 @@ func (h *History) trackPods(sample *usage.Sample, period cshim.Period) (map[*rec
 		news := h.settings.Track(&info, &node.capacity, period, &t.PodTrack)
 		if news&cshim.WarmUpEnded != 0 {
 			t.remember(cshim.WarmedUp)
+		}
+		h.setBack(t.workload, pod, podinfo.SetBackMs(pod), period)
+		if t.workload != nil && info.FirstStartMs > 0 {
+			t.workload.ranAt = h.samples
+			t.workload.noteTemplate(pod)
 		}
 		if t.MostUsed() == 0 {
 			return

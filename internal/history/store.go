@@ -80,9 +80,10 @@ func (s *Store) Load(ctx context.Context) (writable bool) {
 	return true
 }
 
-// Sampled is to be called after each sample. It saves the history when that is due.
+// Sampled is to be called after each sample. It saves the history when that is due, and at once
+// after an OOM kill or an eviction, lest the next leader lower the requests of that workload again.
 func (s *Store) Sampled(ctx context.Context) {
-	if s.samples++; s.samples >= max(leastSamplesPerSave, len(s.written)/bytesPerSample) {
+	if s.samples++; s.history.takeUrgent() || s.samples >= max(leastSamplesPerSave, len(s.written)/bytesPerSample) {
 		s.samples = 0
 		s.save(ctx)
 	}

@@ -59,6 +59,7 @@ func (o *options) check(ctx context.Context, input *files, given check.Options, 
 	world.Note(input.notes...)
 	var result *check.Report
 	given.Plans, given.Objects, given.Refused, given.Namespace = input.plans, input.objects, input.refused, o.namespace()
+	given.Advise = world.Adviser(ctx)
 	if checker := check.New(world.Snapshot, world.Setup, given); len(input.paths) > 0 {
 		result = checker.Manifests()
 	} else {

@@ -26,7 +26,7 @@ func Events() []fwk.ClusterEventWithHint {
 			return podinfo.IsLive(old) && !podinfo.IsLive(other) && sameWorkload(held, other)
 		})),
 		on(fwk.TargetPod, fwk.Update, queueIf(func(_, old, pod *v1.Pod) bool {
-			return !maps.Equal(old.Annotations, pod.Annotations) || old.Generation != pod.Generation
+			return !maps.Equal(old.Annotations, pod.Annotations) || old.Generation != pod.Generation || !podinfo.SameRequests(old, pod)
 		})),
 	}
 }

@@ -39,7 +39,7 @@ func ProfileDefaults(argument map[string]string) (*Defaults, error) {
 	return d, nil
 }
 
-const inheritedNames = "split, split-by, split-min, split-max, wait, preferences and rebalance"
+const inheritedNames = "split, split-by, split-min, split-max, wait, preferences, rebalance and resize"
 
 func parseDefaults(notes []cshim.Note) *Defaults {
 	if len(notes) == 0 {

@@ -79,7 +79,7 @@ func likeAndFallback(pod *v1.Pod, rules *cshim.Rules, node *v1.Node) (like, fall
 		}
 		return of(SameNodeSize, workload.Name, sizeOf(node)), Like{}
 	}
-	shape := shapeOf(pod)
+	shape := shapeOf(AsWritten(pod)) // or a resize would part a pod from its history
 	looks := []string{shape, ControllerKind(pod)}
 	for _, label := range lookAlikeLabels {
 		looks = append(looks, pod.Labels[label])

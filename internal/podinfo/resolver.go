@@ -80,6 +80,23 @@ func (r *Resolver) Resolve(pod *v1.Pod, spare *cshim.Rules) (resolved Resolved) 
 	return resolved
 }
 
+var spareRules = sync.Pool{New: func() any { return new(cshim.Rules) }}
+
+// Resize returns a pod's rule of that name. It is not known if the nearest value cannot be read.
+func (r *Resolver) Resize(pod *v1.Pod) (rule cshim.Resize, known bool) {
+	spare := spareRules.Get().(*cshim.Rules)
+	defer spareRules.Put(spare)
+	resolved := r.Resolve(pod, spare)
+	switch resolved.Source(cshim.KeyResize) {
+	case cshim.FromPod:
+		return resolved.Resize, !slices.ContainsFunc(resolved.Wrong, func(note cshim.Note) bool { return note.Key == cshim.KeyResize })
+	case cshim.FromNowhere:
+		namespace := r.ofNamespace(pod.Namespace)
+		return cshim.ResizeOff, namespace == nil || !namespace.wrong.Has(cshim.KeyResize)
+	}
+	return resolved.Resize, true
+}
+
 // levels lists a pod's defaults by source.
 func (r *Resolver) levels(pod *v1.Pod) [cshim.FromProfile + 1]*Defaults {
 	return [...]*Defaults{cshim.FromNamespace: r.ofNamespace(pod.Namespace), cshim.FromProfile: r.profile}
@@ -109,7 +126,7 @@ type Origin struct {
 	Source cshim.Source
 }
 
-// Origins lists the rules in force for a pod, in order of name. It leaves out the seat, which Plimsoll writes itself.
+// Origins lists the rules in force for a pod, in order of name. It leaves out what Plimsoll writes itself.
 func (r *Resolver) Origins(pod *v1.Pod) (origins []Origin) {
 	resolved, levels := r.Resolve(pod, nil), r.levels(pod)
 	levels[cshim.FromPod] = &Defaults{notes: notesOf(pod.Annotations)}
@@ -119,7 +136,7 @@ func (r *Resolver) Origins(pod *v1.Pod) (origins []Origin) {
 			continue
 		}
 		for _, note := range level.notes {
-			if note.Status == cshim.OK && note.Key != cshim.KeySeat && resolved.Source(note.Key) == cshim.Source(source) {
+			if note.Status == cshim.OK && note.Key != cshim.KeySeat && note.Key != cshim.KeyWrittenRequests && resolved.Source(note.Key) == cshim.Source(source) {
 				origins = append(origins, Origin{note, cshim.Source(source)})
 			}
 		}

@@ -85,17 +85,19 @@ var faults = map[cshim.Status]string{
 }
 
 var rightForms = map[cshim.Key]string{
-	cshim.KeySplit:          `"spot=90,on-demand=10"`,
-	cshim.KeySplitBy:        `"node.kubernetes.io/instance-type"`,
-	cshim.KeySplitMin:       `"on-demand=2"`,
-	cshim.KeySplitMax:       `"on-demand=4"`,
-	cshim.KeyWait:           `"5m" or "forever"`,
-	cshim.KeyGroup:          `"dask-workers"`,
-	cshim.KeyExpectedMemory: `"6Gi"`,
-	cshim.KeyPreferences:    `"strict" or "weighted"`,
-	cshim.KeyRebalance:      `"true" or "false"`,
-	cshim.KeySeat:           "none: Plimsoll writes it",
-	cshim.KeyMemoryCeiling:  `"92", "100", or "0" for no line`,
+	cshim.KeySplit:           `"spot=90,on-demand=10"`,
+	cshim.KeySplitBy:         `"node.kubernetes.io/instance-type"`,
+	cshim.KeySplitMin:        `"on-demand=2"`,
+	cshim.KeySplitMax:        `"on-demand=4"`,
+	cshim.KeyWait:            `"5m" or "forever"`,
+	cshim.KeyGroup:           `"dask-workers"`,
+	cshim.KeyExpectedMemory:  `"6Gi"`,
+	cshim.KeyPreferences:     `"strict" or "weighted"`,
+	cshim.KeyRebalance:       `"true" or "false"`,
+	cshim.KeyResize:          `"true", "up" or "false"`,
+	cshim.KeyWrittenRequests: "none: Plimsoll writes it",
+	cshim.KeySeat:            "none: Plimsoll writes it",
+	cshim.KeyMemoryCeiling:   `"92", "100", or "0" for no line`,
 }
 
 // Fault says what is wrong with an annotation, and shows a right form.
@@ -103,7 +105,7 @@ func Fault(note cshim.Note) (problem, fix string) {
 	quoted := fmt.Sprintf("%s: %s", Quote(Prefix+note.Name), Quote(note.Value))
 	if note.Status == cshim.UnknownKey {
 		return quoted + " is ignored, because the key is unknown.", "A pod takes split, split-by, split-min, split-max, " +
-			"wait, group, expected-memory, preferences and rebalance; a node takes memory-ceiling."
+			"wait, group, expected-memory, preferences, rebalance and resize; a node takes memory-ceiling."
 	}
 	return fmt.Sprintf("%s is ignored, because it %s.", quoted, faults[note.Status]), fmt.Sprintf("A right form is %s.", rightForms[note.Key])
 }

@@ -10,6 +10,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/controller/mark"
 	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/controller/resize"
 	"plimsoll.dev/plimsoll/internal/controller/scaling"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
@@ -55,6 +56,9 @@ func (p *Profile) joinScaling(ctx context.Context) (err error) {
 }
 
 func (p *Profile) startControllers(ctx context.Context) {
+	if p.Resizes() {
+		go p.Resizer.Run(ctx, resize.SchedulerNodes{Framework: p.Framework, Loop: p.Loop, Rooms: p.Rooms})
+	}
 	p.scaling.Start(ctx, p.Loop != nil)
 	if p.StandIns != nil {
 		go p.StandIns.Run(ctx, p.needs, p.Pending.Changed())

@@ -81,6 +81,7 @@ func (p *Profile) logWhatIsLost(logger klog.Logger) {
 		at      config.PluginSet
 		feature string
 	}{
+		{plugins.PreEnqueue, "resizing a pod before it is placed (preEnqueue)"},
 		{plugins.PreFilter, "speed on large clusters (preFilter)"},
 		{plugins.Filter, "the line, split-max and wait (filter)"},
 		{plugins.PostFilter, "the figures in a held pod's message, and maxHold across a restart (postFilter)"},

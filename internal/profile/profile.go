@@ -16,6 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/controller/resize"
 	"plimsoll.dev/plimsoll/internal/controller/scaling"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
@@ -25,6 +26,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/pending"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/internal/report"
+	"plimsoll.dev/plimsoll/internal/sizing"
 	"plimsoll.dev/plimsoll/internal/upstream"
 	"plimsoll.dev/plimsoll/internal/usage"
 )
@@ -33,10 +35,12 @@ import (
 type Profile struct {
 	cycle.Env
 	StockScores *report.StockScores // in Observe mode
+	Sizer       *sizing.Sizer
 
 	// None of the controllers is needed to place a pod, and in Observe mode none writes.
 	Seats    *seats.Ledger
 	StandIns *standin.Controller // nil without scaleUp
+	Resizer  *resize.Controller  // nil in Observe mode
 	mover    *move.Controller
 	scaling  *scaling.Controller // shared by all profiles
 
@@ -81,6 +85,9 @@ func New(ctx context.Context, object runtime.Object, handle fwk.Handle) (*Profil
 	if err != nil {
 		return nil, err
 	}
+	if err := p.addResizer(ctx); err != nil {
+		return nil, err
+	}
 	if p.source = from; from != nil {
 		from.poller.Subscribe(p.takeSample)
 	}
@@ -121,6 +128,8 @@ func assemble(ctx context.Context, a *args.Args, handle fwk.Handle, listers *pod
 		Args: a, Framework: framework, Features: feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate), Listers: listers,
 		Nodes: nodecache.New(a, listers, past, now, complain), History: past, Pending: pending.New(), Reporter: reporter, Now: now,
 	}}
+	p.Sizer = &sizing.Sizer{Args: a, Resolver: listers.Resolver, History: past, Now: now}
+	p.Sized = p.Sizer.Sized
 	p.Voting = sync.OnceValue(func() *cycle.Voting { return cycle.ReadVoting(a, framework) })
 	if a.Votes.Spread > 0 || a.Observe {
 		p.DefaultSelector = cycle.DefaultSelectors(framework)
@@ -140,6 +149,9 @@ func (p *Profile) TakeSample(sample *usage.Sample) {
 func (p *Profile) takeSample(sample *usage.Sample) {
 	p.Nodes.TakeSample(sample)
 	p.Pending.Sampled()
+	if p.Resizer != nil {
+		p.Resizer.Sampled()
+	}
 }
 
 // PodGone takes an informer's news of a pod that is deleted or has finished.

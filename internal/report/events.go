@@ -89,10 +89,15 @@ func (r *Reporter) Warn(about runtime.Object, reason, note string) {
 
 // The recorder folds events of one reason and action into the first, so a topic keeps them apart.
 func (r *Reporter) record(about runtime.Object, kind, reason, topic, note string) {
+	r.recorder.Eventf(about, nil, kind, reason, "Scheduling"+topic, "%s", Clipped(note))
+}
+
+// Clipped shortens a note to what an event can hold.
+func Clipped(note string) string {
 	if len(note) > maxNote {
-		note = strings.ToValidUTF8(note[:maxNote-len("...")], "") + "..."
+		return strings.ToValidUTF8(note[:maxNote-len("...")], "") + "..."
 	}
-	r.recorder.Eventf(about, nil, kind, reason, "Scheduling"+topic, "%s", note)
+	return note
 }
 
 // Complain warns of an object's wrong annotations.

@@ -45,6 +45,9 @@ func (m *metricsServer) Sample(ctx context.Context) (*Sample, error) {
 		for i, container := range item.Containers {
 			memory, cpu, ok := container.Usage.read()
 			figure.MemoryBytes, figure.CPUMillis = min(figure.MemoryBytes+memory, largestAmount), min(figure.CPUMillis+cpu, largestAmount)
+			if cpu == 0 && !container.Usage.hasCPU() {
+				cpu = -1 // or it would look idle, and its request would fall
+			}
 			figure.Containers[i], readable = Container{container.Name, memory, cpu}, readable && ok
 		}
 		if readable {
@@ -130,6 +133,11 @@ func (u metricsUsage) read() (memory, cpu int64, ok bool) {
 	memory, ok = readQuantity(u.Memory, 1)
 	cpu, _ = readQuantity(u.CPU, 1000)
 	return memory, cpu, ok
+}
+
+func (u metricsUsage) hasCPU() bool {
+	_, ok := readQuantity(u.CPU, 1)
+	return ok
 }
 
 func readQuantity(text string, scale float64) (int64, bool) {

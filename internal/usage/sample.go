@@ -21,7 +21,7 @@ type Figure struct {
 type Container struct {
 	Name        string `json:"name"`
 	MemoryBytes int64  `json:"memoryBytes"`
-	CPUMillis   int64  `json:"cpuMillis"`
+	CPUMillis   int64  `json:"cpuMillis"` // negative if the source gave none
 }
 
 // Sample is one reading of the cluster. Nobody changes it once it is shared.

@@ -146,6 +146,11 @@ TEST(words_are_read_in_any_case)
     assert_true(RULES("rebalance", "yes").rebalance);
     assert_false(RULES("rebalance", "off").rebalance);
     assert_same(PARSE(false, "rebalance", "maybe").notes[0].status, PL_UNREADABLE);
+    assert_same(RULES("resize", "true").resize, PL_RESIZE_ON);
+    assert_same(RULES("resize", " Up").resize, PL_RESIZE_UP);
+    assert_same(RULES("resize", "false").resize, PL_RESIZE_OFF);
+    assert_same(PARSE(false, "resize", "down").notes[0].status, PL_UNREADABLE);
+    assert_same(PARSE(false, "written-requests", "{}").notes[0].status, PL_OK);
     assert_string_equal(RULES("group", " Dask_Workers\n").group, "dask_workers");
     assert_string_equal(RULES("split-by", "'eks.amazonaws.com/capacityType'").split_by,
                         "eks.amazonaws.com/capacityType");

@@ -45,6 +45,9 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 	expect(map[string]bool{
 		"patch pods shop":                                              true,
 		"list pods.metrics.k8s.io shop":                                true,
+		"patch pods/resize shop":                                       true,
+		"watch verticalpodautoscalers.autoscaling.k8s.io /":            true,
+		"patch horizontalpodautoscalers.autoscaling shop":              false,
 		"update leases.coordination.k8s.io plimsoll/plimsoll":          true,
 		"update leases.coordination.k8s.io kube-system/kube-scheduler": false,
 		"create leases.coordination.k8s.io kube-system":                false,

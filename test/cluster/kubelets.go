@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
@@ -26,7 +27,7 @@ const ageAnnotation = "kubelet.test/age"
 const slowInit = "slow-init"
 
 // Kubelets stands in for the kubelet of every node. A bound pod turns Running and Ready at once,
-// and a deleted one goes after its shutdown time. The pods of a deleted node go at once, where a
+// a resize is applied at once, and a deleted pod goes after its shutdown time. The pods of a deleted node go at once, where a
 // real cluster's pod garbage collector takes a minute.
 type Kubelets struct {
 	client kubernetes.Interface
@@ -119,6 +120,10 @@ func (k *Kubelets) sync(ctx context.Context, name cache.ObjectName) error {
 			return nil
 		}
 		return k.remove(ctx, pod)
+	case pod.Status.Phase == v1.PodRunning:
+		if applied := withResources(pod.DeepCopy()); !equality.Semantic.DeepEqual(applied.Status, pod.Status) {
+			_, err = k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, applied, metav1.UpdateOptions{})
+		}
 	case pod.Status.Phase != v1.PodPending || paused || IsInitializing(pod):
 	case slices.ContainsFunc(pod.Spec.InitContainers, func(c v1.Container) bool { return c.Name == slowInit }):
 		_, err = k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, initializing(pod), metav1.UpdateOptions{})
@@ -208,6 +213,18 @@ func started(pod *v1.Pod) *v1.Pod {
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status(container, true))
 	}
+	return withResources(pod)
+}
+
+// withResources reports that the containers have what they request. It takes for granted that the node has room.
+func withResources(pod *v1.Pod) *v1.Pod {
+	report := func(containers []v1.Container, statuses []v1.ContainerStatus) {
+		for i := range min(len(containers), len(statuses)) {
+			statuses[i].Resources = &containers[i].Resources
+		}
+	}
+	report(pod.Spec.InitContainers, pod.Status.InitContainerStatuses)
+	report(pod.Spec.Containers, pod.Status.ContainerStatuses)
 	return pod
 }
 
@@ -247,14 +264,29 @@ func (c *Cluster) FinishInit(pod *v1.Pod) {
 }
 
 // RestartContainers reports that a running pod's containers have just crashed and started again.
-func (c *Cluster) RestartContainers(pod *v1.Pod) {
+func (c *Cluster) RestartContainers(pod *v1.Pod) { c.t.Helper(); c.restart(pod, "Error", 1) }
+
+// KillForMemory is RestartContainers after an OOM kill.
+func (c *Cluster) KillForMemory(pod *v1.Pod) { c.t.Helper(); c.restart(pod, "OOMKilled", 137) }
+
+// EvictForMemory ends a pod as a kubelet does whose node has run out.
+func (c *Cluster) EvictForMemory(pod *v1.Pod) {
+	c.t.Helper()
+	c.updateStatus(pod, func(pod *v1.Pod) *v1.Pod {
+		pod = stopped(pod, v1.PodFailed)
+		pod.Status.Reason, pod.Status.Message = "Evicted", "The node was low on resource: memory."
+		return pod
+	})
+}
+
+func (c *Cluster) restart(pod *v1.Pod, reason string, exitCode int32) {
 	c.t.Helper()
 	c.updateStatus(pod, func(pod *v1.Pod) *v1.Pod {
 		for i := range pod.Status.ContainerStatuses {
 			status := &pod.Status.ContainerStatuses[i]
 			status.RestartCount++
 			status.LastTerminationState.Terminated = &v1.ContainerStateTerminated{
-				Reason: "Error", ExitCode: 1, StartedAt: status.State.Running.StartedAt, FinishedAt: metav1.Now(),
+				Reason: reason, ExitCode: exitCode, StartedAt: status.State.Running.StartedAt, FinishedAt: metav1.Now(),
 			}
 			status.State.Running.StartedAt = metav1.Now()
 		}

@@ -9,13 +9,14 @@ import (
 // Owners come before what they own, so that little is made again.
 var (
 	resetInNamespaces = []string{
+		"horizontalpodautoscalers.autoscaling", "limitranges", "resourcequotas",
 		"deployments.apps", "replicasets.apps", "statefulsets.apps", "daemonsets.apps", "jobs.batch",
 		"controllerrevisions.apps", "poddisruptionbudgets.policy", "pods", "persistentvolumeclaims", "events",
 	}
 	resetInCluster = []string{"nodes", "persistentvolumes"}
 )
 
-// Reset removes every node, workload, pod, volume, disruption budget and event, and returns the
+// Reset removes every node, workload, pod, volume, disruption budget, HPA, quota and event, and returns the
 // kubelets and metrics to their first state. Namespaces, RBAC, policies and priority classes stay.
 func (c *Cluster) Reset() {
 	c.t.Helper()

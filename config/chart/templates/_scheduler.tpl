@@ -19,7 +19,7 @@
 {{- if or (regexMatch "^https?://[^/?#]*:[^/?#]*@" $url) (regexMatch "^https?://[^/?#[]*:[0-9]*[^0-9/?#][^@]*@" $url) }}
   {{- fail "usage.prometheus.url holds a password, which anyone who can read pods would see. Leave only the user in the URL, and mount the password from a Secret as usage.prometheus.tokenFile: see docs/prometheus.md" }}
 {{- end }}
-{{- $shared := pick .Values "mode" "usage" "headroom" "capacityRatio" "preferences" "shortlist" "scaleUp" "moves" "defaults" | deepCopy }}
+{{- $shared := pick .Values "mode" "usage" "headroom" "capacityRatio" "preferences" "shortlist" "scaleUp" "moves" "resize" "defaults" | deepCopy }}
 {{- with include "plimsoll.store" . }}
   {{- $_ := set $shared.usage "store" . }}
 {{- end }}
@@ -51,7 +51,7 @@ profiles:
   {{- else if $args.moves }}
     {{- $_ := unset $args.moves "emptyNodes" }}
   {{- end }}
-  {{- range $key, $value := pick $args "moves" "defaults" }}
+  {{- range $key, $value := pick $args "moves" "resize" "defaults" }}
     {{- if not $value }}{{ $_ := unset $args $key }}{{ end }}
   {{- end }}
   {{- if ne $args.mode "Observe" }}

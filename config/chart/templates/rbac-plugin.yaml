@@ -7,8 +7,12 @@ metadata:
   labels:
     {{- include "plimsoll.labels" . | nindent 4 }}
 rules:
-  # Seats.
+  # Seats, and the requests that were written.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  # Resizing. Any pod may ask for it, and the way back needs these after it is turned off.
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list, watch]}
   {{- if eq .Values.usage.source "MetricsServer" }}
   - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
   {{- end }}

@@ -14,6 +14,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 // inventory is the cluster as it stands, with its figures. Plans read it and never change it.
@@ -22,9 +23,10 @@ type inventory struct {
 	rules     *rules.Resolver
 	listers   *podinfo.Listers
 	nodes     []*node
-	pods      []*pod           // live, and either on one of the nodes or waiting for one
-	notPlaced []*pod           // Pending, for reasons that no node would mend or that cannot be checked here
-	measured  bool             // some node has a fresh figure
+	pods      []*pod // live, and either on one of the nodes or waiting for one
+	notPlaced []*pod // Pending, for reasons that no node would mend or that cannot be checked here
+	measured  bool   // some node has a fresh figure
+	sizer     *sizing.Sizer
 	records   *history.History // nil without a source of usage
 }
 
@@ -45,7 +47,6 @@ type pod struct {
 	home     *node // nil if it is Pending
 	load     cshim.PodLoad
 	used     int64
-	limit    int64
 	measured bool
 	warm     bool  // its peak is not just that of a pod that is still starting
 	resized  int64 // the memory request to write, or 0 to leave it alone
@@ -64,7 +65,7 @@ func takeInventory(ctx context.Context, world *trial.World, poolLabel string) (*
 		return nil, err
 	}
 	in := &inventory{
-		world: world, rules: world.Rules(), records: scheduler.Plimsoll.History,
+		world: world, rules: world.Rules(), records: scheduler.Plimsoll.History, sizer: scheduler.Plimsoll.Sizer,
 		listers: podinfo.NewListers(scheduler.Framework().SharedInformerFactory()),
 	}
 	bound := map[types.UID]*pod{}
@@ -91,7 +92,7 @@ func newNode(figures nodecache.NodeFigures, pods []nodecache.PodFigures, bound m
 	n.bare = n.load
 	for i := range pods {
 		f := &pods[i]
-		p := &pod{Pod: f.Pod, home: n, used: f.Used[cshim.Memory], limit: f.Limit[cshim.Memory], measured: n.measured && f.Measured.On()}
+		p := &pod{Pod: f.Pod, home: n, used: f.Used[cshim.Memory], measured: n.measured && f.Measured.On()}
 		p.warm = p.measured && f.Warm.On()
 		p.load = cshim.PodLoad{Pods: 1, Request: f.Request, Peak: cshim.Amounts{cshim.Memory: f.Highest, cshim.CPU: f.Count[cshim.CPU]}}
 		if !f.Measured.On() { // its node's figure covers it here, but would not wherever it went

@@ -85,13 +85,13 @@ func TestNodesNeeded(t *testing.T) {
 		"no pods":    {func(*cluster) {}, 1, 1, NoRoom, ""},
 		"small pods": {small(), 1, 1, NoRoom, "No node is at risk"},
 		"padded requests bind until resized": {
-			func(c *cluster) { c.loneOnEach(12*gi, 4*gi) }, 6, 2, NoRoom, "deployment/app-n0 default 1 12Gi 4Gi 4928Mi -7360Mi",
+			func(c *cluster) { c.loneOnEach(12*gi, 4*gi) }, 6, 2, NoRoom, "deployment/app-n0 default 1 12Gi 4Gi too little history -7372Mi",
 		},
 		"the line binds where requests do not": {func(c *cluster) { c.loneOnEach(0, 5*gi) }, 3, 3, NoRoom, "OVER ITS REQUEST"},
 		"honest pods may fill a node":          {func(c *cluster) { c.loneOnEach(5*gi, 5*gi) }, 2, 3, NoRoom, ""},
 		"a node's own line": {func(c *cluster) {
 			c.label("plimsoll.dev/memory-ceiling", "50")
-			c.loneOnEach(0, 5*gi)
+			c.loneOnEach(gi, 5*gi)
 		}, 6, 3, NoRoom, ""},
 		"CPU requests": {small(f.Requests(6000, gi)), 3, 3, NoRoom, ""},
 		"CPU in use": {func(c *cluster) {
@@ -106,9 +106,9 @@ func TestNodesNeeded(t *testing.T) {
 		"an init container keeps its request": {small(func(pod *v1.Pod) {
 			pod.Spec.InitContainers = []v1.Container{{Name: "init", Resources: v1.ResourceRequirements{Requests: f.Amounts(0, 8*gi)}}}
 		}), 3, 3, NoRoom, ""},
-		"a pod-level request is resized": {small(func(pod *v1.Pod) {
+		"a pod-level request is left alone": {small(func(pod *v1.Pod) {
 			pod.Spec.Resources = &v1.ResourceRequirements{Requests: f.Amounts(0, 8*gi)}
-		}), 3, 1, NoRoom, ""},
+		}), 3, 3, NoRoom, ""},
 		"a pod that is still starting is not resized": {
 			func(c *cluster) { c.loneOnEach(8*gi, 10*mi, f.Started(f.Now.Add(-5*time.Second))) }, 3, 3, NoRoom, "",
 		},

@@ -42,10 +42,6 @@ func setMemoryRequest(pod *v1.Pod, bytes int64) {
 		set(&spec.Containers[i].Resources, bytes)
 		bytes = 0
 	}
-	if spec.Resources != nil {
-		spec.Resources = spec.Resources.DeepCopy()
-		delete(spec.Resources.Requests, v1.ResourceMemory)
-	}
 }
 
 // requireHostPreferences turns a replacement's soft rules about sharing a node into hard ones.

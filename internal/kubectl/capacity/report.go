@@ -76,7 +76,7 @@ func Run(ctx context.Context, world *trial.World, q Question) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{MarginPercent: cshim.RequestMarginPercent, Workloads: in.sizeRequests(), NodesAtRisk: nodesAtRisk(in), History: historyOf(in)}
+	r := &Report{MarginPercent: cshim.MemoryMarginPercent, Workloads: in.sizeRequests(), NodesAtRisk: nodesAtRisk(in), History: historyOf(in)}
 	set := &filterSet{world: world, byName: map[string]*filters{}}
 	asIs, err := makePlan(ctx, in, set, false, func(step string) { q.Progress("Placing the pods as they are: " + step) })
 	if err != nil {

@@ -29,7 +29,7 @@ func TestPoolsWorkloadsAndRisks(t *testing.T) {
 	says(t, text,
 		"6 nodes now. The pods need 7, or 3 if each memory request were its peak plus 20%.",
 		"spot 4 100% 64Gi 77% 31% 31% 0% 5 2", "on-demand 2 0% 32Gi 75% 12% 12% 0% 2 1", "(all) 6 67%",
-		"deployment/cache default 1 1Gi 12Gi 13Gi (its limit) +12Gi", "deployment/web default 6 12Gi 2Gi 2464Mi -57.6Gi",
+		"deployment/cache default 1 1Gi 12Gi 13Gi (its limit) +12Gi", "deployment/web default 6 12Gi 2Gi too little history -57.6Gi",
 		"n0 spot 81% 88% 88% default/cache-6 +11Gi", "Peaks rest on one sample of 7 of 7 pods")
 	if len(r.NodesAtRisk) != 1 || r.NodesAtRisk[0].Risk != "PeakOverLine" {
 		t.Errorf("at risk: %+v", r.NodesAtRisk)

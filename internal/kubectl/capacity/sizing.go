@@ -9,6 +9,7 @@ import (
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 // Workload is a workload whose memory request is far from what its pods use. Amounts are for each pod.
@@ -21,10 +22,13 @@ type Workload struct {
 	PeakBytes      int64    `json:"peakBytes"`
 	// WatchedSeconds is the time that the figures behind the peak cover. It is 0 for one sample.
 	WatchedSeconds int64 `json:"watchedSeconds"`
-	// Request is the request to write, for all the pod's containers together.
+	// Request is the request to write, for all the pod's containers together. It is empty if it would
+	// be lower, and there is less than resize.after of history.
 	Request      string `json:"request"`
 	RequestBytes int64  `json:"requestBytes"`
 	AtLimit      bool   `json:"atLimit,omitempty"` // the limit leaves no room for the margin
+	// LeftAlone says why resizing would not change it.
+	LeftAlone sizing.Reason `json:"leftAlone,omitempty"`
 	// ChangeBytes is what writing it adds to the requests of all the pods. It is negative for a cut.
 	ChangeBytes int64 `json:"changeBytes"`
 }
@@ -39,31 +43,36 @@ type Workloads struct {
 func (in *inventory) sizeRequests() Workloads {
 	workloads := Workloads{OverRequests: []Workload{}, UnderRequests: []Workload{}}
 	for _, group := range groupByTemplate(in.pods) {
-		if !slices.ContainsFunc(group, func(p *pod) bool { return p.warm }) {
+		warm := slices.IndexFunc(group, func(p *pod) bool { return p.warm })
+		if warm < 0 {
 			continue
 		}
-		first := group[0]
-		sizing, used := cshim.Sizing{Pods: int32(len(group)), Request: first.load.Request[cshim.Memory]}, int64(0)
-		for _, p := range group {
-			used, sizing.Peak = max(used, p.used), max(sizing.Peak, p.used)
-			if p.warm { // until then a pod's peak is at least its request
-				sizing.Peak, sizing.Limit = max(sizing.Peak, p.load.Peak[cshim.Memory]), max(sizing.Limit, p.limit)
-			}
-		}
-		verdict := sizing.Judge()
-		for _, p := range group {
-			p.resized, p.likePeak = sizing.ToWrite, sizing.Peak
+		first := group[warm]
+		advice := sizing.Sum(in.sizer.Advise(first.Pod), cshim.Memory)
+		if !advice.Known {
+			continue
 		}
 		w := Workload{
-			ID: first.owner, Containers: containersOf(first), Pods: len(group), RequestedBytes: sizing.Request, UsedBytes: used, PeakBytes: sizing.Peak,
-			WatchedSeconds: in.historyOf(first.Pod, first.node()).Workload.WatchedMs / 1000,
-			Request:        resource.NewQuantity(sizing.ToWrite, resource.BinarySI).String(), RequestBytes: sizing.ToWrite,
-			AtLimit: sizing.ToWrite == sizing.Limit, ChangeBytes: sizing.Change,
+			ID: first.owner, Containers: containersOf(first), Pods: len(group), RequestedBytes: first.load.Request[cshim.Memory], PeakBytes: advice.Peak,
+			WatchedSeconds: advice.WatchedMs / 1000, RequestBytes: advice.Advised, AtLimit: advice.AtLimit, LeftAlone: advice.Alone,
 		}
-		switch verdict {
-		case cshim.UsesMore:
+		for _, p := range group {
+			w.UsedBytes, p.likePeak = max(w.UsedBytes, p.used), advice.Peak
+			if advice.Advised != advice.Request {
+				p.resized = advice.Advised
+			}
+		}
+		if advice.Alone != "" && advice.Peak > advice.Request { // its author can still mend that
+			w.RequestBytes = advice.Size
+		}
+		w.ChangeBytes = (w.RequestBytes - advice.Request) * int64(len(group))
+		if w.RequestBytes > advice.Written || advice.EnoughHistory {
+			w.Request = resource.NewQuantity(w.RequestBytes, resource.BinarySI).String()
+		}
+		switch {
+		case w.ChangeBytes > 0:
 			workloads.OverRequests = append(workloads.OverRequests, w)
-		case cshim.UsesLess:
+		case w.ChangeBytes < 0:
 			workloads.UnderRequests = append(workloads.UnderRequests, w)
 		}
 	}

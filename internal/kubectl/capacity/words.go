@@ -93,6 +93,9 @@ func (o *Outcome) reasons(mostNames int) (lines []string) {
 }
 
 func (w *Workload) toWrite() string {
+	if w.Request == "" {
+		return "too little history"
+	}
 	if w.AtLimit {
 		return w.Request + " (its limit)"
 	}

@@ -12,6 +12,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 // Options are what a check knows besides the cluster.
@@ -22,6 +23,8 @@ type Options struct {
 	Namespace string // of the manifests that name none
 	// Autoscaler says whether one may add nodes of a new kind. Nil goes by the signs in the cluster.
 	Autoscaler *bool
+	// Advise sizes the containers of a running pod.
+	Advise func(*v1.Pod) []sizing.Container
 }
 
 // Checker holds workloads against a cluster, which may be empty.

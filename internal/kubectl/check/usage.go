@@ -10,6 +10,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 // checkExpectedMemory knows that the pod's limit bounds what it declares.
@@ -52,7 +53,10 @@ func (s *subject) checkUsage(pods []*v1.Pod) {
 	if len(used) > 1 {
 		uses = fmt.Sprintf("its %d pods use a median of %s and at most %s", len(used), screen.Bytes(usual), screen.Bytes(most))
 	}
+	fix := "Request more, or find the leak."
+	if advice := sizing.Sum(s.Advise(pods[0]), cshim.Memory); advice.Known {
+		fix = fmt.Sprintf("Request %s, or find the leak.", new(sizing.Quantity(cshim.Memory, advice.Size)))
+	}
 	s.report(Error, FarOverRequests,
-		fmt.Sprintf("It requests %s of memory, and %s. The stock scheduler and the autoscalers take the difference for free room.", screen.Bytes(request), uses),
-		fmt.Sprintf("Request about %s, or find the leak.", screen.Bytes(most)))
+		fmt.Sprintf("It requests %s of memory, and %s. The stock scheduler and the autoscalers take the difference for free room.", screen.Bytes(request), uses), fix)
 }

@@ -48,7 +48,7 @@ func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Repo
 		return nil, err
 	}
 	e.addRules(pods[0])
-	e.addFindings()
+	e.addFindings(ctx)
 	return e.Report, nil
 }
 
@@ -61,6 +61,9 @@ func (e *explainer) ask(ctx context.Context, pods []*v1.Pod) error {
 	if err := e.start(ctx, pods[0].Spec.SchedulerName); err != nil {
 		return err
 	}
+	// Before the pod is taken off its node, and its figures with it. The sentences go last.
+	requests := e.ofRequests(pods[0])
+	defer func() { e.Causes = append(e.Causes, requests...) }()
 	const alwaysAllScored = 100
 	if len(e.World.Nodes) > alwaysAllScored {
 		e.Note("The stock scheduler scores every node here. In the cluster it scores only a sample.")
@@ -118,8 +121,12 @@ func (e *explainer) addRules(pod *v1.Pod) {
 	}
 }
 
-func (e *explainer) addFindings() {
-	for _, finding := range check.New(e.Snapshot, e.Setup, check.Options{}).Running(e.workload) {
+func (e *explainer) addFindings(ctx context.Context) {
+	advise := e.Adviser(ctx)
+	if e.plimsoll != nil {
+		advise = e.plimsoll.Plimsoll.Sizer.Advise
+	}
+	for _, finding := range check.New(e.Snapshot, e.Setup, check.Options{Advise: advise}).Running(e.workload) {
 		// Old revisions are named with the spread, and only if it is uneven.
 		if finding.Code != check.SpreadCountsOldRevisions {
 			e.Findings = append(e.Findings, finding)

@@ -32,7 +32,7 @@ func openDumps(files []*manifest.File) (*Snapshot, error) {
 		objects, names, notes = append(objects, more...), append(names, file.Name), append(notes, file.Notes...)
 	}
 	source := screen.List(names, 3)
-	s, present := &Snapshot{DeviceResources: DeviceResourcesOf(objects)}, map[string]bool{}
+	s, present := &Snapshot{DeviceResources: DeviceResourcesOf(objects), Scalers: scalersIn(objects)}, map[string]bool{}
 	for _, object := range objects {
 		resource, _ := meta.UnsafeGuessKindToResource(object.GetObjectKind().GroupVersionKind())
 		present[resource.Resource] = true

@@ -38,7 +38,8 @@ type header struct {
 	DeviceResources DeviceResources `json:"deviceResources,omitempty"`
 	NoLabelPolicy   bool            `json:"noLabelPolicy,omitempty"`
 	// Without this, a file that has no disruption budgets is from a release that did not list them.
-	KnowsBudgets bool `json:"knowsBudgets,omitempty"`
+	KnowsBudgets bool    `json:"knowsBudgets,omitempty"`
+	Scalers      Scalers `json:"scalers,omitzero"`
 }
 
 type fileUsage struct {
@@ -56,7 +57,7 @@ type figure struct {
 
 // Write saves the snapshot as one JSON document, with an object on each line.
 func (s *Snapshot) Write(out io.Writer, program string) error {
-	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History, s.DeviceResources, s.NoLabelPolicy, true})
+	head, err := json.Marshal(header{version1, program, s.TakenAt, s.Config, s.Unread, s.Partial, s.Notes, s.usageForFile(), s.History, s.DeviceResources, s.NoLabelPolicy, true, s.Scalers})
 	if err != nil {
 		return err
 	}
@@ -156,7 +157,7 @@ func openSaved(document json.RawMessage) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Partial: saved.Partial, Notes: saved.Notes, History: saved.History}
+	s := &Snapshot{TakenAt: saved.TakenAt, Config: saved.Config, Unread: saved.Unread, Partial: saved.Partial, Notes: saved.Notes, History: saved.History, Scalers: saved.Scalers}
 	if !saved.KnowsBudgets {
 		s.Unread = append(s.Unread, Budgets)
 	}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,6 +79,13 @@ func Take(ctx context.Context, client kubernetes.Interface, namespace string) (*
 		s.Notes = append(s.Notes, fmt.Sprintf("You may list %s only in namespace %s, so nodes may be fuller than they look.", screen.List(s.Partial, len(resources)), namespace))
 	}
 	s.DeviceResources = listDeviceResources(ctx, client)
+	if !slices.Contains(s.Partial, "pods") {
+		namespace = metav1.NamespaceAll
+	}
+	var err error
+	if s.Scalers, err = takeScalers(ctx, client, namespace); err != nil {
+		return nil, err
+	}
 	s.tidy()
 	s.TakenAt = time.Now().UTC().Truncate(time.Millisecond)
 	return s, nil

@@ -130,7 +130,7 @@ func bearsOnScheduling(annotation string) bool {
 		return true
 	}
 	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || strings.HasPrefix(annotation, "moves."+podinfo.Prefix) ||
-		move.Reads(annotation) || MistypedRule(annotation) != ""
+		move.Reads(annotation) || annotation == podinfo.SetBackAt || MistypedRule(annotation) != ""
 }
 
 // MistypedRule returns the annotation that was meant by one such as plimsoll.io/split, or "".

@@ -107,6 +107,29 @@ status: {reason: Evicted}
 	}
 }
 
+func TestWhatSizesNeedOutlastsSaving(t *testing.T) {
+	saved := save(t, open(t, `
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h, namespace: shop}, spec: {scaleTargetRef: {kind: Deployment, name: web}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: p, annotations: {plimsoll.dev/written-requests: "{}"}}
+spec:
+  containers:
+    - name: app
+      resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]
+      env: [{name: hunter2, valueFrom: {resourceFieldRef: {resource: requests.memory}}}]
+`))
+	again := save(t, open(t, saved))
+	for _, want := range []string{
+		`"shop":[{"kind":"Deployment","name":"web","resource":"cpu"}]`, "written-requests", "RestartContainer", `"containerName":"app","resource":"requests.memory"`,
+	} {
+		if !strings.Contains(again, want) || strings.Contains(saved, "hunter2") {
+			t.Errorf("want %s, and no environment, in %s", want, again)
+		}
+	}
+}
+
 func open(t *testing.T, text string) *Snapshot {
 	t.Helper()
 	file, err := manifest.Read("-", strings.NewReader(text))

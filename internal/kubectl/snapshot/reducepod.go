@@ -5,6 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
@@ -17,8 +18,21 @@ func reducePod(meta metav1.ObjectMeta, pod *v1.Pod) *v1.Pod {
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
 		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, HostNetwork: spec.HostNetwork, RestartPolicy: spec.RestartPolicy,
 		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims, SchedulingGroup: spec.SchedulingGroup,
-		InitContainers: reduceContainers(spec.InitContainers), Containers: reduceContainers(spec.Containers), Volumes: reduceVolumes(spec.Volumes),
+		InitContainers: reduceContainers(spec.InitContainers), Containers: reduceContainers(spec.Containers), Volumes: append(reduceVolumes(spec.Volumes), requestsRead(pod)...),
+		OS: spec.OS,
 	}}
+}
+
+// requestsRead is one volume that reads each request that the pod does, so that no environment need be saved.
+func requestsRead(pod *v1.Pod) []v1.Volume {
+	var files []v1.DownwardAPIVolumeFile
+	for _, read := range sizing.RequestsRead(pod) {
+		files = append(files, v1.DownwardAPIVolumeFile{ResourceFieldRef: &read})
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	return []v1.Volume{{Name: "requests-read", VolumeSource: v1.VolumeSource{DownwardAPI: &v1.DownwardAPIVolumeSource{Items: files}}}}
 }
 
 // reduceTemplate keeps the requests with which a replacement would be made. A resized pod has others.
@@ -36,7 +50,7 @@ func reduceTemplate(template *v1.PodTemplateSpec) v1.PodTemplateSpec {
 func reduceContainers(containers []v1.Container) (kept []v1.Container) {
 	for i := range containers {
 		c := &containers[i]
-		container := v1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+		container := v1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy, ResizePolicy: c.ResizePolicy}
 		for _, port := range c.Ports {
 			if port.HostPort != 0 {
 				container.Ports = append(container.Ports, port)

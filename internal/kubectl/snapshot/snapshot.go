@@ -22,7 +22,8 @@ type Snapshot struct {
 	Others  []manifest.Object // what the stock plugins read besides
 	Usage   *usage.Sample     // nil if there is none
 	History []byte            // of usage.store, as it is stored; nil if there is none
-	Config  *Config           // nil if none was found
+	Scalers Scalers
+	Config  *Config // nil if none was found
 
 	DeviceResources DeviceResources
 	NoLabelPolicy   bool // nothing acts on a namespace's scheduler label

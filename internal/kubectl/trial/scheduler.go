@@ -18,6 +18,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/profile"
 	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 // Scheduler is a dry run over a world. The stock one has no profile and no Plimsoll.
@@ -95,6 +96,7 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 	if err := w.start(ctx, s, options, reach); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}
+	s.Plimsoll.Sizer.Scalers = func(namespace string) ([]sizing.Scaler, bool) { return w.Scalers[namespace], true }
 	if enforcing.Usage.Source == args.None {
 		w.Note(fmt.Sprintf("Profile %s has usage.source None, so it goes by requests alone.", s.Profile.SchedulerName))
 		return s, nil
