@@ -13,7 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery/cached/memory"
+	memcached "k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/rest"
@@ -181,7 +181,7 @@ func (b *bed) runHPAController() {
 	ctx, stop := context.WithCancel(b.Context())
 	b.t.Cleanup(stop)
 	discovery := b.Client.Discovery()
-	mapper, factory := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(discovery)), informers.NewSharedInformerFactory(b.Client, 0)
+	mapper, factory := restmapper.NewDeferredDiscoveryRESTMapper(memcached.NewMemCacheClient(discovery)), informers.NewSharedInformerFactory(b.Client, 0)
 	scales, err := scale.NewForConfig(rest.CopyConfig(b.Config), mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(discovery))
 	b.Must(err)
 	controller := podautoscaler.NewHorizontalController(ctx, b.Client.CoreV1(), scales, b.Client.AutoscalingV2(), mapper,
