@@ -9,7 +9,7 @@ func TestUsageAndPlacementMirrorsMatchTheHeader(t *testing.T) {
 	for _, pair := range [][2]any{
 		{PodTrack{}, cPodTrack{}}, {LikeRecord{}, cLikeRecord{}}, {Period{}, cPeriod{}}, {Cluster{}, cCluster{}},
 		{NodeClock{}, cNodeClock{}}, {NodeInfo{}, cNodeInfo{}}, {NodeFigures{}, cNodeFigures{}}, {PodFigures{}, cPodFigures{}},
-		{ContainerRecord{}, cContainerRecord{}}, {StoredContainer{}, cStoredContainer{}},
+		{ContainerRecord{}, cContainerRecord{}}, {StoredContainer{}, cStoredContainer{}}, {PastUse{}, cPastUse{}},
 		{Placement{}, cPlacement{}}, {votes{}, cVotes{}}, {Pull{}, cPull{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])

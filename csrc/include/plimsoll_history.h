@@ -174,6 +174,26 @@ int32_t pl_store_container(const struct pl_container_record *record,
 int32_t pl_restore_container(const struct pl_stored_container *stored, struct pl_period period,
                              struct pl_container_record *record);
 
+/* ---- The past, as a monitoring system remembers it ---- */
+
+/* What one replica's container used in a window of time, which lies within one day. */
+struct pl_past_use {
+    int64_t used[PL_MEASURED]; /* the most memory, and the 95th percentile of warm CPU */
+    int64_t ran_ms;            /* the time that its figures cover; with 0, its CPU is ignored */
+};
+
+/*
+ * Adds a window that ends at period.now_ms. Windows come in order of time. watched_ms is the time
+ * in it for which any replica has figures.
+ */
+int32_t pl_record_past(const struct pl_settings *settings, const struct pl_past_use *replicas,
+                       int32_t count, int64_t watched_ms, struct pl_period period,
+                       struct pl_container_record *record);
+
+/* Adds the most memory that each of a set of like pods used in such a window. */
+int32_t pl_record_past_peaks(const int64_t *peaks, int32_t count, struct pl_period period,
+                             struct pl_like_record *record);
+
 #ifdef __cplusplus
 }
 #endif

@@ -176,6 +176,31 @@ int32_t pl_record_container(const struct pl_settings *settings, const int64_t us
     return PL_OK;
 }
 
+/*
+ * A replica's percentile stands for all the figures that live samples would have given. That errs
+ * high: a percentile of percentiles lies near the busiest day's.
+ */
+int32_t pl_record_past(const struct pl_settings *settings, const struct pl_past_use *replicas,
+                       int32_t count, int64_t watched_ms, struct pl_period period,
+                       struct pl_container_record *record)
+{
+    if (settings == NULL || replicas == NULL || count < 1 || record == NULL)
+        return PL_BAD_CALL;
+    advance(now_s(period), period, record);
+    record->watched_s = narrow(record->watched_s + amount(watched_ms) / SECOND_MS);
+    for (const struct pl_past_use *past = replicas; past < replicas + count; past++) {
+        record->memory[0] = larger(record->memory[0], packed(PL_MEMORY, past->used[PL_MEMORY]));
+        if (past->ran_ms <= 0)
+            continue;
+        const uint32_t millicores = packed(PL_CPU, past->used[PL_CPU]);
+        const int64_t samples = most(amount(past->ran_ms) / most(settings->interval_ms, 1), 1);
+        uint32_t *figures = &record->cpu[step_of(millicores)];
+        *figures = narrow(least(*figures + samples, MOST_FIGURES));
+        record->most_cpu = larger(record->most_cpu, millicores);
+    }
+    return PL_OK;
+}
+
 static void find_peaks(struct pl_period period, struct pl_container_record *record)
 {
     const int64_t days_left = PL_DAYS - days_between(record->seen_s, now_s(period), period);

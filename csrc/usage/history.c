@@ -306,6 +306,22 @@ int32_t pl_summarize(const struct pl_pod_track *tracks, int32_t count, struct pl
     return count > 0 || (known && !expired(stored->seen_s, period));
 }
 
+/* The pods vote as they do in summarize_peak, so that one which leaked does not size the rest. */
+int32_t pl_record_past_peaks(const int64_t *peaks, int32_t count, struct pl_period period,
+                             struct pl_like_record *record)
+{
+    if (peaks == NULL || count < 1 || record == NULL)
+        return PL_BAD_CALL;
+    struct pl_stored_usage *stored = &record->stored;
+    const uint32_t peak = packed(PL_MEMORY, pli_upper_median(peaks, count));
+    if (peak >= stored->peak) {
+        stored->peak = peak;
+        stored->peak_s = now_s(period);
+    }
+    stored->seen_s = larger(stored->seen_s, now_s(period));
+    return PL_OK;
+}
+
 /* A start size that this process has seen for itself is newer, and stays. */
 int32_t pl_restore(const struct pl_stored_usage *stored, struct pl_like_record *record)
 {

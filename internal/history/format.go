@@ -100,8 +100,17 @@ func (h *History) Restore(data []byte) error {
 	if err != nil {
 		return err
 	}
+	h.add(stored.entries, time.Unix(int64(stored.SinceS), 0))
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.unstored = int(stored.leftOut)
+	return nil
+}
+
+// add merges in records that began at an earlier time.
+func (h *History) add(entries []entry, since time.Time) {
 	period := h.thisPeriod()
-	inSteps(&h.mutex, stored.entries, func(e entry) {
+	inSteps(&h.mutex, entries, func(e entry) {
 		r := h.recordOf(podinfo.Like{Key: e.Key, By: e.by})
 		if r == nil {
 			return
@@ -118,11 +127,9 @@ func (h *History) Restore(data []byte) error {
 	})
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if since := time.Unix(int64(stored.SinceS), 0); since.Before(h.since) {
+	if since.Before(h.since) {
 		h.since = since
 	}
-	h.unstored = int(stored.leftOut)
-	return nil
 }
 
 type decoded struct {

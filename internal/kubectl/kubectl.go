@@ -20,6 +20,7 @@ import (
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/usage"
 )
 
 // As with kubectl diff, so that CI can tell a finding from a failure.
@@ -66,6 +67,7 @@ type options struct {
 	output          string
 	config, profile string
 	ignoreInstalled bool
+	prometheus      usage.PrometheusConfig // of the commands that take --prometheus
 }
 
 func (o *options) rootCommand() *cobra.Command {
@@ -97,7 +99,8 @@ func (o *options) rootCommand() *cobra.Command {
 	flags.BoolVar(&o.ignoreInstalled, "ignore-installed", false, "Use --config or the defaults even if Plimsoll is installed")
 	flags.StringVar(&o.profile, "profile", "", "The Plimsoll profile to use; by default the one that a pod names, else the first")
 
-	root.AddCommand(o.nodesCommand(), o.movesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand(), o.reportCommand(), o.snapshotCommand())
+	root.AddCommand(o.movesCommand(), o.explainCommand(), o.simulateCommand(), o.checkCommand())
+	root.AddCommand(o.withPrometheus(o.nodesCommand()), o.withPrometheus(o.reportCommand()), o.withPrometheus(o.snapshotCommand()))
 	o.completeFlags(root)
 	return root
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -24,8 +25,20 @@ import (
 
 var errNoCluster = errors.New("no cluster is configured: give --kubeconfig, or --from with a snapshot")
 
-// load reads the cluster and the scheduler's configuration.
+// load reads the cluster, the scheduler's configuration, and the past if the user asked for it.
 func (o *options) load(ctx context.Context) (*trial.World, error) {
+	prometheus, err := o.askedPrometheus()
+	if err != nil {
+		return nil, err
+	}
+	world, err := o.loadPresent(ctx)
+	if err == nil && prometheus != nil {
+		o.readPast(ctx, world, prometheus)
+	}
+	return world, err
+}
+
+func (o *options) loadPresent(ctx context.Context) (*trial.World, error) {
 	if len(o.from) == 0 {
 		return o.loadLive(ctx)
 	}
@@ -80,7 +93,9 @@ func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
 		return nil, err
 	}
 	readHistory(ctx, world, client)
-	return world, measure(ctx, world, client, installed != nil)
+	err = o.measure(ctx, world, client, installed != nil)
+	world.TakenAt = time.Now().UTC().Truncate(time.Millisecond) // so that no figure is from the future
+	return world, err
 }
 
 // readHistory leaves a note, and no history, if the store cannot be read.
@@ -97,19 +112,22 @@ func readHistory(ctx context.Context, world *trial.World, client kubernetes.Inte
 
 // measure follows a Prometheus URL only from the user's own file. One from the cluster could make
 // this program send a local file, as the token, to a host of someone else's choice.
-func measure(ctx context.Context, world *trial.World, client kubernetes.Interface, fromCluster bool) error {
+func (o *options) measure(ctx context.Context, world *trial.World, client kubernetes.Interface, fromCluster bool) error {
 	wanted := world.Setup.For("").Args.Usage
 	if wanted.Source == args.Prometheus && !fromCluster {
 		source, err := usage.NewPrometheus(wanted.Prometheus)
 		if err == nil {
-			world.Measure(ctx, source, "Prometheus")
+			o.tellPrivately(world.Measure(ctx, source, "Prometheus"))
 		}
 		return err
 	}
 	if wanted.Source == args.Prometheus {
 		world.Note("The scheduler reads Prometheus, and this reads the metrics API. For the same figures, give --ignore-installed and a --config whose URL works from here.")
 	}
-	world.Measure(ctx, usage.NewMetricsServer(client.CoreV1().RESTClient()), "the metrics API")
+	err := world.Measure(ctx, usage.NewMetricsServer(client.CoreV1().RESTClient()), "the metrics API")
+	if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) { // of which the note says all
+		o.tellPrivately(err)
+	}
 	return nil
 }
 

@@ -22,6 +22,7 @@ type source struct {
 	poller  *poller.Poller
 	history *history.History
 	store   *history.Store // nil without usage.store
+	filler  *filler        // nil without Prometheus
 
 	sampled chan struct{}
 	leading sync.Once
@@ -90,6 +91,11 @@ func sharedSource(ctx context.Context, a *args.Args, handle fwk.Handle, listers 
 		if err != nil {
 			return nil, err
 		}
+		if a.Usage.Source == args.Prometheus {
+			if s.filler, err = newFiller(a.Usage.Prometheus, key.informers); err != nil {
+				return nil, err
+			}
+		}
 		if a.History.Store.Name != "" {
 			s.store = history.NewStore(s.history, client, a.History.Store)
 		}
@@ -116,6 +122,9 @@ func (s *source) lead(ctx context.Context) {
 		s.poller.AwaitFirst(ctx)
 		s.poller.Repeat()
 		go s.keep(ctx)
+		if s.filler != nil && s.history.IsYoung() {
+			go s.filler.run(ctx, s.history)
+		}
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -55,7 +56,7 @@ func (m *metricsServer) Sample(ctx context.Context) (*Sample, error) {
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("listing pods.metrics.k8s.io: %w", err)
+		return nil, fmt.Errorf("listing pods.metrics.k8s.io: %w", listingFailure(err))
 	}
 	var fromAdapter []string
 	err = m.list(ctx, "nodes", func(item *metricsItem) {
@@ -67,10 +68,17 @@ func (m *metricsServer) Sample(ctx context.Context) (*Sample, error) {
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("listing nodes.metrics.k8s.io: %w", err)
+		return nil, fmt.Errorf("listing nodes.metrics.k8s.io: %w", listingFailure(err))
 	}
 	m.repeats.backdate(ctx, sample.Nodes, fromAdapter)
 	return sample, nil
+}
+
+func listingFailure(err error) error {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return &failure{err, trouble(fmt.Sprintf("the server answered with status %d", status.ErrStatus.Code))}
+	}
+	return &failure{err, troubleOf(err)}
 }
 
 // list decodes one item at a time: the reply is not paged, and one bad item must not spoil the rest.

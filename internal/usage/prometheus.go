@@ -2,12 +2,18 @@ package usage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/common/model"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
 )
 
 // PrometheusConfig is the argument usage.prometheus.
@@ -18,25 +24,47 @@ type PrometheusConfig struct {
 	Tenant       string            `json:"tenant,omitempty"`       // for a server that has several
 	TenantHeader string            `json:"tenantHeader,omitempty"` // carries Tenant; X-Scope-OrgID if empty
 	SigV4        PrometheusSigV4   `json:"sigv4,omitzero"`
+	Matchers     string            `json:"matchers,omitempty"` // added to every selector that the user did not write
 	Queries      PrometheusQueries `json:"queries"`
 }
 
-type prometheus struct {
-	client  *prometheusClient
-	queries PrometheusQueries
+// Prometheus is a Source that also knows the past.
+type Prometheus struct {
+	client         *prometheusClient
+	queries        PrometheusQueries
+	matchers       matchers
+	mayMixClusters bool
+
+	lackedContainers *atomic.Bool // in the last sample
 }
 
-// NewPrometheus checks the configuration and returns a Source. It makes no network call.
-func NewPrometheus(config PrometheusConfig) (Source, error) {
+// NewPrometheus checks the configuration. It makes no network call.
+func NewPrometheus(config PrometheusConfig) (*Prometheus, error) {
 	client, err := newPrometheusClient(config)
 	if err != nil {
 		return nil, err
 	}
-	return &prometheus{client: client, queries: config.Queries.withDefaults()}, nil
+	m, err := parseMatchers(config.Matchers)
+	if err != nil {
+		return nil, err
+	}
+	queries := config.Queries.withDefaults(m)
+	if (queries.ContainerMemory == "") != (queries.ContainerCPU == "") {
+		return nil, errors.New("usage.prometheus.queries: give both containerMemory and containerCPU, or neither")
+	}
+	return &Prometheus{client, queries, m, config.Queries.mayMixClusters(m), new(atomic.Bool)}, nil
+}
+
+// At returns a source whose samples are of a time in the past.
+func (p *Prometheus) At(then time.Time) Source {
+	pinned, client := *p, *p.client
+	pinned.client, client.at = &client, then
+	return &pinned
 }
 
 // Sample reads the pods first, so that a pod in the sample had started before the nodes were read.
-func (p *prometheus) Sample(ctx context.Context) (*Sample, error) {
+// The line does not need the containers, so they come last, and the sample stands without them.
+func (p *Prometheus) Sample(ctx context.Context) (*Sample, error) {
 	pods, err := readFigures(ctx, p.client, podSubject, p.queries.PodMemory, p.queries.PodCPU)
 	if err != nil {
 		return nil, err
@@ -45,7 +73,36 @@ func (p *prometheus) Sample(ctx context.Context) (*Sample, error) {
 	if err != nil {
 		return nil, err
 	}
+	err = p.addContainers(ctx, pods)
+	if lacked := p.lackedContainers.Swap(err != nil); err != nil && !lacked {
+		klog.FromContext(ctx).Error(err, "No figures for each container: the containers of a pod that has several cannot be sized")
+	}
 	return &Sample{Nodes: nodes, Pods: pods}, nil
+}
+
+func (p *Prometheus) addContainers(ctx context.Context, pods map[types.NamespacedName]Figure) error {
+	if p.queries.ContainerMemory == "" {
+		return errors.New("usage.prometheus.queries: podMemory or podCPU is your own, so give containerMemory and containerCPU too, or usage.prometheus.matchers")
+	}
+	memory, err := readColumn(ctx, p.client, containerSubject, p.queries.ContainerMemory, 1)
+	if err != nil {
+		return fmt.Errorf("usage.prometheus.queries.containerMemory: %w", err)
+	}
+	cpu, err := readColumn(ctx, p.client, containerSubject, p.queries.ContainerCPU, 1000)
+	if err != nil {
+		return fmt.Errorf("usage.prometheus.queries.containerCPU: %w", err)
+	}
+	for key, bytes := range memory.values {
+		millis, hasCPU := cpu.values[key]
+		if figure, measured := pods[key.Pod]; measured && hasCPU {
+			figure.Containers = append(figure.Containers, Container{key.Name, bytes, millis})
+			pods[key.Pod] = figure
+		}
+	}
+	for _, figure := range pods {
+		slices.SortFunc(figure.Containers, func(a, b Container) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return nil
 }
 
 // seriesSubject says how to tell which node or pod a series is about.
@@ -61,6 +118,21 @@ var podSubject = seriesSubject[types.NamespacedName]{
 	key: func(labels model.Metric) (types.NamespacedName, bool) {
 		name := types.NamespacedName{Namespace: string(labels["namespace"]), Name: string(labels["pod"])}
 		return name, name.Namespace != "" && name.Name != ""
+	},
+}
+
+// ContainerName names one container of one pod.
+type ContainerName struct {
+	Pod  types.NamespacedName
+	Name string
+}
+
+var containerSubject = seriesSubject[ContainerName]{
+	kind:   "container",
+	labels: "the labels namespace, pod and container",
+	key: func(labels model.Metric) (ContainerName, bool) {
+		pod, named := podSubject.key(labels)
+		return ContainerName{pod, string(labels["container"])}, named && labels["container"] != ""
 	},
 }
 

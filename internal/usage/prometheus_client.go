@@ -24,12 +24,16 @@ const (
 	maxReplySeries = 500_000
 )
 
-var errPartial = errors.New("the reply is partial")
+var (
+	errPartial  = errors.New("the reply is partial")
+	errTooLarge = errors.New("aggregate the query")
+)
 
-// prometheusClient makes instant queries, and words their errors for an operator.
+// prometheusClient makes queries, and words their errors for an operator.
 type prometheusClient struct {
 	api  promv1.API
 	host string
+	at   time.Time // of its queries; zero for now
 }
 
 func newPrometheusClient(config PrometheusConfig) (*prometheusClient, error) {
@@ -61,15 +65,13 @@ func newPrometheusClient(config PrometheusConfig) (*prometheusClient, error) {
 }
 
 func (c *prometheusClient) query(ctx context.Context, query string) (model.Vector, error) {
-	result, warnings, err := c.api.Query(ctx, query, time.Time{})
-	if err != nil {
-		return nil, fmt.Errorf("asking %s: %w", c.host, explain(err))
-	}
-	// A sum over part of the data looks like a whole one. PromQL's own remarks are about the query.
-	for _, warning := range warnings {
-		if !strings.HasPrefix(warning, "PromQL ") {
-			return nil, fmt.Errorf("asking %s: %w: %.300q", c.host, errPartial, warning)
-		}
+	return c.queryAt(ctx, query, c.at)
+}
+
+func (c *prometheusClient) queryAt(ctx context.Context, query string, at time.Time) (model.Vector, error) {
+	result, warnings, err := c.api.Query(ctx, query, at)
+	if err := c.check(warnings, err); err != nil {
+		return nil, err
 	}
 	vector, ok := result.(model.Vector)
 	if !ok {
@@ -78,13 +80,38 @@ func (c *prometheusClient) query(ctx context.Context, query string) (model.Vecto
 	return vector, nil
 }
 
+func (c *prometheusClient) queryRange(ctx context.Context, query string, steps promv1.Range) (model.Matrix, error) {
+	result, warnings, err := c.api.QueryRange(ctx, query, steps)
+	if err := c.check(warnings, err); err != nil {
+		return nil, err
+	}
+	matrix, ok := result.(model.Matrix)
+	if !ok {
+		return nil, errors.New("the result is not a range vector")
+	}
+	return matrix, nil
+}
+
+// check takes a partial reply for a failure, since a sum over part of the data looks like a whole one.
+func (c *prometheusClient) check(warnings promv1.Warnings, err error) error {
+	if err != nil {
+		return &failure{fmt.Errorf("asking %s: %w", c.host, explain(err)), troubleOf(err)}
+	}
+	for _, warning := range warnings {
+		if !strings.HasPrefix(warning, "PromQL ") { // whose remarks are about the query
+			return &failure{fmt.Errorf("asking %s: %w: %.300q", c.host, errPartial, warning), partial}
+		}
+	}
+	return nil
+}
+
 // explain shortens an error, and quotes whatever part of it the server wrote.
 func explain(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return failed.Err // the wrapper repeats the whole URL, and with it the query
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fmt.Errorf("the reply is over %d MiB; aggregate the query", maxReplyBytes>>20)
+		return fmt.Errorf("the reply is over %d MiB; %w", maxReplyBytes>>20, errTooLarge)
 	}
 	if refusal, ok := errors.AsType[*promv1.Error](err); ok {
 		return fmt.Errorf("%.30q: %.400q", refusal.Type, strings.TrimSpace(refusal.Msg+" "+refusal.Detail))
@@ -99,7 +126,12 @@ func explain(err error) error {
 }
 
 // screeningError refuses a reply before it is decoded.
-type screeningError struct{ error }
+type screeningError struct {
+	error
+	status int
+}
+
+func (e screeningError) Unwrap() error { return e.error }
 
 // screenedClient looks at each reply before client_golang decodes it.
 type screenedClient struct{ api.Client }
@@ -110,20 +142,20 @@ func (c screenedClient) Do(ctx context.Context, request *http.Request) (*http.Re
 		return response, nil, err
 	}
 	if err := screen(response, body); err != nil {
-		return response, nil, screeningError{err}
+		return response, nil, screeningError{err, response.StatusCode}
 	}
 	return response, body, nil
 }
 
 func screen(response *http.Response, body []byte) error {
 	switch text := bytes.TrimSpace(body); {
-	case !bytes.HasPrefix(text, []byte("{")):
+	case !bytes.HasPrefix(text, []byte("{")) || isRefusal(response.StatusCode):
 		// Most likely a proxy's words, which the decoder would replace with a syntax error.
 		return fmt.Errorf("%d %s, and not a result from Prometheus: %.300q",
 			response.StatusCode, http.StatusText(response.StatusCode), text)
 	case bytes.Count(text, []byte("{")) > 2*(maxReplySeries+1):
 		// A short reply can decode into a long list. A series is two objects, and so is the envelope.
-		return fmt.Errorf("the reply has over %d series; aggregate the query", maxReplySeries)
+		return fmt.Errorf("the reply has over %d series; %w", maxReplySeries, errTooLarge)
 	case bytes.Contains(text, []byte(`"isPartial":true`)):
 		return errPartial // VictoriaMetrics says so in a field of its own
 	}

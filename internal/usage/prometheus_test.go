@@ -33,6 +33,8 @@ func TestPrometheusConfigErrorsNameTheField(t *testing.T) {
 		{PrometheusConfig{URL: "http://127.0.0.1", CAFile: prose}, "caFile: needs an https URL"},
 		{PrometheusConfig{URL: secure, Tenant: "a\r\nb: c"}, "tenant: "},
 		{PrometheusConfig{URL: secure, Tenant: "a", TenantHeader: "Tenant:"}, "tenantHeader: \"Tenant:\" is not"},
+		{PrometheusConfig{URL: secure, Matchers: `a="b"} or up{`}, "matchers: must be"},
+		{PrometheusConfig{URL: secure, Queries: PrometheusQueries{PodCPU: "a", ContainerCPU: "b"}}, "queries: give both"},
 		{PrometheusConfig{URL: secure, TenantHeader: "Tenant"}, "tenantHeader: needs"},
 		{PrometheusConfig{URL: secure, TokenFile: prose, SigV4: PrometheusSigV4{Region: "r"}}, "sigv4: cannot stand beside"},
 		{PrometheusConfig{URL: "https://me:secret@127.0.0.1"}, "url: must not hold a password"},

@@ -162,8 +162,32 @@ TEST(a_standby_keeps_the_higher_of_its_own_peak_and_the_stored_one_each_on_its_d
     assert_same(usage_at(&standby, 10 * DAY).highest, 4 * GI);
 }
 
+TEST(the_past_counts_as_live_figures_would_have)
+{
+    const struct pl_settings settings = default_settings();
+    struct pl_container_record record = {.id = 1};
+    /* The second ran too briefly to set the percentile, and the third never warmed up. */
+    const struct pl_past_use replicas[] = {
+        {{GI, 256}, DAY}, {{GI, 4000}, HOUR}, {{3 * GI, 9000}, 0}};
+    assert_same(pl_record_past(&settings, replicas, COUNT(replicas), DAY, at(0), &record), PL_OK);
+    assert_same(pl_record_past(&settings, replicas, 1, HOUR, at(DAY), &record), PL_OK);
+    const struct pl_workload_usage usage = usage_at(&record, DAY);
+    assert_same(usage.highest, 3 * GI);
+    assert_same(usage.cpu_peak, 256);
+    assert_same(usage.watched_ms, DAY + HOUR);
+    assert_same(usage_at(&record, 9 * DAY).highest, GI);
+
+    struct pl_like_record like = {0};
+    assert_same(pl_record_past_peaks((int64_t[]){GI, 9 * GI, 2 * GI}, 3, at(0), &like), PL_OK);
+    assert_same(pl_record_past_peaks((int64_t[]){GI}, 1, at(DAY), &like), PL_OK);
+    assert_true(pl_summarize(NULL, 0, at(DAY), (int64_t[PL_LATEST]){0}, &like));
+    assert_same(like.usage.peak, 2 * GI);
+}
+
 TEST(a_bad_call_is_refused)
 {
+    assert_same(pl_record_past(NULL, NULL, 0, 0, at(0), NULL), PL_BAD_CALL);
+    assert_same(pl_record_past_peaks(NULL, 0, at(0), NULL), PL_BAD_CALL);
     assert_same(pl_record_container(NULL, NULL, 0, at(0), NULL), PL_BAD_CALL);
     assert_same(pl_summarize_containers(NULL, 1, at(0)), PL_BAD_CALL);
     assert_same(pl_add_up_containers(NULL, 0, NULL, 0, NULL), PL_BAD_CALL);
@@ -182,6 +206,7 @@ int main(void)
         cmocka_unit_test(what_is_stored_comes_back_no_lower_and_does_not_drift),
         cmocka_unit_test(
             a_standby_keeps_the_higher_of_its_own_peak_and_the_stored_one_each_on_its_day),
+        cmocka_unit_test(the_past_counts_as_live_figures_would_have),
         cmocka_unit_test(a_bad_call_is_refused),
     };
     return cmocka_run_group_tests(containers, NULL, NULL);

@@ -2,10 +2,22 @@ package chart
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
 	"testing"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/args"
+	"plimsoll.dev/plimsoll/internal/history"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/test/cluster"
 	"plimsoll.dev/plimsoll/test/prometheus"
 )
@@ -47,4 +59,53 @@ func TestLineHoldsOnPrometheusFigures(t *testing.T) {
 	c.Create(cluster.Pods(4, "web")...)
 	c.Settle("web", 4)
 	c.Placed("web").Expect(t, cluster.Counts{"cool": 4})
+}
+
+func TestAnEmptyHistoryIsFilledWhilePodsArePlaced(t *testing.T) {
+	const day = 24 * time.Hour
+	now, template := time.Now(), cluster.Template("web")
+	server := prometheus.Serve(t, "", prometheus.Backfill(t, func(out io.Writer) {
+		prometheus.WriteNode(out, "a", now.Add(-time.Second))
+		prometheus.WriteRuns(out, prometheus.Run{
+			Namespace: "default", Pod: "web-5d8f7c9b6-x2x4q", Container: template.Spec.Containers[0].Name,
+			From: now.Add(-3*day - time.Second), To: now, MemoryMiB: prometheus.Flat[int64](900), Cores: prometheus.Flat(0.25),
+		})
+	}))
+	target, _ := url.Parse(server.URL)
+	placed := make(chan struct{})
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(strings.NewReader(string(body))); strings.Contains(string(body), "_over_time") {
+			select {
+			case <-placed:
+			case <-r.Context().Done():
+			}
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	t.Cleanup(slow.Close)
+
+	c := install(t, fmt.Sprintf("usage: {source: Prometheus, interval: 250ms, prometheus: {url: %q}}", slow.URL))
+	c.Create(cluster.Node("a", "8", "16Gi"), cluster.Deployment(1, template))
+	c.Eventually("the replica", func() bool {
+		pods, err := c.Client.CoreV1().Pods("default").List(c.Context(), metav1.ListOptions{})
+		return err == nil && len(pods.Items) == 1
+	})
+	startReplica(t, c, c.KubeconfigFor(home, home))
+	c.Settle("web", 1)
+	close(placed)
+
+	pods, err := c.Client.CoreV1().Pods("default").List(c.Context(), metav1.ListOptions{})
+	c.Must(err)
+	defaults, err := args.Decode(nil)
+	c.Must(err)
+	c.Eventually("the store to hold the past", func() bool {
+		stored, _ := history.Read(c.Context(), c.Client, types.NamespacedName{Namespace: home, Name: store})
+		h, pod := history.New(defaults, nil, time.Now), &pods.Items[0]
+		if h.Restore(stored) != nil {
+			return false
+		}
+		got := h.OfPending(pod, podinfo.LikesOf(pod, &cshim.Rules{}, nil)).Workload
+		return got.Highest == 900<<20 && got.WatchedMs > (3*day-time.Hour).Milliseconds()
+	})
 }

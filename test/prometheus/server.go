@@ -2,9 +2,12 @@
 package prometheus
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -24,29 +27,49 @@ type Server struct {
 }
 
 // Start runs a server with this prometheus.yml, and with history, in OpenMetrics, already stored.
-func Start(t *testing.T, config, history string) *Server {
+func Start(t testing.TB, config, history string) *Server {
 	t.Helper()
-	dir := t.TempDir()
-	write := func(name, content string) string {
-		path := filepath.Join(dir, name)
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	data := filepath.Join(dir, "data")
+	data := t.TempDir()
 	if history != "" {
-		backfill := exec.CommandContext(t.Context(), "promtool", "tsdb", "create-blocks-from", "openmetrics",
-			write("history", history+"# EOF\n"), data)
-		if output, err := backfill.CombinedOutput(); err != nil {
-			t.Fatalf("promtool (`.ci/need prometheus` installs it): %v\n%s", err, output)
-		}
+		data = Backfill(t, func(out io.Writer) { _, _ = io.WriteString(out, history) })
 	}
+	return Serve(t, config, data)
+}
 
+// Backfill stores what is written, in OpenMetrics, and returns the folder.
+func Backfill(t testing.TB, write func(io.Writer)) (data string) {
+	t.Helper()
+	file, err := os.Create(filepath.Join(t.TempDir(), "history"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	out := bufio.NewWriter(file)
+	write(out)
+	_, _ = out.WriteString("# EOF\n") // Flush returns any error
+	if err := errors.Join(out.Flush(), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	// promtool reads the whole file again for each block, so the blocks are long.
+	data = t.TempDir()
+	backfill := exec.CommandContext(t.Context(), "promtool", "tsdb", "create-blocks-from", "--max-block-duration", "500h", "openmetrics", file.Name(), data)
+	if output, err := backfill.CombinedOutput(); err != nil {
+		t.Fatalf("promtool (`.ci/need prometheus` installs it): %v\n%s", err, output)
+	}
+	return data
+}
+
+// Serve runs a server on a folder of data, which no other may be using.
+func Serve(t testing.TB, config, data string, flags ...string) *Server {
+	t.Helper()
+	configFile := filepath.Join(t.TempDir(), "prometheus.yml")
+	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	address := freeAddress(t)
 	var log strings.Builder
-	command := exec.CommandContext(t.Context(), "prometheus", "--config.file", write("prometheus.yml", config),
+	command := exec.CommandContext(t.Context(), "prometheus", "--config.file", configFile,
 		"--storage.tsdb.path", data, "--storage.tsdb.retention.time", "100y", "--web.listen-address", address)
+	command.Args = append(command.Args, flags...)
 	command.Stderr = &log
 	if err := command.Start(); err != nil {
 		t.Fatalf("prometheus (`.ci/need prometheus` installs it): %v", err)
@@ -92,7 +115,7 @@ func (s *Server) Count(ctx context.Context, query string) (int, error) {
 	return len(reply.Data.Result), nil
 }
 
-func freeAddress(t *testing.T) string {
+func freeAddress(t testing.TB) string {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

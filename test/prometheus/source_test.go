@@ -24,7 +24,7 @@ func TestSource(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *Server){
 		"default queries": defaultQueries, "custom queries": customQueries, "useless queries": uselessQueries,
 		"token and CA": tokenAndCA, "slow reply": slowReply, "the manual's queries": manualsQueries, "tenant": tenant, "SigV4": sigV4,
-		"a proxy that takes only GET": onlyGET,
+		"a proxy that takes only GET": onlyGET, "matchers and containers": matchersAndContainers,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
@@ -40,8 +40,12 @@ func newSource(t *testing.T, config usage.PrometheusConfig) usage.Source {
 	return source
 }
 
-func figure(memoryMiB, cpuMillis, ageSeconds int64) usage.Figure {
-	return usage.Figure{MemoryBytes: memoryMiB * mib, CPUMillis: cpuMillis, AtMillis: (now - ageSeconds) * 1000}
+func figure(memoryMiB, cpuMillis, ageSeconds int64, parts ...usage.Container) usage.Figure {
+	return usage.Figure{MemoryBytes: memoryMiB * mib, CPUMillis: cpuMillis, AtMillis: (now - ageSeconds) * 1000, Containers: parts}
+}
+
+func part(name string, memoryMiB, cpuMillis int64) usage.Container {
+	return usage.Container{Name: name, MemoryBytes: memoryMiB * mib, CPUMillis: cpuMillis}
 }
 
 func wantError(t *testing.T, source usage.Source, parts ...string) {
@@ -68,10 +72,10 @@ func defaultQueries(t *testing.T, server *Server) {
 			"named":    figure(6300, 750, 7),
 		},
 		Pods: map[types.NamespacedName]usage.Figure{
-			{Namespace: "shop", Name: "web"}:  figure(310, 500, 4), // without the crashed container
-			{Namespace: "shop", Name: "db-0"}: figure(100, 250, 9), // not its namesake
+			{Namespace: "shop", Name: "web"}:  figure(310, 500, 4, part("app", 300, 500)), // without the crashed container
+			{Namespace: "shop", Name: "db-0"}: figure(100, 250, 9),                        // not its namesake
 			{Namespace: "shop", Name: "gone"}: figure(500, 1000, 240),
-			{Namespace: "shop", Name: "cart"}: figure(250, 375, 5), // its two running containers, once each
+			{Namespace: "shop", Name: "cart"}: figure(250, 375, 5, part("app", 200, 250), part("sidecar", 50, 125)), // its two running containers, once each
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -99,6 +103,29 @@ func customQueries(t *testing.T, server *Server) {
 		want := map[string]usage.Figure{"fresh": figure(64, 1500, test.freshAge), "stale": figure(32, 2000, 280)}
 		if diff := cmp.Diff(want, got.Nodes); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func matchersAndContainers(t *testing.T, server *Server) {
+	own := usage.PrometheusQueries{PodMemory: "pod_memory_working_set_bytes", PodCPU: "irate(pod_cpu_usage_seconds_total[5m])"}
+	for name, test := range map[string]struct {
+		config usage.PrometheusConfig
+		pods   int
+		web    usage.Figure
+	}{
+		"the user's own sums":    {usage.PrometheusConfig{Queries: own}, 1, figure(310, 500, 3)},
+		"the same with matchers": {usage.PrometheusConfig{Queries: own, Matchers: `job!=""`}, 1, figure(310, 500, 3, part("app", 300, 500))},
+		"matchers alone":         {usage.PrometheusConfig{Matchers: `job=~"kubelet|node-exporter", pod!="gone"`}, 2, figure(310, 500, 4, part("app", 300, 500))},
+		"a query that fails":     {usage.PrometheusConfig{Queries: usage.PrometheusQueries{ContainerCPU: "sum("}}, 4, figure(310, 500, 4)},
+	} {
+		test.config.URL = server.URL
+		got, err := newSource(t, test.config).Sample(t.Context())
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if len(got.Pods) != test.pods || !cmp.Equal(got.Pods[types.NamespacedName{Namespace: "shop", Name: "web"}], test.web) {
+			t.Errorf("%s: got %+v", name, got.Pods)
 		}
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
+const dumpHasNoFigures = "The file has no usage figures, so the line refuses nothing and nodes rank by requests. `kubectl plimsoll snapshot` saves them."
+
 // openDumps reads several files as one. Of two objects with one name, the later stays.
 func openDumps(files []*manifest.File) (*Snapshot, error) {
 	var objects []manifest.Object
@@ -60,7 +62,7 @@ func openDumps(files []*manifest.File) (*Snapshot, error) {
 	if dumped := dumpedNamespaces(names); len(dumped) > 0 && len(dumped) <= 2 {
 		notes = append(notes, fmt.Sprintf("The folder has only %s, so nodes may be fuller than they look. Give `kubectl cluster-info dump` --all-namespaces.", screen.List(dumped, 2)))
 	}
-	s.Notes = append(notes, "The file has no usage figures, so the line refuses nothing and nodes rank by requests. `kubectl plimsoll snapshot` saves them.")
+	s.Notes = append(notes, dumpHasNoFigures)
 	return s, nil
 }
 

@@ -110,17 +110,21 @@ func (s *Snapshot) list(ctx context.Context, client kubernetes.Interface, r reso
 	})
 }
 
+// noFigures begins the note of a snapshot that has no sample.
+const noFigures = "No usage figures, so the line refuses nothing and nodes rank by requests"
+
 // Measure adds a sample, or a note of why there is none. The source has the given name.
-func (s *Snapshot) Measure(ctx context.Context, source usage.Source, name string) {
+// The note names no host. The error, which is for the user alone, may.
+func (s *Snapshot) Measure(ctx context.Context, source usage.Source, name string) error {
 	const patience = 30 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	sample, err := source.Sample(ctx)
 	if err != nil {
-		s.Notes = append(s.Notes, fmt.Sprintf("No usage figures, so the line refuses nothing and nodes rank by requests: %s %s.", name, complaint(err)))
-		return
+		s.Notes = append(s.Notes, fmt.Sprintf("%s: %s %s.", noFigures, name, complaint(err)))
+		return err
 	}
-	s.TakenAt = time.Now().UTC().Truncate(time.Millisecond)
+	s.Notes = slices.DeleteFunc(s.Notes, func(note string) bool { return strings.HasPrefix(note, noFigures) || note == dumpHasNoFigures })
 	s.Usage = &usage.Sample{Nodes: map[string]usage.Figure{}, Pods: map[types.NamespacedName]usage.Figure{}}
 	for _, pod := range s.Pods {
 		if figure := sample.Pod(pod); figure.AtMillis != 0 {
@@ -132,6 +136,7 @@ func (s *Snapshot) Measure(ctx context.Context, source usage.Source, name string
 			s.Usage.Nodes[node.Name] = figure
 		}
 	}
+	return nil
 }
 
 func complaint(err error) string {
@@ -141,5 +146,5 @@ func complaint(err error) string {
 	case apierrors.IsForbidden(err):
 		return "needs permission to list nodes and pods in metrics.k8s.io"
 	}
-	return "failed: " + screen.Clip(strings.TrimSuffix(err.Error(), "."), 200)
+	return "failed: " + screen.Clip(strings.TrimSuffix(usage.Summary(err), "."), 200)
 }

@@ -1,0 +1,242 @@
+package usage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// PastQuestion says what is wanted of the past.
+type PastQuestion struct {
+	From, To   time.Time
+	Day        time.Duration // no window reaches across a multiple of it since 1970
+	WarmUp     time.Duration // CPU is left out for so long after a container starts
+	Namespaces []string
+}
+
+// Window is what the containers of some namespaces used in one stretch of time. Prometheus sums it
+// up, since eight days of a large cluster's raw samples would be many gigabytes.
+type Window struct {
+	From, To   time.Time
+	Containers map[ContainerName]*PastUse
+	Owners     map[types.NamespacedName]Owner // from kube-state-metrics, where there is one
+}
+
+// PastUse is one container's part of a window.
+type PastUse struct {
+	MemoryBytes int64 // the most
+	CPUMillis   int64 // the 95th percentile, or NoCPU
+	// Watched says for how much of each of the window's slots there are figures. It is nil with NoCPU.
+	Watched []time.Duration
+}
+
+// NoCPU is the CPU of a container that has no figure past its warm-up.
+const NoCPU = -1
+
+// Owner is a pod's controller. It is zero for a pod that had none, or more than one in the window.
+type Owner struct{ Kind, Name string }
+
+const (
+	// Of a window shorter than this, a query reads no fewer points, so it is divided by namespace instead.
+	shortestWindow = 2 * time.Hour
+	leastCPUPoints = 24
+	// About five minutes, and prime, so that the points do not all miss work that runs on a timer.
+	cpuStep = 293 * time.Second
+
+	longestSlot   = time.Hour
+	pointsPerSlot = 12
+)
+
+// ErrMayMixClusters is the error for a configuration that does not say which series are this cluster's.
+var ErrMayMixClusters = errors.New("usage.prometheus.queries has a podMemory or a podCPU of your own: " +
+	`set usage.prometheus.matchers to say which of cAdvisor's series are this cluster's, such as job="kubelet"`)
+
+// Past passes on the windows, the earliest first. It divides one that is over the server's limits.
+// After an error, what it has passed on is only a part, and may lack the peaks.
+func (p *Prometheus) Past(ctx context.Context, q PastQuestion, take func(*Window)) error {
+	if p.mayMixClusters {
+		return ErrMayMixClusters
+	}
+	r := &pastReader{Prometheus: p, warmUp: max(q.WarmUp, time.Second), take: take}
+	daySeconds := max(int64(q.Day/time.Second), 1)
+	longest, end := daySeconds, q.To.Unix()
+	for from := q.From.Unix(); from < end; {
+		to := min(from+longest, (from/daySeconds+1)*daySeconds, end)
+		start, stop := time.Unix(from, 0), time.Unix(to, 0)
+		switch err := r.read(ctx, start, stop, nil); {
+		case err == nil:
+		case ctx.Err() != nil || !lessMayDo(err):
+			return err
+		case stop.Sub(start) > shortestWindow:
+			longest = (to - from + 1) / 2
+			continue
+		default:
+			if err := r.readInHalves(ctx, start, stop, q.Namespaces, err); err != nil {
+				return err
+			}
+		}
+		from = to
+	}
+	return nil
+}
+
+type pastReader struct {
+	*Prometheus
+	warmUp  time.Duration
+	take    func(*Window)
+	cluster model.LabelValue // the first that a series has named
+}
+
+// readInHalves is for namespaces that gave an error when they were asked for together.
+func (r *pastReader) readInHalves(ctx context.Context, from, to time.Time, namespaces []string, together error) error {
+	if len(namespaces) < 2 || ctx.Err() != nil || !lessMayDo(together) {
+		return together
+	}
+	for half := range slices.Chunk(namespaces, (len(namespaces)+1)/2) {
+		if err := r.read(ctx, from, to, half); err != nil {
+			if err = r.readInHalves(ctx, from, to, half, err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// read passes on one window of some namespaces, or of all if it is given none.
+func (r *pastReader) read(ctx context.Context, from, to time.Time, namespaces []string) error {
+	within := `namespace!=""`
+	if namespaces != nil {
+		quoted := make([]string, len(namespaces))
+		for i, name := range namespaces {
+			quoted[i] = regexp.QuoteMeta(name)
+		}
+		within = `namespace=~` + strconv.Quote(strings.Join(quoted, "|"))
+	}
+	memory, cpu := r.matchers.of(workingSet, containers, within), r.matchers.of(cpuSeconds, containers, within)
+	w := &Window{From: from, To: to, Containers: map[ContainerName]*PastUse{}, Owners: map[types.NamespacedName]Owner{}}
+	if err := r.readMemory(ctx, w, memory); err != nil || len(w.Containers) == 0 {
+		return err
+	}
+	if err := r.readCPU(ctx, w, cpu); err != nil {
+		return err
+	}
+	if err := r.readWatched(ctx, w, memory, cpu); err != nil {
+		return err
+	}
+	if err := r.readOwners(ctx, w, r.matchers.of("kube_pod_owner", `owner_is_controller!="false"`, within)); err != nil {
+		return err
+	}
+	r.take(w)
+	return nil
+}
+
+func promDuration(d time.Duration) string { return fmt.Sprintf("%dms", max(d.Milliseconds(), 1)) }
+
+func (w *Window) length() time.Duration { return w.To.Sub(w.From) }
+
+// Slots is how many the window is divided into.
+func (w *Window) Slots() int { return int((w.length() + longestSlot - 1) / longestSlot) }
+
+func (w *Window) slotLength() time.Duration {
+	return (w.length() / time.Duration(w.Slots())).Truncate(time.Millisecond)
+}
+
+// SlotStart is when a slot begins.
+func (w *Window) SlotStart(slot int) time.Time {
+	return w.From.Add(time.Duration(slot) * w.slotLength())
+}
+
+var errSeveralClusters = errors.New(`the server holds several clusters: choose this one with usage.prometheus.matchers, such as cluster="prod"`)
+
+func (r *pastReader) readMemory(ctx context.Context, w *Window, memory string) error {
+	reply, err := r.client.queryAt(ctx, `max by (cluster, namespace, pod, container) (max_over_time(`+memory+`[`+promDuration(w.length())+`]))`, w.To)
+	for _, series := range reply {
+		key, bytes, ok := containerValue(series, 1)
+		if !ok {
+			continue
+		}
+		if cluster := series.Metric["cluster"]; r.cluster == "" {
+			r.cluster = cluster
+		} else if cluster != "" && cluster != r.cluster && !strings.Contains(string(r.matchers), "cluster") {
+			return errSeveralClusters
+		}
+		if known := w.Containers[key]; known == nil || known.MemoryBytes < bytes {
+			w.Containers[key] = &PastUse{MemoryBytes: bytes, CPUMillis: NoCPU}
+		}
+	}
+	return err
+}
+
+// readCPU goes by pairs of scrapes, as a live sample does. A restart begins a new series, which has no figure at the offset.
+func (r *pastReader) readCPU(ctx context.Context, w *Window, cpu string) error {
+	warm := `max` + byContainer + `(irate(` + cpu + `[11m]) and ` + cpu + ` offset ` + promDuration(r.warmUp) + `)`
+	step := min(cpuStep, w.length()/leastCPUPoints)
+	reply, err := r.client.queryAt(ctx, `quantile_over_time(0.95, (`+warm+`)[`+promDuration(w.length())+`:`+promDuration(step)+`])`, w.To)
+	for _, series := range reply {
+		if key, millis, ok := containerValue(series, 1000); ok && w.Containers[key] != nil {
+			w.Containers[key].CPUMillis = millis
+		}
+	}
+	return err
+}
+
+// readWatched counts the points at which a container had both figures. With slots, the hours of a pod
+// can be added to those of the pod that replaced it, and not to those of one that ran beside it.
+func (r *pastReader) readWatched(ctx context.Context, w *Window, memory, cpu string) error {
+	slots, slot := w.Slots(), w.slotLength()
+	both := `max` + byContainer + `(` + memory + ` >= 0) and max` + byContainer + `(` + cpu + ` >= 0)`
+	reply, err := r.client.queryRange(ctx, `count_over_time((`+both+`)[`+promDuration(slot)+`:`+promDuration(slot/pointsPerSlot)+`])`,
+		promv1.Range{Start: w.From.Add(slot), End: w.To, Step: slot})
+	for _, series := range reply {
+		if series == nil {
+			continue
+		}
+		key, _ := containerSubject.key(series.Metric)
+		use := w.Containers[key]
+		if use == nil || use.CPUMillis == NoCPU {
+			continue
+		}
+		use.Watched = make([]time.Duration, slots)
+		for _, point := range series.Values {
+			i := int((point.Timestamp.Time().Sub(w.From)+slot/2)/slot) - 1
+			if count, ok := scaledInteger(float64(point.Value), 1); ok && i >= 0 && i < slots {
+				use.Watched[i] = slot * time.Duration(min(count, pointsPerSlot)) / pointsPerSlot
+			}
+		}
+	}
+	return err
+}
+
+func (r *pastReader) readOwners(ctx context.Context, w *Window, owners string) error {
+	reply, err := r.client.queryAt(ctx, `max by (namespace, pod, owner_kind, owner_name) (max_over_time(`+owners+`[`+promDuration(w.length())+`]))`, w.To)
+	for _, series := range reply {
+		if series == nil {
+			continue
+		}
+		pod, _ := podSubject.key(series.Metric)
+		owner := Owner{string(series.Metric["owner_kind"]), string(series.Metric["owner_name"])}
+		if _, several := w.Owners[pod]; several || owner.Kind == "<none>" {
+			owner = Owner{}
+		}
+		w.Owners[pod] = owner
+	}
+	return err
+}
+
+func containerValue(series *model.Sample, scale float64) (key ContainerName, value int64, ok bool) {
+	if series == nil || series.Timestamp == 0 || series.Histogram != nil {
+		return key, 0, false
+	}
+	key, named := containerSubject.key(series.Metric)
+	value, ok = scaledInteger(float64(series.Value), scale)
+	return key, value, named && ok
+}
