@@ -10,6 +10,7 @@ func TestUsageAndPlacementMirrorsMatchTheHeader(t *testing.T) {
 		{PodTrack{}, cPodTrack{}}, {LikeRecord{}, cLikeRecord{}}, {Period{}, cPeriod{}}, {Cluster{}, cCluster{}},
 		{NodeClock{}, cNodeClock{}}, {NodeInfo{}, cNodeInfo{}}, {NodeFigures{}, cNodeFigures{}}, {PodFigures{}, cPodFigures{}},
 		{ContainerRecord{}, cContainerRecord{}}, {StoredContainer{}, cStoredContainer{}}, {PastUse{}, cPastUse{}},
+		{OOMKill{}, cOOMKill{}}, {Running{}, cRunning{}},
 		{Placement{}, cPlacement{}}, {votes{}, cVotes{}}, {Pull{}, cPull{}},
 	} {
 		mirror := reflect.TypeOf(pair[0])

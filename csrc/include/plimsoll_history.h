@@ -194,6 +194,31 @@ int32_t pl_record_past(const struct pl_settings *settings, const struct pl_past_
 int32_t pl_record_past_peaks(const int64_t *peaks, int32_t count, struct pl_period period,
                              struct pl_like_record *record);
 
+/* ---- A container that was killed for memory ---- */
+
+struct pl_oom_kill {
+    int64_t limit;  /* 0 if it has none */
+    int64_t ran_ms; /* until it was killed; negative if that is not known */
+    int64_t usual;  /* out: what the replicas behind the verdict use, or 0 */
+};
+
+/* The same container as it runs now, in any replica or after its own restart. */
+struct pl_running {
+    int64_t used, age_ms;
+};
+
+enum pl_oom_cause {
+    PL_OOM_UNCLEAR,
+    PL_OOM_OF_NODE,  /* it has no limit, so its node ran out */
+    PL_OOM_AT_START, /* its limit is too low even for its warm-up */
+    PL_OOM_LIMIT_TOO_LOW,
+    PL_OOM_LEAK /* or a burst: it grew far past what is usual */
+};
+
+/* Returns an enum pl_oom_cause. scratch holds count entries. */
+int32_t pl_judge_oom_kill(const struct pl_settings *settings, const struct pl_running *replicas,
+                          int32_t count, int64_t *scratch, struct pl_oom_kill *kill);
+
 #ifdef __cplusplus
 }
 #endif

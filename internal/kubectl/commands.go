@@ -14,6 +14,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 )
 
 const poolLabelUsage = "The node label that names pools"
@@ -22,7 +23,7 @@ func (o *options) nodesCommand() *cobra.Command {
 	var poolLabel, selector string
 	command := &cobra.Command{
 		Use: "nodes", Aliases: []string{"node"},
-		Short: "Show each node's requested, used and projected memory against the line",
+		Short: "Show each node's memory against the line, and its CPU",
 		Args:  cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			wanted, err := labels.Parse(selector)
@@ -48,7 +49,7 @@ func (o *options) nodesCommand() *cobra.Command {
 func (o *options) explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "explain POD | KIND/NAME | node/NAME",
-		Short: "Say why a pod is where it is or what it waits for, or what fills a node",
+		Short: "Say why a pod is where it is, what it waits for and what has happened to it, or what fills a node",
 		Example: "  kubectl plimsoll explain web-5d8f7c9b6-x2x4q\n" +
 			"  kubectl plimsoll explain deployment/web -n shop\n" +
 			"  kubectl plimsoll explain node/spot-a",
@@ -64,7 +65,11 @@ func (o *options) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := explain.Explain(command.Context(), world, explain.Target(o.scope(), words))
+			target := explain.Target(o.scope(), words)
+			if target.Kind == workload.Pod {
+				o.readEvents(command.Context(), world, target.Namespace, target.Name)
+			}
+			result, err := explain.Explain(command.Context(), world, target)
 			if err != nil {
 				return err
 			}
@@ -86,6 +91,7 @@ func (o *options) snapshotCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			o.readEvents(command.Context(), world, "", "")
 			return o.save(world)
 		},
 	}

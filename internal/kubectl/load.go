@@ -98,6 +98,20 @@ func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
 	return world, err
 }
 
+// readEvents is for one pod, or with no name for all. Few commands need events, and they are slow to list.
+func (o *options) readEvents(ctx context.Context, world *trial.World, namespace, pod string) {
+	if o.from != "" {
+		return
+	}
+	client, err := o.client()
+	if err == nil {
+		err = world.AddEvents(ctx, client, namespace, pod)
+	}
+	if err != nil {
+		world.Notes = append(world.Notes, "The events could not be listed, so `explain` knows less of what has happened to a pod.")
+	}
+}
+
 // readHistory leaves a note, and no history, if the store cannot be read.
 func readHistory(ctx context.Context, world *trial.World, client kubernetes.Interface) {
 	store := world.Setup.For("").Args.History.Store

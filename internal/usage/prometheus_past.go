@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +45,7 @@ const NoCPU = -1
 type Owner struct{ Kind, Name string }
 
 const (
-	// Of a window shorter than this, a query reads no fewer points, so it is divided by namespace instead.
+	// Of a window shorter than this, a query reads no fewer points.
 	shortestWindow = 2 * time.Hour
 	leastCPUPoints = 24
 	// About five minutes, and prime, so that the points do not all miss work that runs on a timer.
@@ -60,61 +59,52 @@ const (
 var ErrMayMixClusters = errors.New("usage.prometheus.queries has a podMemory or a podCPU of your own: " +
 	`set usage.prometheus.matchers to say which of cAdvisor's series are this cluster's, such as job="kubelet"`)
 
-// Past passes on the windows, the earliest first. It divides one that is over the server's limits.
-// After an error, what it has passed on is only a part, and may lack the peaks.
+// Past passes on the windows, for each namespace the earliest first. After an error, what it has
+// passed on is only a part, and may lack the peaks.
 func (p *Prometheus) Past(ctx context.Context, q PastQuestion, take func(*Window)) error {
 	if p.mayMixClusters {
 		return ErrMayMixClusters
 	}
-	r := &pastReader{Prometheus: p, warmUp: max(q.WarmUp, time.Second), take: take}
-	daySeconds := max(int64(q.Day/time.Second), 1)
-	longest, end := daySeconds, q.To.Unix()
-	for from := q.From.Unix(); from < end; {
-		to := min(from+longest, (from/daySeconds+1)*daySeconds, end)
-		start, stop := time.Unix(from, 0), time.Unix(to, 0)
-		switch err := r.read(ctx, start, stop, nil); {
-		case err == nil:
-		case ctx.Err() != nil || !lessMayDo(err):
-			return err
-		case stop.Sub(start) > shortestWindow:
-			longest = (to - from + 1) / 2
-			continue
-		default:
-			if err := r.readInHalves(ctx, start, stop, q.Namespaces, err); err != nil {
-				return err
-			}
-		}
-		from = to
-	}
-	return nil
+	r := &pastReader{Prometheus: p, PastQuestion: q, take: take}
+	return r.readFrom(ctx, q.From.Unix(), q.Namespaces)
 }
 
 type pastReader struct {
 	*Prometheus
-	warmUp  time.Duration
+	PastQuestion
 	take    func(*Window)
 	cluster model.LabelValue // the first that a series has named
 }
 
-// readInHalves is for namespaces that gave an error when they were asked for together.
-func (r *pastReader) readInHalves(ctx context.Context, from, to time.Time, namespaces []string, together error) error {
-	if len(namespaces) < 2 || ctx.Err() != nil || !lessMayDo(together) {
-		return together
-	}
-	for half := range slices.Chunk(namespaces, (len(namespaces)+1)/2) {
-		if err := r.read(ctx, from, to, half); err != nil {
-			if err = r.readInHalves(ctx, from, to, half, err); err != nil {
+// readFrom asks for a day at a time. What is over the server's limits it divides by namespace, and only
+// then by time, since in a short window one burst of CPU is enough to set the percentile.
+func (r *pastReader) readFrom(ctx context.Context, from int64, namespaces []string) error {
+	day := max(int64(r.Day/time.Second), 1)
+	for longest, end := day, r.To.Unix(); from < end; {
+		to := min(from+longest, (from/day+1)*day, end)
+		switch err := r.read(ctx, time.Unix(from, 0), time.Unix(to, 0), namespaces); {
+		case err == nil:
+			from = to
+		case ctx.Err() != nil || !lessMayDo(err):
+			return err
+		case len(namespaces) > 1:
+			half := len(namespaces) / 2
+			if err := r.readFrom(ctx, from, namespaces[:half]); err != nil {
 				return err
 			}
+			namespaces = namespaces[half:]
+		case time.Duration(to-from)*time.Second > shortestWindow:
+			longest = (to - from + 1) / 2
+		default:
+			return err
 		}
 	}
 	return nil
 }
 
-// read passes on one window of some namespaces, or of all if it is given none.
 func (r *pastReader) read(ctx context.Context, from, to time.Time, namespaces []string) error {
 	within := `namespace!=""`
-	if namespaces != nil {
+	if len(namespaces) < len(r.Namespaces) {
 		quoted := make([]string, len(namespaces))
 		for i, name := range namespaces {
 			quoted[i] = regexp.QuoteMeta(name)
@@ -176,9 +166,16 @@ func (r *pastReader) readMemory(ctx context.Context, w *Window, memory string) e
 	return err
 }
 
-// readCPU goes by pairs of scrapes, as a live sample does. A restart begins a new series, which has no figure at the offset.
+// warm keeps the series that have lived for a warm-up. A restart begins a new one. Prometheus repeats
+// the last value of one that has ended, so the offset is longer by that much.
+func (r *pastReader) warm(values, selector string) string {
+	const lookBack = 5 * time.Minute
+	return `max` + byContainer + `(` + values + ` and ` + selector + ` offset ` + promDuration(r.WarmUp+lookBack) + `)`
+}
+
+// readCPU goes by pairs of scrapes, as a live sample does.
 func (r *pastReader) readCPU(ctx context.Context, w *Window, cpu string) error {
-	warm := `max` + byContainer + `(irate(` + cpu + `[11m]) and ` + cpu + ` offset ` + promDuration(r.warmUp) + `)`
+	warm := r.warm(`irate(`+cpu+`[11m]) and `+cpu, cpu)
 	step := min(cpuStep, w.length()/leastCPUPoints)
 	reply, err := r.client.queryAt(ctx, `quantile_over_time(0.95, (`+warm+`)[`+promDuration(w.length())+`:`+promDuration(step)+`])`, w.To)
 	for _, series := range reply {
@@ -189,11 +186,11 @@ func (r *pastReader) readCPU(ctx context.Context, w *Window, cpu string) error {
 	return err
 }
 
-// readWatched counts the points at which a container had both figures. With slots, the hours of a pod
+// readWatched counts the points at which a container was warm and had both figures. With slots, the hours of a pod
 // can be added to those of the pod that replaced it, and not to those of one that ran beside it.
 func (r *pastReader) readWatched(ctx context.Context, w *Window, memory, cpu string) error {
 	slots, slot := w.Slots(), w.slotLength()
-	both := `max` + byContainer + `(` + memory + ` >= 0) and max` + byContainer + `(` + cpu + ` >= 0)`
+	both := `max` + byContainer + `(` + memory + ` >= 0) and ` + r.warm(cpu+` >= 0`, cpu)
 	reply, err := r.client.queryRange(ctx, `count_over_time((`+both+`)[`+promDuration(slot)+`:`+promDuration(slot/pointsPerSlot)+`])`,
 		promv1.Range{Start: w.From.Add(slot), End: w.To, Step: slot})
 	for _, series := range reply {

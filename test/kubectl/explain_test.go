@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	v1 "k8s.io/api/core/v1"
+
 	"plimsoll.dev/plimsoll/test/cluster"
 	"plimsoll.dev/plimsoll/test/demo/problems"
 )
@@ -80,4 +82,20 @@ func TestAHeldPodIsFreedByWhatExplainSays(t *testing.T) {
 	}
 	c.Metrics.SetAppMemory("leaky", "49561Mi") // 48.5Gi less 103Mi
 	c.Settle("report", 1)
+}
+
+func TestEventsTellOfAPodThatIsGone(t *testing.T) {
+	c := stage(t)
+	for reason, message := range map[string]string{"Rebalanced": "Evicted to empty node b.", "Unhealthy": "hunter2"} {
+		event := &v1.Event{Reason: reason, Message: message, InvolvedObject: v1.ObjectReference{Kind: "Pod", Namespace: "default", Name: "old"}}
+		event.Name = strings.ToLower(reason)
+		c.Create(event)
+	}
+	u := user{t, c.Kubeconfig}
+	saved := u.run("snapshot")
+	if strings.Contains(saved, "hunter2") {
+		t.Error("the snapshot holds a probe's words")
+	}
+	u.says(u.run("explain", "old"), "no longer exists", "Evicted to empty node b")
+	u.says(u.try(saved, "explain", "old", "--from", "-").stdout, "no longer exists", "Evicted to empty node b")
 }

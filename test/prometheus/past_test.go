@@ -125,6 +125,9 @@ func stories() map[string]story {
 		"a CronJob's earlier runs": {runningPod("shop", "mail-29833000-bbbbb", "Job", "mail-29833000"), []Run{
 			ran("mail-29830000-ccccc", 2*day, 2*day-6*time.Hour, 700, 1),
 		}, 700, 1000, 6 * time.Hour},
+		"a crash loop, which shows no need": {replica("crash-5d8f7c9b6", "bbbbb"), []Run{
+			ran("crash-5d8f7c9b6-bbbbb", time.Hour, time.Hour, 10, 1), ran("crash-5d8f7c9b6-bbbbb", 55*time.Minute, 55*time.Minute, 10, 1),
+		}, 10, 0, 0},
 		"a bare pod, and its namesake": {runningPod("shop", "test", "", ""), []Run{
 			ran("test", 5*day, 3*day, 7000, 3), ran("test", day, 0, 32, 0.02),
 		}, 32, 20, day},
@@ -183,7 +186,7 @@ func wantStories(t *testing.T, s saved) {
 		got := s.usageOf(t, want.pod)
 		watched := time.Duration(got.WatchedMs) * time.Millisecond
 		if got.Highest != want.highestMiB*mib || got.CPUPeak < want.cpuMillis || got.CPUPeak > want.cpuMillis*11/10 ||
-			watched > want.watched+15*time.Minute || watched < want.watched-90*time.Minute {
+			watched > want.watched*101/100 || watched < want.watched-90*time.Minute {
 			t.Errorf("%s: got %dMi, %dm and %s, want %dMi, %dm and %s", name, got.Highest/mib, got.CPUPeak, watched, want.highestMiB, want.cpuMillis, want.watched)
 		}
 	}
@@ -207,7 +210,7 @@ func TestPast(t *testing.T) {
 		server := Serve(t, "", data)
 		s, _, _ := save(t, cluster, server.URL)
 		wantStories(t, s)
-		if want := "Prometheus gave 8d of history, for 6 of 6 workloads."; len(s.Notes) != 1 || s.Notes[0] != want {
+		if want := "Prometheus gave 8d of history, for 7 of 7 workloads."; len(s.Notes) != 1 || s.Notes[0] != want {
 			t.Errorf("got %q, want %q", s.Notes, want)
 		}
 		commandsUseIt(t, cluster, server)
@@ -275,7 +278,7 @@ func troubleIsSaidAndLeavesNothing(t *testing.T, cluster string, server *Server)
 		}
 	}
 
-	// A server that takes one namespace at a time.
+	// A server that refuses to read all namespaces at once.
 	narrow := front(t, server, func(w http.ResponseWriter, r *http.Request) bool {
 		body := peek(r)
 		if bytes.Contains(body, []byte("namespace%21%3D")) && bytes.Contains(body, []byte("_over_time")) {

@@ -34,6 +34,9 @@ func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Repo
 	running := workload.Running(world.Snapshot)
 	id, pods, err := find(world, running, target)
 	if err != nil {
+		if gone := explainGonePod(world, target); gone != nil {
+			return gone, nil
+		}
 		return nil, err
 	}
 	e := &explainer{World: world, Report: &Report{Subject: id}, workload: &workload.Workload{ID: id, Pods: pods}}
@@ -41,6 +44,10 @@ func Explain(ctx context.Context, world *trial.World, target workload.ID) (*Repo
 		if i := slices.IndexFunc(running, func(w *workload.Workload) bool { return slices.Contains(w.Pods, pods[0]) }); i >= 0 {
 			e.workload = running[i]
 		}
+	}
+	if id.Kind == workload.Pod && hasEnded(pods[0]) {
+		e.tellEnded(pods[0])
+		return e.Report, nil
 	}
 	if len(world.Nodes) == 0 {
 		e.withoutNodes(pods[0])
@@ -101,6 +108,7 @@ func (e *explainer) seatWaitingReplicas(ctx context.Context) error {
 
 func (e *explainer) withoutNodes(pod *v1.Pod) {
 	e.introduce(pod)
+	e.tellPast(pod)
 	if !e.Lacks("nodes") {
 		e.say("NoNodes", "The cluster has no nodes.")
 		return

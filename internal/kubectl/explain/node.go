@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/check"
 	"plimsoll.dev/plimsoll/internal/kubectl/nodes"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
@@ -17,12 +18,14 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// BoundPod is the memory of one of a node's pods.
+// BoundPod is the memory and CPU of one of a node's pods.
 type BoundPod struct {
-	Namespace      string `json:"namespace"`
-	Name           string `json:"name"`
-	RequestedBytes int64  `json:"requestedBytes"`
-	UsedBytes      *int64 `json:"usedBytes,omitempty"`
+	Namespace       string `json:"namespace"`
+	Name            string `json:"name"`
+	RequestedBytes  int64  `json:"requestedBytes"`
+	UsedBytes       *int64 `json:"usedBytes,omitempty"`
+	RequestedMillis int64  `json:"requestedMillis"`
+	UsedMillis      *int64 `json:"usedMillis,omitempty"`
 }
 
 // explainNode says how full a node is, which pods make it so, and why Pending pods do not go there.
@@ -53,6 +56,7 @@ func explainNode(ctx context.Context, world *trial.World, name string) (*Report,
 	}
 	e.Memory = new(nodes.Describe(node, projections[name], "", world.TakenAt))
 	e.tellMemory()
+	e.tellCPU()
 	e.tellExcess(name)
 	e.tellTaints(node)
 	e.Findings = check.Node(node)
@@ -60,9 +64,10 @@ func explainNode(ctx context.Context, world *trial.World, name string) (*Report,
 }
 
 func (e *explainer) addBoundPod(pod *v1.Pod) {
-	row := BoundPod{Namespace: pod.Namespace, Name: pod.Name, RequestedBytes: workload.MemoryRequest(pod)}
+	requests := workload.Requests(pod)
+	row := BoundPod{Namespace: pod.Namespace, Name: pod.Name, RequestedBytes: requests[cshim.Memory], RequestedMillis: requests[cshim.CPU]}
 	if figure := e.Usage.Pod(pod); figure.AtMillis > 0 {
-		row.UsedBytes = &figure.MemoryBytes
+		row.UsedBytes, row.UsedMillis = &figure.MemoryBytes, &figure.CPUMillis
 	}
 	e.Pods = append(e.Pods, row)
 }
@@ -101,6 +106,19 @@ func (e *explainer) tellMemory() {
 	default:
 		e.say("UnderTheLine", "%s: %s under its line of %g%%.", figures, screen.Bytes(m.LineBytes()-m.ProjectedBytes), m.LinePercent)
 	}
+}
+
+func (e *explainer) tellCPU() {
+	cpu := e.Memory.CPU
+	share := func(millis int64) string { return screen.Percent(millis, cpu.AllocatableMillis) }
+	text := fmt.Sprintf("Of its %s, its pods request %s", screen.Cores(cpu.AllocatableMillis), share(cpu.RequestedMillis))
+	if e.Memory.SampleAgeSeconds != nil {
+		text += fmt.Sprintf(". It used %s, and its peak is %s", share(cpu.UsedMillis), share(cpu.PeakMillis))
+	}
+	if cpu.LinePercent > 0 {
+		text += fmt.Sprintf(". Its CPU line is %g%%", cpu.LinePercent)
+	}
+	e.say("CPU", "%s.", text)
 }
 
 func (e *explainer) tellTaints(node *v1.Node) {
@@ -153,14 +171,14 @@ func (r *Report) printPods(s *screen.Screen) {
 	}
 	var rows []screen.Row
 	for _, pod := range shown {
-		used := "-"
+		used, usedCPU := "-", "-"
 		if pod.UsedBytes != nil {
-			used = screen.Bytes(*pod.UsedBytes)
+			used, usedCPU = screen.Bytes(*pod.UsedBytes), screen.Millis(*pod.UsedMillis)
 		}
-		rows = append(rows, screen.Row{Cells: []string{pod.Namespace, pod.Name, screen.Bytes(pod.RequestedBytes), used}})
+		rows = append(rows, screen.Row{Cells: []string{pod.Namespace, pod.Name, screen.Bytes(pod.RequestedBytes), used, screen.Millis(pod.RequestedMillis), usedCPU}})
 	}
 	s.Blank()
-	s.Table([]string{"NAMESPACE", "POD", "REQUESTED", "USED"}, rows)
+	s.Table([]string{"NAMESPACE", "POD", "REQUESTED", "USED", "CPU REQUESTED", "CPU USED"}, rows)
 	if rest := len(r.Pods) - len(shown); rest > 0 {
 		s.Say(fmt.Sprintf("-o wide lists %s.", screen.Count(rest, "smaller pod")))
 	}

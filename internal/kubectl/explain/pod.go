@@ -26,10 +26,26 @@ func (e *explainer) explainPod(ctx context.Context, pod *v1.Pod) error {
 	if err := e.tell(c); err != nil {
 		return err
 	}
+	e.tellPast(pod)
 	if pod.Spec.NodeName != "" {
 		e.Causes = append(e.Causes, imbalances...)
 	}
 	return nil
+}
+
+// hasEnded is true of a pod that had a node, and is now only a record of what became of it.
+func hasEnded(pod *v1.Pod) bool {
+	return pod.Spec.NodeName != "" && (pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed)
+}
+
+// tellEnded makes no choice again, since the pod will never need a node.
+func (e *explainer) tellEnded(pod *v1.Pod) {
+	e.Pod, e.Node = pod.Name, pod.Spec.NodeName
+	e.say("Ended", "Pod %s/%s no longer runs. It was on %s, and its phase is %s.", pod.Namespace, pod.Name, pod.Spec.NodeName, pod.Status.Phase)
+	e.tellPast(pod)
+	if pod.Status.Reason == "Evicted" {
+		e.tellExcess(pod.Spec.NodeName)
+	}
 }
 
 func (e *explainer) introduce(pod *v1.Pod) {
@@ -39,6 +55,8 @@ func (e *explainer) introduce(pod *v1.Pod) {
 		e.say("Gone", "Pod %s never had a node, and no scheduler will try it again. This is how the choice would look now.", name)
 	case pod.Spec.NodeName == "":
 		e.say("Pending", "Pod %s has been Pending for %s.", name, screen.Span(e.TakenAt.Sub(pod.CreationTimestamp.Time)))
+	case pod.DeletionTimestamp != nil:
+		e.say("Terminating", "Pod %s is leaving %s. This is how the choice would look now.", name, pod.Spec.NodeName)
 	case len(e.World.Nodes) == 0:
 		e.say("Bound", "Pod %s is on %s.", name, pod.Spec.NodeName)
 	default:

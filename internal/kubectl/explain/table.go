@@ -16,18 +16,21 @@ import (
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
-// Node is what became of one node. Its amounts are of memory, with the pod on it.
+// Node is what became of one node. Its amounts are of memory and CPU, with the pod on it.
 type Node struct {
-	Name             string `json:"name"`
-	Pool             string `json:"pool"`
-	Rule             string `json:"rule"`
-	Verdict          string `json:"verdict"`
-	AllocatableBytes int64  `json:"allocatableBytes"`
-	RequestedBytes   int64  `json:"requestedBytes"`
-	ProjectedBytes   int64  `json:"projectedBytes"`
-	Score            *int64 `json:"score,omitempty"`
-	StockScore       *int64 `json:"stockScore,omitempty"`
-	StockRefuses     bool   `json:"stockRefuses,omitempty"`
+	Name              string `json:"name"`
+	Pool              string `json:"pool"`
+	Rule              string `json:"rule"`
+	Verdict           string `json:"verdict"`
+	AllocatableBytes  int64  `json:"allocatableBytes"`
+	RequestedBytes    int64  `json:"requestedBytes"`
+	ProjectedBytes    int64  `json:"projectedBytes"`
+	AllocatableMillis int64  `json:"allocatableMillis"`
+	RequestedMillis   int64  `json:"requestedMillis"`
+	ProjectedMillis   int64  `json:"projectedMillis"`
+	Score             *int64 `json:"score,omitempty"`
+	StockScore        *int64 `json:"stockScore,omitempty"`
+	StockRefuses      bool   `json:"stockRefuses,omitempty"`
 
 	reason string // the verdict, without the figures that set like nodes apart
 }
@@ -37,6 +40,7 @@ func (c *comparison) row(node string) Node {
 	row.Rule, row.reason = c.verdict(node)
 	row.Verdict = cmp.Or(c.shortfall(node), row.reason)
 	row.RequestedBytes, row.ProjectedBytes, row.AllocatableBytes = c.withPod(node, cshim.Memory)
+	row.RequestedMillis, row.ProjectedMillis, row.AllocatableMillis = c.withPod(node, cshim.CPU)
 	return row
 }
 
@@ -116,7 +120,7 @@ func (r *Report) printNodes(s *screen.Screen) {
 		rows = append(rows, r.cells(&shown[i], s.Wide))
 	}
 	s.Blank()
-	s.Table([]string{"NODE", "POOL", "REQUESTED", "PROJECTED", "STOCK", "PLIMSOLL"}, rows)
+	s.Table([]string{"NODE", "POOL", "REQUESTED", "PROJECTED", "CPU", "STOCK", "PLIMSOLL"}, rows)
 	if len(hidden) > 0 {
 		rules := countBy(hidden, func(n Node) string { return n.Rule }, func(rule string, count int) string { return fmt.Sprintf("%d for %s", count, rule) })
 		s.Say(fmt.Sprintf("-o wide lists the rest: %s.", rules))
@@ -135,7 +139,8 @@ func (r *Report) cells(n *Node, wide bool) screen.Row {
 	}
 	row := screen.Row{Cells: []string{
 		n.Name + when(n.Name == r.Node, " (here)"), cmp.Or(n.Pool, "<none>"),
-		screen.Percent(n.RequestedBytes, n.AllocatableBytes), screen.Percent(n.ProjectedBytes, n.AllocatableBytes), stock, verdict,
+		screen.Percent(n.RequestedBytes, n.AllocatableBytes), screen.Percent(n.ProjectedBytes, n.AllocatableBytes),
+		screen.Percent(n.ProjectedMillis, n.AllocatableMillis), stock, verdict,
 	}}
 	switch n.Rule {
 	case chosen, tied:

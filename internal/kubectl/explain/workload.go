@@ -18,6 +18,7 @@ func (e *explainer) explainWorkload(ctx context.Context) error {
 	pending := slices.DeleteFunc(slices.Clone(pods), func(pod *v1.Pod) bool { return pod.Spec.NodeName != "" })
 	e.say("Workload", "%s in %s has %s: %d bound, %d Pending.",
 		e.Subject, e.Subject.Namespace, screen.Count(len(pods), "pod"), len(pods)-len(pending), len(pending))
+	e.tellLatestOOMKill()
 	imbalances, err := e.imbalances(ctx, pods[0])
 	if err != nil {
 		return err

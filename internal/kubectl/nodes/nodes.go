@@ -22,7 +22,7 @@ type Report struct {
 	Nodes []Node `json:"nodes"`
 }
 
-// Node is one node's memory.
+// Node is one node's memory, and its CPU.
 type Node struct {
 	Name             string         `json:"name"`
 	Pool             string         `json:"pool"`
@@ -35,8 +35,19 @@ type Node struct {
 	SampleAgeSeconds *int64         `json:"sampleAgeSeconds,omitempty"`
 	Fresh            bool           `json:"fresh"` // the line holds only on a fresh sample
 	OverRequests     []trial.Excess `json:"overRequests,omitempty"`
+	CPU              CPU            `json:"cpu"`
 
 	allowedBytes int64 // the line, or more where the requests are near it
+}
+
+// CPU has the same figures as a node's memory has.
+type CPU struct {
+	AllocatableMillis int64   `json:"allocatableMillis"`
+	RequestedMillis   int64   `json:"requestedMillis"`
+	UsedMillis        int64   `json:"usedMillis"`
+	ProjectedMillis   int64   `json:"projectedMillis"`
+	PeakMillis        int64   `json:"peakMillis"`
+	LinePercent       float64 `json:"linePercent"` // 0 if it is off, as it is by default
 }
 
 // Survey reports on the nodes that match a selector.
@@ -70,12 +81,13 @@ func Survey(ctx context.Context, world *trial.World, wanted labels.Selector, poo
 
 // Describe gives all but OverRequests.
 func Describe(node *v1.Node, p nodecache.NodeFigures, poolLabel string, now time.Time) Node {
-	const memory = cshim.Memory
+	const memory, cpu = cshim.Memory, cshim.CPU
 	nowMs := now.UnixMilli()
 	row := Node{
 		Name: node.Name, Pool: podinfo.PoolLabel(node, poolLabel),
 		AllocatableBytes: p.Allocatable[memory], RequestedBytes: p.Requested[memory], UsedBytes: p.Used[memory], ProjectedBytes: p.Projected[memory],
 		PeakBytes: p.Peak[memory], LinePercent: float64(p.CeilingBp[memory]) / 100, Fresh: p.Fresh.On(),
+		CPU:          CPU{p.Allocatable[cpu], p.Requested[cpu], p.Used[cpu], p.Projected[cpu], p.Peak[cpu], float64(p.CeilingBp[cpu]) / 100},
 		allowedBytes: cshim.MostAllowed(p.Allocatable[memory], p.Requested[memory], p.CeilingBp[memory]),
 	}
 	if p.Usage.AtMs > 0 {

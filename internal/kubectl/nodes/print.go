@@ -17,9 +17,10 @@ func (r *Report) Print(s *screen.Screen) {
 	for i := range r.Nodes {
 		rows = append(rows, r.Nodes[i].row(s.Wide))
 	}
-	s.Table([]string{"NODE", "POOL", "MEMORY", "SIZE", "REQUESTED", "USED", "PROJECTED", "PEAK", "SAMPLE", "MOST OVER REQUEST"}, rows)
+	s.Table([]string{"NODE", "POOL", "MEMORY", "SIZE", "REQUESTED", "USED", "PROJECTED", "PEAK", "CPU", "SAMPLE", "MOST OVER REQUEST"}, rows)
 	s.Blank()
 	s.Say("# used and requested  ! used, not requested  - requested, not used  + to come  | the line")
+	s.Say("CPU is requested/used/peak.")
 }
 
 func (n *Node) row(wide bool) screen.Row {
@@ -50,12 +51,26 @@ func (n *Node) row(wide bool) screen.Row {
 		over = append(over, fmt.Sprintf("%s +%s", name, screen.Bytes(e.Bytes())))
 	}
 	row := screen.Row{Cells: []string{
-		n.Name, cmp.Or(n.Pool, "<none>"), n.bar(), size, amount(n.RequestedBytes), used, amount(n.ProjectedBytes), amount(n.PeakBytes), age, strings.Join(over, ", "),
+		n.Name, cmp.Or(n.Pool, "<none>"), n.bar(), size, amount(n.RequestedBytes), used, amount(n.ProjectedBytes), amount(n.PeakBytes),
+		n.cpu(wide), age, strings.Join(over, ", "),
 	}}
 	if n.OverTheLine() {
 		row.Colour = screen.Red
 	}
 	return row
+}
+
+func (n *Node) cpu(wide bool) string {
+	share := func(millis int64) string { return screen.Percent(millis, n.CPU.AllocatableMillis) }
+	used := "-"
+	if n.SampleAgeSeconds != nil {
+		used = share(n.CPU.UsedMillis)
+	}
+	text := share(n.CPU.RequestedMillis) + "/" + used + "/" + share(n.CPU.PeakMillis)
+	if wide {
+		text += " of " + screen.Cores(n.CPU.AllocatableMillis)
+	}
+	return text
 }
 
 func (n *Node) bar() string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
@@ -29,6 +30,11 @@ func Bytes(bytes int64) string {
 // Cores writes an amount of CPU.
 func Cores(millis int64) string {
 	return strconv.FormatFloat(float64(millis)/1000, 'f', -1, 64) + " CPU"
+}
+
+// Millis writes an amount of CPU as a quantity that a manifest would accept.
+func Millis(millis int64) string {
+	return resource.NewMilliQuantity(millis, resource.DecimalSI).String()
 }
 
 // Percent writes a share of a whole.

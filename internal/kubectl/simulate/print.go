@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 )
@@ -85,7 +86,7 @@ func (w *Workload) print(s *screen.Screen) {
 		s.Say(fmt.Sprintf("-o wide lists the %d nodes.", len(nodes)))
 	} else if len(nodes) > 0 {
 		s.Blank()
-		s.Table([]string{"NODE", "POOL", "STOCK", "MEMORY", "PLIMSOLL", "MEMORY"}, w.rows(nodes))
+		s.Table([]string{"NODE", "POOL", "STOCK", "MEMORY", "CPU", "PLIMSOLL", "MEMORY", "CPU"}, w.rows(nodes))
 	}
 }
 
@@ -93,7 +94,7 @@ func (w *Workload) rows(nodes []string) (rows []screen.Row) {
 	for _, node := range nodes {
 		cells := []string{node, cmp.Or(w.Stock.poolOf[node], w.Plimsoll.poolOf[node])}
 		for _, o := range []*Outcome{&w.Stock, &w.Plimsoll} {
-			cells = append(cells, strconv.Itoa(o.Nodes[node]), fmt.Sprintf("%.0f%%", o.percent(node)))
+			cells = append(cells, strconv.Itoa(o.Nodes[node]), fmt.Sprintf("%.0f%%", o.percent(node, cshim.Memory)), fmt.Sprintf("%.0f%%", o.percent(node, cshim.CPU)))
 		}
 		rows = append(rows, screen.Row{Cells: cells})
 	}
@@ -121,7 +122,7 @@ func (o *Outcome) sentence() string {
 		text += " (" + screen.Clip(o.Why, 300) + ")"
 	}
 	if len(o.Nodes) > 0 {
-		text += fmt.Sprintf("; fullest node %.0f%%", slices.Max(slices.Collect(maps.Values(o.MemoryPercent))))
+		text += fmt.Sprintf("; fullest node %.0f%%, busiest CPU %.0f%%", slices.Max(slices.Collect(maps.Values(o.MemoryPercent))), slices.Max(slices.Collect(maps.Values(o.CPUPercent))))
 	}
 	return text
 }

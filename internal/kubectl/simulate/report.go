@@ -62,15 +62,19 @@ type Outcome struct {
 	Pending int            `json:"pending"`
 	Why     string         `json:"why,omitempty"` // for the first that is Pending
 
-	// MemoryPercent is what each of its nodes is projected to use once every workload is placed.
+	// These are what each of its nodes is projected to use once every workload is placed.
 	MemoryPercent map[string]float64 `json:"memoryPercent"`
+	CPUPercent    map[string]float64 `json:"cpuPercent"`
 
-	poolOf map[string]string
-	memory map[string]nodecache.NodeFigures
+	poolOf  map[string]string
+	figures map[string]nodecache.NodeFigures
 }
 
-func (s *side) outcome(b *batch, poolLabel string, memory map[string]nodecache.NodeFigures) Outcome {
-	o := Outcome{Nodes: map[string]int{}, Pools: map[string]int{}, MemoryPercent: map[string]float64{}, poolOf: map[string]string{}, memory: memory}
+func (s *side) outcome(b *batch, poolLabel string, figures map[string]nodecache.NodeFigures) Outcome {
+	o := Outcome{
+		Nodes: map[string]int{}, Pools: map[string]int{}, MemoryPercent: map[string]float64{}, CPUPercent: map[string]float64{},
+		poolOf: map[string]string{}, figures: figures,
+	}
 	for _, pod := range b.pods {
 		node := s.nodes[pod]
 		if node == "" {
@@ -78,14 +82,14 @@ func (s *side) outcome(b *batch, poolLabel string, memory map[string]nodecache.N
 			continue
 		}
 		o.poolOf[node] = cmp.Or(podinfo.PoolLabel(s.world.Node(node), poolLabel), "<none>")
-		o.MemoryPercent[node] = o.percent(node)
+		o.MemoryPercent[node], o.CPUPercent[node] = o.percent(node, cshim.Memory), o.percent(node, cshim.CPU)
 		o.Nodes[node]++
 		o.Pools[o.poolOf[node]]++
 	}
 	return o
 }
 
-func (o *Outcome) percent(node string) float64 {
-	figures := o.memory[node]
-	return math.Round(1000*float64(figures.Projected[cshim.Memory])/float64(max(figures.Allocatable[cshim.Memory], 1))) / 10
+func (o *Outcome) percent(node string, r cshim.Resource) float64 {
+	figures := o.figures[node]
+	return math.Round(1000*float64(figures.Projected[r])/float64(max(figures.Allocatable[r], 1))) / 10
 }

@@ -24,6 +24,8 @@ func Reduce(object manifest.Object) manifest.Object {
 		return reducePod(meta, o)
 	case *v1.Node:
 		return reduceNode(meta, o)
+	case *v1.Event:
+		return reduceEvent(o)
 	case *v1.Namespace:
 		return &v1.Namespace{ObjectMeta: meta}
 	case *v1.Service:

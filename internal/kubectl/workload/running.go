@@ -108,8 +108,11 @@ func Kind(typed string) string {
 }
 
 // MemoryRequest is a pod's, as the scheduler sums it.
-func MemoryRequest(pod *v1.Pod) int64 {
-	return podinfo.Listed(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))[cshim.Memory]
+func MemoryRequest(pod *v1.Pod) int64 { return Requests(pod)[cshim.Memory] }
+
+// Requests is a pod's memory and CPU, as the scheduler sums them.
+func Requests(pod *v1.Pod) cshim.Amounts {
+	return podinfo.Listed(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
 }
 
 // LastingLabels leaves out those that Kubernetes gives to one pod, run or revision, or copies from its node.
