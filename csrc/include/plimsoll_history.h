@@ -178,7 +178,7 @@ int32_t pl_restore_container(const struct pl_stored_container *stored, struct pl
 
 /* What one replica's container used in a window of time, which lies within one day. */
 struct pl_past_use {
-    int64_t used[PL_MEASURED]; /* the most memory, and the 95th percentile of warm CPU */
+    int64_t used[PL_MEASURED]; /* the most memory, and the 95th percentile of CPU */
     int64_t ran_ms;            /* the time that its figures cover; with 0, its CPU is ignored */
 };
 

@@ -173,10 +173,13 @@ func (f *filler) take(window *usage.Window) {
 			containers[record] = &replicas{watched: make([]time.Duration, window.Slots())}
 		}
 		all := containers[record]
-		all.used = append(all.used, cshim.PastUse{Used: cshim.Amounts{cshim.Memory: use.MemoryBytes, cshim.CPU: use.CPUMillis}, RanMs: total(use.Watched).Milliseconds()})
-		for slot, watched := range use.Watched {
-			if !f.pods[name.Pod].since.After(window.SlotStart(slot)) {
-				all.watched[slot] = max(all.watched[slot], watched)
+		all.used = append(all.used, cshim.PastUse{Used: cshim.Amounts{cshim.Memory: use.MemoryBytes}})
+		for _, run := range use.Runs {
+			all.used = append(all.used, cshim.PastUse{Used: cshim.Amounts{cshim.CPU: run.CPUMillis}, RanMs: total(run.Watched).Milliseconds()})
+			for slot, watched := range run.Watched {
+				if !f.pods[name.Pod].since.After(window.SlotStart(slot)) {
+					all.watched[slot] = max(all.watched[slot], watched)
+				}
 			}
 		}
 		if podPeaks[w] == nil {

@@ -100,7 +100,7 @@ func (o *options) loadLive(ctx context.Context) (*trial.World, error) {
 
 // readEvents is for one pod, or with no name for all. Few commands need events, and they are slow to list.
 func (o *options) readEvents(ctx context.Context, world *trial.World, namespace, pod string) {
-	if o.from != "" {
+	if len(o.from) > 0 {
 		return
 	}
 	client, err := o.client()

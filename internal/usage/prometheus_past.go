@@ -18,7 +18,7 @@ import (
 type PastQuestion struct {
 	From, To   time.Time
 	Day        time.Duration // no window reaches across a multiple of it since 1970
-	WarmUp     time.Duration // CPU is left out for so long after a container starts
+	WarmUp     time.Duration // a run that is no longer shows nothing of what its container needs
 	Namespaces []string
 }
 
@@ -32,14 +32,16 @@ type Window struct {
 
 // PastUse is one container's part of a window.
 type PastUse struct {
-	MemoryBytes int64 // the most
-	CPUMillis   int64 // the 95th percentile, or NoCPU
-	// Watched says for how much of each of the window's slots there are figures. It is nil with NoCPU.
-	Watched []time.Duration
+	MemoryBytes int64           // the most
+	Runs        map[string]*Run // by cgroup; a restart begins another
 }
 
-// NoCPU is the CPU of a container that has no figure past its warm-up.
-const NoCPU = -1
+// Run is a container's life from a start to an end, as far as it lies in a window.
+type Run struct {
+	CPUMillis int64 // the 95th percentile
+	// Watched says for how much of each of the window's slots there are figures. It may be nil.
+	Watched []time.Duration
+}
 
 // Owner is a pod's controller. It is zero for a pod that had none, or more than one in the window.
 type Owner struct{ Kind, Name string }
@@ -53,6 +55,10 @@ const (
 
 	longestSlot   = time.Hour
 	pointsPerSlot = 12
+	lookBack      = 5 * time.Minute // for so long, Prometheus repeats the last value of a series that has ended
+
+	// The queries join and aggregate outside their subqueries. Inside, that takes many times as long.
+	byRun = ` by (namespace, pod, container, id) `
 )
 
 // ErrMayMixClusters is the error for a configuration that does not say which series are this cluster's.
@@ -160,55 +166,54 @@ func (r *pastReader) readMemory(ctx context.Context, w *Window, memory string) e
 			return errSeveralClusters
 		}
 		if known := w.Containers[key]; known == nil || known.MemoryBytes < bytes {
-			w.Containers[key] = &PastUse{MemoryBytes: bytes, CPUMillis: NoCPU}
+			w.Containers[key] = &PastUse{MemoryBytes: bytes, Runs: map[string]*Run{}}
 		}
 	}
 	return err
-}
-
-// warm keeps the series that have lived for a warm-up. A restart begins a new one. Prometheus repeats
-// the last value of one that has ended, so the offset is longer by that much.
-func (r *pastReader) warm(values, selector string) string {
-	const lookBack = 5 * time.Minute
-	return `max` + byContainer + `(` + values + ` and ` + selector + ` offset ` + promDuration(r.WarmUp+lookBack) + `)`
 }
 
 // readCPU goes by pairs of scrapes, as a live sample does.
 func (r *pastReader) readCPU(ctx context.Context, w *Window, cpu string) error {
-	warm := r.warm(`irate(`+cpu+`[11m]) and `+cpu, cpu)
-	step := min(cpuStep, w.length()/leastCPUPoints)
-	reply, err := r.client.queryAt(ctx, `quantile_over_time(0.95, (`+warm+`)[`+promDuration(w.length())+`:`+promDuration(step)+`])`, w.To)
+	points := `[` + promDuration(w.length()) + `:` + promDuration(min(cpuStep, w.length()/leastCPUPoints)) + `]`
+	reply, err := r.client.queryAt(ctx, `max`+byRun+`(quantile_over_time(0.95, irate(`+cpu+`[11m])`+points+`))`, w.To)
 	for _, series := range reply {
 		if key, millis, ok := containerValue(series, 1000); ok && w.Containers[key] != nil {
-			w.Containers[key].CPUMillis = millis
+			w.Containers[key].Runs[string(series.Metric["id"])] = &Run{CPUMillis: millis}
 		}
 	}
 	return err
 }
 
-// readWatched counts the points at which a container was warm and had both figures. With slots, the hours of a pod
-// can be added to those of the pod that replaced it, and not to those of one that ran beside it.
+// readWatched counts the points at which a run has a memory figure, in the slots where it has CPU figures too. With
+// slots, the hours of a pod can be added to those of the pod that replaced it, and not to those of one that ran beside it.
 func (r *pastReader) readWatched(ctx context.Context, w *Window, memory, cpu string) error {
 	slots, slot := w.Slots(), w.slotLength()
-	both := `max` + byContainer + `(` + memory + ` >= 0) and ` + r.warm(cpu+` >= 0`, cpu)
-	reply, err := r.client.queryRange(ctx, `count_over_time((`+both+`)[`+promDuration(slot)+`:`+promDuration(slot/pointsPerSlot)+`])`,
+	step := slot / pointsPerSlot
+	reply, err := r.client.queryRange(ctx,
+		`max`+byRun+`(count_over_time(`+memory+`[`+promDuration(slot)+`:`+promDuration(step)+`]))`+
+			` and max`+byRun+`(count_over_time(`+cpu+`[`+promDuration(slot+lookBack)+`]))`,
 		promv1.Range{Start: w.From.Add(slot), End: w.To, Step: slot})
 	for _, series := range reply {
 		if series == nil {
 			continue
 		}
 		key, _ := containerSubject.key(series.Metric)
-		use := w.Containers[key]
-		if use == nil || use.CPUMillis == NoCPU {
+		use, id := w.Containers[key], string(series.Metric["id"])
+		if use == nil || use.Runs[id] == nil {
 			continue
 		}
-		use.Watched = make([]time.Duration, slots)
+		watched := make([]time.Duration, slots)
 		for _, point := range series.Values {
 			i := int((point.Timestamp.Time().Sub(w.From)+slot/2)/slot) - 1
-			if count, ok := scaledInteger(float64(point.Value), 1); ok && i >= 0 && i < slots {
-				use.Watched[i] = slot * time.Duration(min(count, pointsPerSlot)) / pointsPerSlot
+			switch count, ok := scaledInteger(float64(point.Value), 1); {
+			case !ok || i < 0 || i >= slots:
+			case count >= pointsPerSlot:
+				watched[i] = slot
+			default: // the run began or ended here, so some points are of its warm-up, or are repeats
+				watched[i] = max(step*time.Duration(count-1)-r.WarmUp-lookBack, 0)
 			}
 		}
+		use.Runs[id].Watched = watched
 	}
 	return err
 }

@@ -186,7 +186,7 @@ func wantStories(t *testing.T, s saved) {
 		got := s.usageOf(t, want.pod)
 		watched := time.Duration(got.WatchedMs) * time.Millisecond
 		if got.Highest != want.highestMiB*mib || got.CPUPeak < want.cpuMillis || got.CPUPeak > want.cpuMillis*11/10 ||
-			watched > want.watched*101/100 || watched < want.watched-90*time.Minute {
+			watched > want.watched*101/100 || watched < want.watched-3*time.Hour {
 			t.Errorf("%s: got %dMi, %dm and %s, want %dMi, %dm and %s", name, got.Highest/mib, got.CPUPeak, watched, want.highestMiB, want.cpuMillis, want.watched)
 		}
 	}
