@@ -15,8 +15,8 @@ type PastUse struct {
 }
 
 // RecordPast adds what a container's replicas used in a window that ends at the period's time.
-func (s *Settings) RecordPast(replicas []PastUse, watchedMs int64, period Period, record *ContainerRecord) {
-	C.pl_record_past(s.c(), first[cPastUse](replicas), length(replicas), C.int64_t(watchedMs), period.c(), as[cContainerRecord](record))
+func (s *Settings) RecordPast(replicas []PastUse, watchedMs int64, steady Flag, period Period, record *ContainerRecord) {
+	C.pl_record_past(s.c(), first[cPastUse](replicas), length(replicas), C.int64_t(watchedMs), C.int32_t(steady), period.c(), as[cContainerRecord](record))
 }
 
 // RecordPastPeaks adds the most memory that each pod used in such a window.

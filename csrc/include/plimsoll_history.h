@@ -184,10 +184,11 @@ struct pl_past_use {
 
 /*
  * Adds a window that ends at period.now_ms. Windows come in order of time. watched_ms is the time
- * in it for which any replica has figures.
+ * in it for which any replica has figures. steady is 0 if some replica had other requests than
+ * the template has now.
  */
 int32_t pl_record_past(const struct pl_settings *settings, const struct pl_past_use *replicas,
-                       int32_t count, int64_t watched_ms, struct pl_period period,
+                       int32_t count, int64_t watched_ms, int32_t steady, struct pl_period period,
                        struct pl_container_record *record);
 
 /* Adds the most memory that each of a set of like pods used in such a window. */

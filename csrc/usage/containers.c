@@ -181,13 +181,15 @@ int32_t pl_record_container(const struct pl_settings *settings, const int64_t us
  * high: a percentile of percentiles lies near the busiest day's.
  */
 int32_t pl_record_past(const struct pl_settings *settings, const struct pl_past_use *replicas,
-                       int32_t count, int64_t watched_ms, struct pl_period period,
+                       int32_t count, int64_t watched_ms, int32_t steady, struct pl_period period,
                        struct pl_container_record *record)
 {
     if (settings == NULL || replicas == NULL || count < 1 || record == NULL)
         return PL_BAD_CALL;
     advance(now_s(period), period, record);
-    record->watched_s = narrow(record->watched_s + amount(watched_ms) / SECOND_MS);
+    const int64_t added_s = amount(watched_ms) / SECOND_MS;
+    record->watched_s = narrow(record->watched_s + added_s);
+    record->steadiness.steady_s = steady ? narrow(record->steadiness.steady_s + added_s) : 0;
     for (const struct pl_past_use *past = replicas; past < replicas + count; past++) {
         record->memory[0] = larger(record->memory[0], packed(PL_MEMORY, past->used[PL_MEMORY]));
         if (past->ran_ms <= 0)

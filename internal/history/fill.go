@@ -1,14 +1,17 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -73,6 +76,7 @@ type filler struct {
 	workloads  map[podinfo.LikeKey]*pastWorkload
 	pods       map[types.NamespacedName]presentPod
 	families   map[podinfo.Family]*pastWorkload // nil for one whose pods have different records
+	outdated   sets.Set[types.NamespacedName]   // ReplicaSets whose requests have since been changed
 	since      time.Time
 
 	// Other clusters have workloads of the same names. A pod's random name is this cluster's alone.
@@ -95,7 +99,8 @@ func newFiller(h *History, cluster Cluster, now time.Time) *filler {
 	f := &filler{
 		settings: h.settings, historyMs: h.period.Milliseconds(), lineage: podinfo.NewLineage(cluster.Pods, cluster.ReplicaSets), since: now,
 		workloads: map[podinfo.LikeKey]*pastWorkload{}, pods: map[types.NamespacedName]presentPod{}, families: map[podinfo.Family]*pastWorkload{},
-		namespaces: sets.New[string](), witnesses: sets.New[types.NamespacedName](),
+		namespaces: sets.New[string](),
+		witnesses:  sets.New[types.NamespacedName](),
 	}
 	nodes := make(map[string]*v1.Node, len(cluster.Nodes))
 	for _, node := range cluster.Nodes {
@@ -108,7 +113,36 @@ func newFiller(h *History, cluster Cluster, now time.Time) *filler {
 			f.addPod(pod, like, now)
 		}
 	}
+	f.outdated = outdatedSets(cluster, f.lineage)
 	return f
+}
+
+// outdatedSets compares each ReplicaSet's requests with those of the one that made its family's newest pod.
+func outdatedSets(cluster Cluster, lineage *podinfo.Lineage) sets.Set[types.NamespacedName] {
+	newest := map[podinfo.Family]*v1.Pod{}
+	for _, pod := range cluster.Pods {
+		if family := podinfo.FamilyOf(pod); family.Kind == "ReplicaSet" && (newest[family] == nil || newest[family].CreationTimestamp.Before(&pod.CreationTimestamp)) {
+			newest[family] = pod
+		}
+	}
+	requests := map[types.NamespacedName]uint32{}
+	for _, set := range cluster.ReplicaSets {
+		requests[types.NamespacedName{Namespace: set.Namespace, Name: set.Name}] = podinfo.Written(nil).Template(&v1.Pod{Spec: set.Spec.Template.Spec})
+	}
+	outdated := sets.New[types.NamespacedName]()
+	for set, own := range requests {
+		if pod := newest[lineage.OfController(set.Namespace, "ReplicaSet", set.Name)]; pod != nil {
+			if current, known := requests[types.NamespacedName{Namespace: set.Namespace, Name: metav1.GetControllerOfNoCopy(pod).Name}]; known && current != own {
+				outdated.Insert(set)
+			}
+		}
+	}
+	return outdated
+}
+
+func (f *filler) isOutdated(pod types.NamespacedName, window *usage.Window) bool {
+	set := cmp.Or(window.Owners[pod].Name, pod.Name[:max(strings.LastIndexByte(pod.Name, '-'), 0)])
+	return f.outdated.Has(types.NamespacedName{Namespace: pod.Namespace, Name: set})
 }
 
 func (f *filler) addPod(pod *v1.Pod, like podinfo.Like, now time.Time) {
@@ -157,8 +191,9 @@ func (f *filler) workloadOf(name types.NamespacedName, window *usage.Window) *pa
 
 func (f *filler) take(window *usage.Window) {
 	type replicas struct {
-		used    []cshim.PastUse
-		watched []time.Duration // in each slot, by the replica that was watched longest
+		used     []cshim.PastUse
+		watched  []time.Duration // in each slot, by the replica that was watched longest
+		outdated bool
 	}
 	containers := map[*cshim.ContainerRecord]*replicas{}
 	podPeaks := map[*pastWorkload]map[string]int64{}
@@ -173,6 +208,7 @@ func (f *filler) take(window *usage.Window) {
 			containers[record] = &replicas{watched: make([]time.Duration, window.Slots())}
 		}
 		all := containers[record]
+		all.outdated = all.outdated || f.isOutdated(name.Pod, window)
 		all.used = append(all.used, cshim.PastUse{Used: cshim.Amounts{cshim.Memory: use.MemoryBytes}})
 		for _, run := range use.Runs {
 			all.used = append(all.used, cshim.PastUse{Used: cshim.Amounts{cshim.CPU: run.CPUMillis}, RanMs: total(run.Watched).Milliseconds()})
@@ -189,7 +225,7 @@ func (f *filler) take(window *usage.Window) {
 	}
 	end := cshim.Period{NowMs: window.To.UnixMilli() - 1, HistoryMs: f.historyMs}
 	for record, all := range containers {
-		f.settings.RecordPast(all.used, total(all.watched).Milliseconds(), end, record)
+		f.settings.RecordPast(all.used, total(all.watched).Milliseconds(), cshim.FlagOf(!all.outdated), end, record)
 		if slot := slices.IndexFunc(all.watched, func(d time.Duration) bool { return d > 0 }); slot >= 0 && window.SlotStart(slot).Before(f.since) {
 			f.since = window.SlotStart(slot)
 		}

@@ -51,6 +51,7 @@ items:
 		{metadata: "annotations: {moves.plimsoll.dev/released: " + move + "}", want: "until its replacement on c is available"},
 		{metadata: "annotations: {moves.plimsoll.dev/last-move: '[1'}", want: "is on a", never: "moved"},
 		{more: event("p", "u", "Resized", "memory fell to 512Mi."), want: "Plimsoll resized it 10m ago: memory fell to 512Mi."},
+		{metadata: `annotations: {plimsoll.dev/written-requests: '{"app":{"memory":"900Mi"}}'}`, want: "Plimsoll has resized it"},
 		{more: event("p", "namesake", "Rebalanced", "x"), want: "is on a", never: "moved"},
 		{more: event("old", "o", "Rebalanced", "To empty node b."), target: "old", want: "no longer exists. Plimsoll moved it 10m ago: To empty node b."},
 	} {

@@ -169,12 +169,14 @@ TEST(the_past_counts_as_live_figures_would_have)
     /* The second ran too briefly to set the percentile, and the third never warmed up. */
     const struct pl_past_use replicas[] = {
         {{GI, 256}, DAY}, {{GI, 4000}, HOUR}, {{3 * GI, 9000}, 0}};
-    assert_same(pl_record_past(&settings, replicas, COUNT(replicas), DAY, at(0), &record), PL_OK);
-    assert_same(pl_record_past(&settings, replicas, 1, HOUR, at(DAY), &record), PL_OK);
+    assert_same(pl_record_past(&settings, replicas, COUNT(replicas), DAY, 0, at(0), &record),
+                PL_OK);
+    assert_same(pl_record_past(&settings, replicas, 1, HOUR, 1, at(DAY), &record), PL_OK);
     const struct pl_workload_usage usage = usage_at(&record, DAY);
     assert_same(usage.highest, 3 * GI);
     assert_same(usage.cpu_peak, 256);
     assert_same(usage.watched_ms, DAY + HOUR);
+    assert_same(record.steadiness.steady_s, HOUR / SECOND);
     assert_same(usage_at(&record, 9 * DAY).highest, GI);
 
     struct pl_like_record like = {0};
@@ -186,7 +188,7 @@ TEST(the_past_counts_as_live_figures_would_have)
 
 TEST(a_bad_call_is_refused)
 {
-    assert_same(pl_record_past(NULL, NULL, 0, 0, at(0), NULL), PL_BAD_CALL);
+    assert_same(pl_record_past(NULL, NULL, 0, 0, 0, at(0), NULL), PL_BAD_CALL);
     assert_same(pl_record_past_peaks(NULL, 0, at(0), NULL), PL_BAD_CALL);
     assert_same(pl_record_container(NULL, NULL, 0, at(0), NULL), PL_BAD_CALL);
     assert_same(pl_summarize_containers(NULL, 1, at(0)), PL_BAD_CALL);

@@ -14,15 +14,19 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	records "plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/kubectl"
+	"plimsoll.dev/plimsoll/internal/kubectl/manifest"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/plugin"
@@ -134,10 +138,10 @@ func stories() map[string]story {
 	}
 }
 
-func writeCluster(t testing.TB, pods ...*v1.Pod) (path string) {
+func writeCluster(t testing.TB, pods []*v1.Pod, others ...manifest.Object) (path string) {
 	var text bytes.Buffer
 	path = filepath.Join(t.TempDir(), "cluster.json")
-	err := (&snapshot.Snapshot{TakenAt: present, Nodes: []*v1.Node{nodeA}, Pods: pods}).Write(&text, "test")
+	err := (&snapshot.Snapshot{TakenAt: present, Nodes: []*v1.Node{nodeA}, Pods: pods, Others: others}).Write(&text, "test")
 	if err := cmp.Or(err, os.WriteFile(path, text.Bytes(), 0o600)); err != nil {
 		t.Fatal(err)
 	}
@@ -167,17 +171,23 @@ func save(t testing.TB, cluster, url string, flags ...string) (s saved, text, st
 	return s, text, stderr
 }
 
-func (s saved) usageOf(t testing.TB, pod *v1.Pod) cshim.WorkloadUsage {
+func (s saved) history(t testing.TB) *records.History {
 	t.Helper()
+	listers := &podinfo.Listers{Nodes: corelisters.NewNodeLister(cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil))}
 	a, err := args.Decode(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := records.New(a, nil, func() time.Time { return present })
+	h := records.New(a, listers, func() time.Time { return present })
 	if err := h.Restore(s.History); err != nil {
 		t.Fatalf("%v: %q", err, s.Notes)
 	}
-	return h.OfPending(pod, podinfo.LikesOf(pod, &cshim.Rules{}, nodeA)).Workload
+	return h
+}
+
+func (s saved) usageOf(t testing.TB, pod *v1.Pod) cshim.WorkloadUsage {
+	t.Helper()
+	return s.history(t).OfPending(pod, podinfo.LikesOf(pod, &cshim.Rules{}, nodeA)).Workload
 }
 
 func wantStories(t *testing.T, s saved) {
@@ -198,7 +208,7 @@ func TestPast(t *testing.T) {
 	for _, s := range stories() {
 		pods, runs = append(pods, s.pod), append(runs, s.runs...)
 	}
-	cluster := writeCluster(t, pods...)
+	cluster := writeCluster(t, pods)
 	data := Backfill(t, func(out io.Writer) {
 		WriteRuns(out, runs...)
 		WriteNode(out, "a", ago(0))
@@ -303,7 +313,7 @@ func TestThePastOfOtherClustersIsNotTaken(t *testing.T) {
 		WriteRuns(out, in("prod", "web-5d8f7c9b6-bbbbb", 500), in("staging", "web-5d8f7c9b6-ccccc", 900))
 	}))
 	pod := runningPod("shop", "web-5d8f7c9b6-bbbbb", "ReplicaSet", "web-5d8f7c9b6")
-	cluster := writeCluster(t, pod)
+	cluster := writeCluster(t, []*v1.Pod{pod})
 	for matchers, want := range map[string]string{
 		"": "holds several clusters: choose this one with --prometheus-matchers", `cluster="staging"`: "may be another cluster's", `cluster="none"`: "has no figures",
 	} {
@@ -313,6 +323,28 @@ func TestThePastOfOtherClustersIsNotTaken(t *testing.T) {
 	}
 	if s, _, _ := save(t, cluster, server.URL, "--prometheus-matchers", `cluster="prod"`); s.usageOf(t, pod).Highest != 500*mib {
 		t.Errorf("got %+v", s.usageOf(t, pod))
+	}
+}
+
+func TestThePastLowersARequestUnlessItHasJustBeenChanged(t *testing.T) {
+	server := Serve(t, "", Backfill(t, func(out io.Writer) {
+		WriteRuns(out, ran("web-5d8f7c9b6-bbbbb", 3*day, 3*time.Hour, 500, 0.1), ran("web-7c9f8d6b54-ccccc", 3*time.Hour, 0, 500, 0.1))
+		WriteNode(out, "a", ago(0))
+	}))
+	set := func(hash, request string) *appsv1.ReplicaSet {
+		set := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web-" + hash, Labels: map[string]string{"pod-template-hash": hash}}}
+		set.Spec.Template.Spec.Containers = []v1.Container{{Name: "app", Resources: v1.ResourceRequirements{Requests: v1.ResourceList{v1.ResourceMemory: resource.MustParse(request)}}}}
+		return set
+	}
+	pod, current := runningPod("shop", "web-7c9f8d6b54-ccccc", "ReplicaSet", "web-7c9f8d6b54"), set("7c9f8d6b54", "8Gi")
+	pod.Spec.Containers = current.Spec.Template.Spec.Containers
+	for before, halvings := range map[string]int64{"8Gi": 2, "1Gi": 0} {
+		s, _, _ := save(t, writeCluster(t, []*v1.Pod{pod}, current, set("5d8f7c9b6", before)), server.URL)
+		sizes := make([]cshim.ContainerSize, 1)
+		s.history(t).Describe(pod, nil, sizes)
+		if got := sizes[0].Usage.SteadyMs / day.Milliseconds(); got != halvings {
+			t.Errorf("from %s: steady for %d days, want %d", before, got, halvings)
+		}
 	}
 }
 
@@ -327,7 +359,7 @@ func BenchmarkADayOf30000Containers(b *testing.B) {
 		r.Namespace = pod.Namespace
 		pods, runs = append(pods, pod), append(runs, r)
 	}
-	cluster, server := writeCluster(b, pods...), Serve(b, "", Backfill(b, func(out io.Writer) { WriteRuns(out, runs...) }))
+	cluster, server := writeCluster(b, pods), Serve(b, "", Backfill(b, func(out io.Writer) { WriteRuns(out, runs...) }))
 	var s saved
 	for b.Loop() {
 		s, _, _ = save(b, cluster, server.URL)

@@ -11,6 +11,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // explainGonePod returns nil unless events remain of a pod that no longer exists.
@@ -47,6 +48,8 @@ func (e *explainer) tellPast(pod *v1.Pod) {
 	}
 	if event := latest["Resized"]; event != nil {
 		e.tellEvent(event)
+	} else if !podinfo.SameRequests(pod, podinfo.AsWritten(pod)) {
+		e.say("Resized", "Plimsoll has resized it, to follow what its workload uses.")
 	}
 	e.tellEndings(pod)
 	if move, ok := readMove(pod, "released"); ok {
