@@ -6,7 +6,7 @@ build/demo: need-go
 	@echo "go build $@"
 	@$(GO) build -ldflags '-s -w' -o $@ ./test/demo
 
-demo: bin/plimsoll-scheduler build/demo ## Play the six problems under the stock scheduler and under Plimsoll
+demo: bin/plimsoll-scheduler build/demo ## Play the seven problems under the stock scheduler and under Plimsoll
 	@build/demo
 
 # One package at a time, since each starts a control plane. Go's test cache cannot see that a

@@ -1,4 +1,4 @@
-// Demo plays six placement problems under the stock scheduler and under Plimsoll, on an embedded
+// Demo plays seven problems under the stock scheduler and under Plimsoll, on an embedded
 // control plane, and prints where the pods were bound. Run it with `make demo`.
 package main
 

@@ -44,7 +44,7 @@ func newReport(out *os.File) *report {
 }
 
 func (r *report) introduction() {
-	r.paragraph("", "", "Six problems, each played twice with the same manifests: under the stock scheduler, "+
+	r.paragraph("", "", "Seven problems, each played twice with the same manifests: under the stock scheduler, "+
 		"then under Plimsoll. The control plane is real; kubelets are simulated, and so are their metrics, delays included.")
 }
 

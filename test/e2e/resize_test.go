@@ -149,15 +149,15 @@ spec: {group: autoscaling.k8s.io, scope: Namespaced, names: {plural: verticalpod
 	})
 	hpa := func(app string) {
 		b.Apply(fmt.Sprintf(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: %[1]s}, spec: {minReplicas: 3, maxReplicas: 20,
-  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}, metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]}}`, app))
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}, metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}}`, app))
 	}
 	hpa("web")
 	b.start(quickFall)
 	for _, app := range []string{"web", "tuned", "late"} {
-		b.uses(app, "400m", "5Gi")
+		b.uses(app, "500m", "5Gi")
 		b.deploy(3, app, resized, Requests("1", "12Gi"), Age(time.Hour))
 	}
-	b.awaitRequests("late", "460m/6Gi")
+	b.awaitRequests("late", "575m/6Gi")
 	hpa("late")
 	b.awaitRequests("late", "1/6Gi")
 	b.awaitRequests("web", "1/6Gi")
@@ -165,13 +165,13 @@ spec: {group: autoscaling.k8s.io, scope: Namespaced, names: {plural: verticalpod
 
 	b.runHPAController()
 	for _, app := range []string{"web", "late"} {
-		b.Eventually("the HPA to keep three replicas at 40%", func() bool {
+		b.Eventually("the HPA to keep three replicas at 50%", func() bool {
 			found, err := b.Client.AutoscalingV2().HorizontalPodAutoscalers(b.Namespace).Get(b.Context(), app, metav1.GetOptions{})
 			b.Must(err)
 			if found.Status.DesiredReplicas > 3 {
 				t.Fatalf("the HPA of %s wants %d replicas", app, found.Status.DesiredReplicas)
 			}
-			return len(found.Status.CurrentMetrics) > 0 && found.Status.CurrentMetrics[0].Resource != nil && *found.Status.CurrentMetrics[0].Resource.Current.AverageUtilization == 40
+			return len(found.Status.CurrentMetrics) > 0 && found.Status.CurrentMetrics[0].Resource != nil && *found.Status.CurrentMetrics[0].Resource.Current.AverageUtilization == 50
 		})
 	}
 }
@@ -215,7 +215,7 @@ func TestWithoutTheRightToSeeHPAsNothingIsResized(t *testing.T) {
 func TestARefusalIsToldOnceAndHoldsNoPod(t *testing.T) {
 	b := newBed(t, node("a"))
 	var asked atomic.Int32
-	b.scheduler = b.StartScheduler(SchedulerOptions{Args: quickFall, Kubeconfig: b.Intercept(chartKubeconfig, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+	b.scheduler = b.StartScheduler(SchedulerOptions{Args: quickFall, Kubeconfig: b.Intercept(b.Kubeconfig, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
 		if strings.HasSuffix(r.URL.Path, "/resize") {
 			if asked.Add(1); strings.Contains(r.URL.Path, "/pods/old-") {
 				r.URL.Path += "-unknown" // as a server before 1.33 would answer

@@ -30,7 +30,8 @@ var causes = map[string]map[string][]string{
 		"deployment/shop": {"It has had a rollout, in which the stock scheduler counts the old replicas too", "against a maxSkew of 1"},
 		"deployment/cart": {"selects app=shopping-cart, which matches no pod", "against a maxSkew of 1", "Select labels that its pods have: app=cart"},
 	},
-	problems.GrowingNode.Name: {"node/node-0": {"default/billing uses 30Gi and requests 2Gi", "over its line of 85%"}},
+	problems.IdleRequests.Name: {"deployment/catalog": {"Its memory request is 12Gi, for a peak of 2Gi", "4 bound, 4 Pending"}},
+	problems.GrowingNode.Name:  {"node/node-0": {"default/billing uses 30Gi and requests 2Gi", "over its line of 85%"}},
 }
 
 func TestExplainNamesTheCauseOfEachProblem(t *testing.T) {

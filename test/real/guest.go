@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"plimsoll.dev/plimsoll/test/cluster"
 )
 
@@ -92,6 +94,14 @@ func (g *guest) podsUseNow() int64 {
 		return 0
 	}
 	return readings[len(readings)-1]
+}
+
+// cpuWeight is the latest cpu.weight of a Burstable pod's cgroup, or 0 if the pod never ran here.
+func (g *guest) cpuWeight(pod types.UID) (weight int64) {
+	for _, match := range regexp.MustCompile(`pod`+string(pod)+` weighs (\d+)\.`).FindAllStringSubmatch(g.Log(), -1) {
+		weight, _ = strconv.ParseInt(match[1], 10, 64)
+	}
+	return weight
 }
 
 // oomKills counts processes. The kernel logs each twice: as the victim, then as one of its container.

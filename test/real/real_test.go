@@ -16,4 +16,5 @@ func TestRealNodes(t *testing.T) {
 		t.Run(c.Name+"/plimsoll", func(t *testing.T) { c.CheckPlimsoll(t, bed.Play(t, c, cluster.SchedulerName)) })
 		t.Run(c.Name+"/stock", func(t *testing.T) { c.CheckStock(t, bed.Play(t, c, v1.DefaultSchedulerName)) })
 	}
+	t.Run("resize", bed.Resize)
 }

@@ -20,7 +20,7 @@ type Problem struct {
 	Stage func(*cluster.Cluster)
 	// Play creates the workloads, and returns when they have settled. It needs a scheduler.
 	Play func(*cluster.Cluster)
-	// AwaitMoves, if there is one, waits for what Plimsoll does afterwards. The stock scheduler moves no pod.
+	// AwaitMoves, if there is one, waits for what Plimsoll does afterwards. The stock scheduler moves and resizes no pod.
 	AwaitMoves func(*cluster.Cluster)
 	// Read reports where the pods are now.
 	Read func(*cluster.Cluster) Outcome
@@ -43,7 +43,7 @@ type Bar struct {
 
 // All returns them in the order of the demo.
 func All() []Problem {
-	return []Problem{HotNode, PreferredPool, SpotSplit, AntiAffinity, UnevenSpread, GrowingNode}
+	return []Problem{HotNode, PreferredPool, SpotSplit, AntiAffinity, UnevenSpread, GrowingNode, IdleRequests}
 }
 
 // Run plays the problem in an empty cluster, with figures that come as late as real ones do. The
