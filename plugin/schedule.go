@@ -44,10 +44,7 @@ func (p *plimsoll) run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, n
 		klog.FromContext(ctx).Error(err, "Leaving a pod to the stock rules", "pod", klog.KObj(pod))
 		return nil
 	}
-	if c.FoundNoNode() && p.Resizes() && p.Resizer.TakesBackRise(pod) {
-		state.Write(Name, tryAgain{})
-		return nil
-	}
+	p.markRise(state, pod)
 	// With no PostFilter nothing would wake the pod, and maxHold would never begin.
 	if c.FoundNoNode() && !profile.Has(p.Framework.Plugins().PostFilter) {
 		p.hold(ctx, c, nil)
@@ -76,6 +73,9 @@ func (p *plimsoll) Filter(ctx context.Context, state fwk.CycleState, pod *v1.Pod
 	if refusal := p.refuseClaims(pod); refusal != nil { // the profile may have left PreFilter out
 		return refusal
 	}
+	if riseOf(state, pod).cloned {
+		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) will be tried again with the pod's requests as written")
+	}
 	if hook := p.hookOf(ctx, state, pod); hook != nil {
 		return hook.Filter(info)
 	}
@@ -83,7 +83,11 @@ func (p *plimsoll) Filter(ctx context.Context, state fwk.CycleState, pod *v1.Pod
 }
 
 // PostFilter notes a pod that found no node, and adds the figures to its message. It makes no room.
-func (p *plimsoll) PostFilter(ctx context.Context, state fwk.CycleState, _ *v1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+func (p *plimsoll) PostFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+	if riseOf(state, pod).made {
+		p.Resizer.TakeBackRise(pod)
+		return nil, fwk.NewStatus(fwk.Unschedulable, "Plimsoll will try it again with its requests as written")
+	}
 	if c := cycle.Of(state); c != nil {
 		if message := p.hold(ctx, c, statuses); message != "" {
 			return nil, fwk.NewStatus(fwk.Unschedulable, message)

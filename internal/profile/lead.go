@@ -84,7 +84,7 @@ func (p *Profile) logWhatIsLost(logger klog.Logger) {
 		{plugins.PreEnqueue, "resizing a pod before it is placed (preEnqueue)"},
 		{plugins.PreFilter, "speed on large clusters (preFilter)"},
 		{plugins.Filter, "the line, split-max and wait (filter)"},
-		{plugins.PostFilter, "the figures in a held pod's message, and maxHold across a restart (postFilter)"},
+		{plugins.PostFilter, "the figures in a held pod's message, maxHold across a restart, and resizing a pod before it is placed (postFilter)"},
 		{plugins.PreScore, "the argument votes (preScore)"},
 		{plugins.Score, "the score by use (score)"},
 		{plugins.Reserve, "seats from the moment of binding, and the end of stand-ins before it (reserve)"},

@@ -125,11 +125,14 @@ func TestARiseNeedsRoomAndMakesNoPodWait(t *testing.T) {
 	b.deploy(1, "web", resized, b.highPriority(), Requests("115m", "1Gi"))
 	b.awaitRequests("web", "115m/6Gi")
 
-	before := b.Pods("web")
+	// A lone pod is left to the stock filters, and one with a replica is narrowed by Plimsoll.
+	b.Scale("web", 0)
+	b.Create(Pod("filler-2", On("a"), Requests("1", "6Gi"), Label(AppLabel, "filler")))
+	b.Scale("web", 1)
 	b.Scale("web", 2)
-	b.awaitMetric(1, "plimsoll_resizes_waiting", "reason=room")
-	if got := requestsOf(b.newest("web", before)); got != "115m/1Gi" || len(b.Pods("filler")) != 1 {
-		t.Errorf("the second replica requests %s, beside %d fillers", got, len(b.Pods("filler")))
+	b.awaitMetric(2, "plimsoll_resizes_waiting", "reason=room")
+	if b.expectRequests("web", "115m/1Gi"); len(b.Pods("filler")) != 2 {
+		t.Error("a pod was preempted for a rise")
 	}
 	b.remove(b.Pod("filler"))
 	b.awaitRequests("web", "115m/6Gi")

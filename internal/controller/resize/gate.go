@@ -195,7 +195,7 @@ func (c *Controller) needsChange(s subject, noRise bool) bool {
 
 // recall sends a Pending pod through the gate again if its size has changed. A fall may be all that it needs.
 func (c *Controller) recall(ctx context.Context, s subject) {
-	if !c.needsChange(s, true) || risen(s.pod) { // TakesBackRise sees to a pod that has risen
+	if !c.needsChange(s, true) || risen(s.pod) { // TakeBackRise sees to a pod that has risen
 		return
 	}
 	c.gate.mutex.Lock()
@@ -210,19 +210,17 @@ func (c *Controller) recall(ctx context.Context, s subject) {
 	}
 }
 
-// TakesBackRise must be told of a pod that has found no node. If it says yes, the pod is about to be
-// given what was written and tried again, and must preempt nothing meanwhile.
-func (c *Controller) TakesBackRise(pod *v1.Pod) bool {
+// MayTakeBackRise says whether a Pending pod requests more than was written, and could be given that instead.
+func (c *Controller) MayTakeBackRise(pod *v1.Pod) bool {
 	if !risen(pod) {
 		return false
 	}
 	rule, ours := c.ruleOf(pod)
-	if !ours || !c.needsChange(subject{pod, rule}, true) {
-		return false
-	}
-	c.hold(pod, true)
-	return true
+	return ours && c.needsChange(subject{pod, rule}, true)
 }
+
+// TakeBackRise is for such a pod that has found no node. It is tried again as soon as that is done.
+func (c *Controller) TakeBackRise(pod *v1.Pod) { c.hold(pod, true) }
 
 func risen(pod *v1.Pod) bool {
 	written, _ := podinfo.WrittenOf(pod)
