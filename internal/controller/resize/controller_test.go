@@ -163,6 +163,7 @@ func BenchmarkTurnedOnFor150000Pods(b *testing.B) {
 func BenchmarkHoldsWithResizeOff(b *testing.B) {
 	s, err := harness.Plimsoll(b.Context(), "")
 	must(b, err)
+	must(b, s.Add(&v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "default"}}))
 	c, pod := resize.New(resize.Options{Env: &s.Plimsoll.Env, Sizer: s.Plimsoll.Sizer, Surroundings: roomy{}}), f.Pod("p", f.Of("web", "1"))
 	for b.Loop() {
 		if c.Holds(pod) {
