@@ -98,7 +98,7 @@ uninstall: ## Remove what `make install` put under PREFIX
 	rm -f $(foreach file,$(PROGRAMS:%=bin/%) lib/libplimsoll.a lib/pkgconfig/plimsoll.pc $(public_headers:csrc/%=%),'$(DESTDIR)$(full_prefix)/$(file)')
 
 dist_dir := build/dist/$(dist_name)
-dist_files = LICENSE $(wildcard README.md CHANGELOG.md CONTRIBUTING.md docs $(addprefix config/,scheduler.yaml chart manifests examples monitoring))
+dist_files = LICENSE $(wildcard README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md docs $(addprefix config/,scheduler.yaml chart manifests examples monitoring))
 
 dist: $(PROGRAMS:%=build/linux-$(ARCH)/%) ## Write a tarball of static programs, the library, config and docs to dist/
 	@rm -rf build/dist
