@@ -66,6 +66,7 @@ profiles:
           moves:
             hotNodes: false # evict pods from a node that stays over its line
             emptyNodes: false # with Pack, empty the nodes that are not needed
+            deleteEmptyDirData: false # also move pods that have an emptyDir
             after: 5m
             maxAtOnce: 3
           resize:

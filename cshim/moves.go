@@ -3,7 +3,10 @@ package cshim
 // #include "plimsoll_moves.h"
 import "C"
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 type (
 	cMovePod      = C.struct_pl_move_pod
@@ -11,14 +14,16 @@ type (
 	cMoveWorkload = C.struct_pl_move_workload
 	cMovePass     = C.struct_pl_move_pass
 	cMove         = C.struct_pl_move
-	cMoveRules    = C.struct_pl_move_rules
 )
 
 // None stands in place of an index.
 const None = C.PL_NONE
 
-// MaxPlanned is the most moves that one pass plans.
-const MaxPlanned = C.PL_MAX_PLANNED
+// MoveTimeout is how long a replacement may take to be ready.
+const MoveTimeout = C.PL_MOVE_TIMEOUT_MS * time.Millisecond
+
+// MaxTenants is the most pods that a node may have, and still be emptied.
+const MaxTenants = C.PL_MAX_TENANTS
 
 // Cause is why a pod moves.
 type Cause int32
@@ -29,6 +34,7 @@ const (
 	CauseSplit      Cause = C.PL_CAUSE_SPLIT
 	CausePreference Cause = C.PL_CAUSE_PREFERENCE
 	CauseSpread     Cause = C.PL_CAUSE_SPREAD
+	CauseApart      Cause = C.PL_CAUSE_APART
 	CauseHotNode    Cause = C.PL_CAUSE_HOT_NODE
 	CauseEmptyNode  Cause = C.PL_CAUSE_EMPTY_NODE
 )
@@ -50,6 +56,14 @@ const (
 	PodUnknownController PodFacts = C.PL_POD_UNKNOWN_CONTROLLER
 	PodArriving          PodFacts = C.PL_POD_ARRIVING
 	PodAsksItself        PodFacts = C.PL_POD_ASKS_ITSELF
+	PodSharedVolume      PodFacts = C.PL_POD_SHARED_VOLUME
+	PodClaimsDevice      PodFacts = C.PL_POD_CLAIMS_DEVICE
+	PodEmptyDir          PodFacts = C.PL_POD_EMPTY_DIR
+	PodBudgetForbids     PodFacts = C.PL_POD_BUDGET_FORBIDS
+	PodBudgetNeedsSurge  PodFacts = C.PL_POD_BUDGET_NEEDS_SURGE
+	PodUnmeasured        PodFacts = C.PL_POD_UNMEASURED
+	PodSurges            PodFacts = C.PL_POD_SURGES
+	PodMemoryVolume      PodFacts = C.PL_POD_MEMORY_VOLUME
 )
 
 // Blocker is what keeps a pod where it is.
@@ -66,10 +80,15 @@ const (
 	BlockerJob               Blocker = C.PL_BLOCKER_JOB
 	BlockerGang              Blocker = C.PL_BLOCKER_GANG
 	BlockerLocalVolume       Blocker = C.PL_BLOCKER_LOCAL_VOLUME
+	BlockerSharedVolume      Blocker = C.PL_BLOCKER_SHARED_VOLUME
+	BlockerDevice            Blocker = C.PL_BLOCKER_DEVICE
 	BlockerProtected         Blocker = C.PL_BLOCKER_PROTECTED
 	BlockerOptedOut          Blocker = C.PL_BLOCKER_OPTED_OUT
 	BlockerUnknownController Blocker = C.PL_BLOCKER_UNKNOWN_CONTROLLER
 	BlockerLoneReplica       Blocker = C.PL_BLOCKER_LONE_REPLICA
+	BlockerBudgetForbids     Blocker = C.PL_BLOCKER_BUDGET_FORBIDS
+	BlockerEmptyDir          Blocker = C.PL_BLOCKER_EMPTY_DIR
+	BlockerUnmeasured        Blocker = C.PL_BLOCKER_UNMEASURED
 	BlockerNotWhole          Blocker = C.PL_BLOCKER_NOT_WHOLE
 	BlockerBudget            Blocker = C.PL_BLOCKER_BUDGET
 	BlockerPaused            Blocker = C.PL_BLOCKER_PAUSED
@@ -78,13 +97,15 @@ const (
 
 // MovePod mirrors pl_move_pod.
 type MovePod struct {
-	Workload                  int32
-	Facts                     PodFacts
-	Siblings, Priority, Node  int32
-	Request, Used, Peak, Need Amounts
-	Blocker                   Blocker
-	Target                    int32
-	nextReplica, mark         int32
+	Workload                           int32
+	Facts                              PodFacts
+	Siblings, Priority, Node           int32
+	Request, Used, Count, Estimate     Amounts
+	Highest                            int64
+	Size                               Inherited
+	Blocker                            Blocker
+	Target                             int32
+	order, nextReplica, mark, failures int32
 }
 
 // NodeFacts is a set of facts that bear on moves to and from a node.
@@ -95,27 +116,52 @@ const (
 	NodeInService NodeFacts = C.PL_NODE_IN_SERVICE
 	NodeKept      NodeFacts = C.PL_NODE_KEPT
 	NodeEvicting  NodeFacts = C.PL_NODE_EVICTING
+	NodeSkipped   NodeFacts = C.PL_NODE_SKIPPED
 )
+
+// Stay is why a node is not being emptied.
+type Stay int32
+
+// The reasons.
+const (
+	StayNone         Stay = C.PL_STAY_NONE
+	StayKept         Stay = C.PL_STAY_KEPT
+	StayOutOfService Stay = C.PL_STAY_OUT_OF_SERVICE
+	StayUnmeasured   Stay = C.PL_STAY_UNMEASURED
+	StayCrowded      Stay = C.PL_STAY_CROWDED
+	StayPaused       Stay = C.PL_STAY_PAUSED
+	StayPod          Stay = C.PL_STAY_POD
+	StayWaiting      Stay = C.PL_STAY_WAITING
+)
+
+// Pause mirrors pl_pause.
+type Pause struct{ UntilMs, Setbacks int64 }
 
 // NodeHistory mirrors pl_node_history.
 type NodeHistory struct {
-	HotSinceMs, SpareSinceMs, EmptyingMs, EvictingMs, LookedMs, PauseUntilMs int64
-	Setbacks                                                                 int32
-	Emptied, Hot, Stuck, Evicting, Relieving                                 Flag
-	RelievedBp                                                               int32
+	HotSinceMs, SpareSinceMs, EmptyingMs, EvictingMs, LookedMs int64
+	EmptyingPause, ReliefPause                                 Pause
+	relief                                                     C.struct_pl_departures // only C uses it
+	Blocker                                                    Blocker
+	Emptied, Hot, Stuck, Evicting, Relieving                   Flag
+	RelievedBp                                                 int32
 }
 
 // MoveNode mirrors pl_move_node.
 type MoveNode struct {
-	Facts                                                 NodeFacts
-	FirstPod, PodCount                                    int32
-	CeilingBp                                             [Measured]int32
-	SampledMs, FreshUntilMs                               int64
-	Allocatable, Used, Projected, Peak, Requested         Amounts
-	FreePods                                              int32
-	Over                                                  Resource
-	History                                               NodeHistory
-	fullness, tenants, pinned, arrivals, drained, visited int32
+	Facts                                                                   NodeFacts
+	Zone, FirstPod, PodCount                                                int32
+	CeilingBp                                                               [Measured]int32
+	SampledMs, FreshUntilMs                                                 int64
+	Allocatable, Requested, Used, Projected, Peak                           Amounts
+	Hidden                                                                  int64
+	History                                                                 NodeHistory
+	NoGainSinceMs                                                           int64
+	Over                                                                    Resource
+	Stay                                                                    Stay
+	Holder                                                                  Blocked
+	Spare                                                                   Flag
+	fullness, load, tenants, pinned, unmeasured, arrivals, drained, visited int32
 }
 
 // Resume takes over a move off the node that an earlier leader made.
@@ -128,11 +174,13 @@ type MoveCounts struct{ Replicas, Owed, AtSource, AtTarget int32 }
 
 // WorkloadHistory mirrors pl_workload_history.
 type WorkloadHistory struct {
-	MovedMs, PauseUntilMs, LookedMs, RepairedMs int64
-	Before                                      MoveCounts
-	Cause                                       Cause
-	Setbacks, Repairs                           int32
-	OverBudget                                  Flag
+	MovedMs, LastMovedMs                 int64
+	Pause                                Pause
+	NoSurgeUntilMs, LookedMs, RepairedMs int64
+	Before                               MoveCounts
+	Cause                                Cause
+	Repairs                              int32
+	OverBudget                           Flag
 }
 
 // MoveWorkload mirrors pl_move_workload.
@@ -140,6 +188,8 @@ type MoveWorkload struct {
 	Asks                   Flag
 	Ready, Desired, InFlux int32
 	Deleted                Flag
+	Source                 int32
+	OldPodRuns             Flag
 	Counts                 MoveCounts
 	DisturbedMs            int64
 	History                WorkloadHistory
@@ -148,14 +198,15 @@ type MoveWorkload struct {
 }
 
 // Resume takes over a pause that an earlier leader began.
-func (w *MoveWorkload) Resume(untilMs int64, setbacks int32, nowMs int64) {
-	C.pl_resume_pause(as[cMoveWorkload](w), C.int64_t(untilMs), C.int32_t(setbacks), C.int64_t(nowMs))
+func (w *MoveWorkload) Resume(pause Pause, nowMs int64) {
+	C.pl_resume_pause(as[cMoveWorkload](w), *as[C.struct_pl_pause](&pause), C.int64_t(nowMs))
 }
 
 // Move mirrors pl_move.
 type Move struct {
 	Pod, Target int32
 	Cause       Cause
+	Surges      Flag
 }
 
 // Blocked mirrors pl_blocked.
@@ -167,18 +218,20 @@ type Blocked struct {
 
 // MovePass mirrors pl_move_pass.
 type MovePass struct {
-	nodeCount, podCount, workloadCount                           int32
-	NowMs, AfterMs                                               int64
-	HotNodes, EmptyNodes                                         Flag
-	MaxAtOnce                                                    int32
-	Pack, NewLeader                                              Flag
-	OverCount, HotCount, UnderWay                                int32
-	CutShort                                                     Flag
-	moveCount, blockedCount                                      int32
-	Asked                                                        Move
-	moves                                                        [MaxPlanned]Move
-	blocked                                                      [C.PL_MAX_BLOCKED]Blocked
-	node, nodeFirstMove, starting, dryRuns, heating, sparesKnown int32
+	nodeCount, podCount, workloadCount                                   int32
+	Zones                                                                int32
+	NowMs, AfterMs                                                       int64
+	HotNodes, EmptyNodes                                                 Flag
+	MaxAtOnce                                                            int32
+	Pack, NewLeader                                                      Flag
+	MaxTrials                                                            int32
+	OverCount, HotCount, UnderWay                                        int32
+	CutShort                                                             Flag
+	MoveCount, blockedCount                                              int32
+	Asked                                                                Move
+	InEarnest                                                            Flag
+	blocked                                                              [C.PL_MAX_BLOCKED]Blocked
+	node, nodeFirstMove, attempts, starting, trials, heating, unfinished int32
 }
 
 // MovePlanner is one pass and the arrays that it works on.
@@ -187,31 +240,36 @@ type MovePlanner struct {
 	Nodes     []MoveNode
 	Pods      []MovePod
 	Workloads []MoveWorkload
-	targets   []int64
+	Ranks     []int32 // by node, for the trial of Pass.Asked
 }
 
 // Begin judges the nodes and the moves under way.
 func (p *MovePlanner) Begin() error {
 	pass := p.Pass
 	pass.nodeCount, pass.podCount, pass.workloadCount = int32(len(p.Nodes)), int32(len(p.Pods)), int32(len(p.Workloads))
-	p.targets = make([]int64, len(p.Nodes))
+	p.Ranks = make([]int32, len(p.Nodes))
 	return check(C.pl_begin_moves(p.pass(), p.nodes(), p.pods(), p.workloads()))
 }
 
-// NextDryRun sets Pass.Asked, and returns the nodes to try for it. With none, the cause is planned.
-// The result lasts until the next call.
-func (p *MovePlanner) NextDryRun(cause Cause) ([]int64, error) {
-	return head(p.targets, C.pl_next_dry_run(p.pass(), p.nodes(), p.pods(), p.workloads(), C.int32_t(cause), first[C.int64_t](p.targets)))
+// AskMove sets Pass.Asked and Ranks. It returns false once the cause is planned.
+func (p *MovePlanner) AskMove(cause Cause) (asked bool, err error) {
+	result := C.pl_ask_move(p.pass(), p.nodes(), p.pods(), p.workloads(), C.int32_t(cause), first[C.int32_t](p.Ranks))
+	return result > 0, check(result)
 }
 
-// AskRepair is NextDryRun for a pod that would restore a rule. It must be answered even with no node to try.
-func (p *MovePlanner) AskRepair(pod int32) ([]int64, error) {
-	return head(p.targets, C.pl_ask_repair(p.pass(), p.nodes(), p.pods(), p.workloads(), C.int32_t(pod), first[C.int64_t](p.targets)))
+// AskRepair is AskMove for a pod that would restore a rule.
+func (p *MovePlanner) AskRepair(pod int32) error {
+	return check(C.pl_ask_repair(p.pass(), p.nodes(), p.pods(), p.workloads(), C.int32_t(pod), first[C.int32_t](p.Ranks)))
 }
 
-// Answer takes a node or None, and says whether that planned a move.
-func (p *MovePlanner) Answer(target int32, cause Cause) bool {
-	return C.pl_answer_dry_run(p.pass(), p.nodes(), p.pods(), p.workloads(), C.int32_t(target), C.int32_t(cause)) > 0
+// Answer takes Pass.Asked with its target or None, and says whether that planned a move.
+func (p *MovePlanner) Answer(move Move) bool {
+	return C.pl_answer_move(p.pass(), p.nodes(), p.pods(), p.workloads(), *as[cMove](&move)) > 0
+}
+
+// GatheredReplica returns a pod to move if a workload is not apart, and otherwise None.
+func (p *MovePlanner) GatheredReplica(workload int32) int32 {
+	return int32(C.pl_gathered_replica(p.pass(), p.nodes(), p.pods(), p.workloads(), C.int32_t(workload)))
 }
 
 // DueWorkloads lists those whose rules are due for a look.
@@ -225,29 +283,27 @@ func (p *MovePlanner) MayLook(workload int32) bool {
 	return C.pl_may_look(p.pass(), p.workloads(), C.int32_t(workload)) > 0
 }
 
-// Moves is the plan so far.
-func (p *MovePlanner) Moves() []Move { return p.Pass.moves[:p.Pass.moveCount] }
-
 // Blocked lists the pods of hot and spare nodes that should move and cannot.
 func (p *MovePlanner) Blocked() []Blocked { return slices.Clone(p.Pass.blocked[:p.Pass.blockedCount]) }
 
-// MayEvict is the gate.
-func (p *MovePlanner) MayEvict(pod int32) bool {
-	return C.pl_may_evict(p.pass(), p.pods(), p.workloads(), C.int32_t(pod)) > 0
+// MayMove is the gate.
+func (p *MovePlanner) MayMove(move Move) bool {
+	return C.pl_may_move(p.pass(), p.pods(), p.workloads(), *as[cMove](&move)) > 0
 }
 
-// Eviction is the API server's answer to one.
-type Eviction int32
+// MoveAnswer is what the API server said of a move.
+type MoveAnswer int32
 
 // The answers.
 const (
-	Evicted        Eviction = C.PL_EVICTED
-	OverBudget     Eviction = C.PL_OVER_BUDGET
-	EvictionFailed Eviction = C.PL_EVICTION_FAILED
+	MoveStarted     MoveAnswer = C.PL_MOVE_STARTED
+	MoveOverBudget  MoveAnswer = C.PL_MOVE_OVER_BUDGET
+	MoveFailed      MoveAnswer = C.PL_MOVE_FAILED
+	MoveCannotSurge MoveAnswer = C.PL_MOVE_CANNOT_SURGE
 )
 
-// Record notes the API server's answer to an eviction.
-func (p *MovePlanner) Record(move Move, answer Eviction) {
+// Record notes the API server's answer.
+func (p *MovePlanner) Record(move Move, answer MoveAnswer) {
 	C.pl_record_move(p.pass(), p.nodes(), p.pods(), p.workloads(), *as[cMove](&move), C.int32_t(answer))
 }
 
@@ -266,24 +322,6 @@ func (r *Rules) Strict() *Rules {
 	return &strict
 }
 
-// MoveRules mirrors pl_move_rules.
-type MoveRules struct {
-	Source int32
-	Cause  Cause
-	Barred int32
-	Served Cause
-}
-
-// AllowedMoves returns the indexes of the slots to which the rules let a pod move, best first.
-func (s *PodColumns) AllowedMoves(verdicts []Verdict, rules *MoveRules, slots []int32) ([]int64, error) {
-	if len(verdicts) != s.table.slots {
-		return nil, errBadCall
-	}
-	order := make([]int64, len(slots))
-	return head(order, C.pl_allowed_moves(s.plan(), s.c(), first[C.uint8_t](verdicts), as[cMoveRules](rules),
-		first[C.int32_t](slots), length(slots), first[C.int64_t](order)))
-}
-
 // Misplaced takes the slots of replicas, and returns the indexes of those that some node outranks.
 func (s *PodColumns) Misplaced(verdicts []Verdict, slots, kinds []int32) ([]int64, error) {
 	if len(verdicts) != s.table.slots || len(kinds) != len(slots) {
@@ -292,9 +330,4 @@ func (s *PodColumns) Misplaced(verdicts []Verdict, slots, kinds []int32) ([]int6
 	order := make([]int64, len(slots))
 	return head(order, C.pl_misplaced(s.plan(), s.c(), first[C.uint8_t](verdicts),
 		first[C.int32_t](slots), first[C.int32_t](kinds), length(slots), first[C.int64_t](order)))
-}
-
-// RestoredRule returns the cause that a move between two slots would serve.
-func (s *PodColumns) RestoredRule(source, target int32) Cause {
-	return Cause(max(C.pl_restored_rule(s.plan(), s.c(), C.int32_t(source), C.int32_t(target)), 0))
 }

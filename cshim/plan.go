@@ -35,6 +35,7 @@ const (
 	RuleSpread      Rule = C.PL_RULE_SPREAD
 	RulePoolSpread  Rule = C.PL_RULE_POOL_SPREAD
 	RuleApart       Rule = C.PL_RULE_APART
+	RuleRank        Rule = C.PL_RULE_RANK
 	RuleGPUs        Rule = C.PL_RULE_GPUS
 	RuleWarmth      Rule = C.PL_RULE_WARMTH
 )
@@ -56,7 +57,7 @@ type Plan struct {
 	gathering              C.struct_pl_gathering // only C uses it
 	Choice                 Choice
 	terms                  [MaxTerms]Term
-	criteria               [6 + 2*MaxTerms]Criterion
+	criteria               [7 + 2*MaxTerms]Criterion
 }
 
 // Terms are the pod's rules, in the order in which they were added.

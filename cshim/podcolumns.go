@@ -14,7 +14,11 @@ const (
 	ColumnZoneLabel Column = C.PL_COLUMN_ZONE_LABEL
 	ColumnFreeGPUs  Column = C.PL_COLUMN_FREE_GPUS
 	ColumnPool      Column = C.PL_COLUMN_POOL
+	ColumnRank      Column = C.PL_COLUMN_RANK
 )
+
+// Closed is the rank of a node that a trial may not use.
+const Closed = C.PL_CLOSED
 
 // TermColumns are what is known of each slot under one term. Only those that its kind reads need filling.
 type TermColumns struct{ Count, Domain, Eligible []int32 }

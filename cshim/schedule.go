@@ -50,7 +50,31 @@ const (
 	ScoresKnown      PlacementFlags = C.PL_SCORES_KNOWN
 	AlwaysVote       PlacementFlags = C.PL_ALWAYS_VOTE
 	PacksGPUs        PlacementFlags = C.PL_PACKS_GPUS
+	IsTrial          PlacementFlags = C.PL_TRIAL
+	IsReplacement    PlacementFlags = C.PL_REPLACEMENT
 )
+
+// Obstacle is what a node lacked in a trial.
+type Obstacle int32
+
+// The obstacles.
+const (
+	OutOfReach    Obstacle = C.PL_OUT_OF_REACH
+	LacksRequests Obstacle = C.PL_LACKS_REQUESTS
+	LacksMemory   Obstacle = C.PL_LACKS_MEMORY
+	LacksCPU      Obstacle = C.PL_LACKS_CPU
+	WorseByRules  Obstacle = C.PL_WORSE_BY_RULES
+	LessApart     Obstacle = C.PL_LESS_APART
+	NoObstacle    Obstacle = C.PL_NO_OBSTACLE
+)
+
+// MoveTrial mirrors pl_trial.
+type MoveTrial struct {
+	Cause    Cause
+	Source   int32
+	Serves   Cause
+	Obstacle Obstacle
+}
 
 // Curable are the refusals that preemption can cure.
 const Curable Verdict = C.PL_CURABLE
@@ -75,6 +99,7 @@ type Placement struct {
 	Attempt                            uint32
 	Nominated                          int32
 	Pod                                PendingPod
+	Trial                              MoveTrial
 	BoundsPreference                   [MaxTerms]bool
 	SetSize, Ordinal                   int32
 	Pinned, Rejected                   Flag

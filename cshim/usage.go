@@ -29,13 +29,21 @@ const (
 	PodHidesMemory PodFlags = C.PL_POD_HIDES_MEMORY
 	PodWasOnTrial  PodFlags = C.PL_POD_WAS_ON_TRIAL
 	PodRunsToEnd   PodFlags = C.PL_POD_RUNS_TO_END
+	PodPlanned     PodFlags = C.PL_POD_PLANNED
 )
+
+// Inherited mirrors pl_inherited.
+type Inherited struct {
+	Use  Amounts
+	Peak int64
+}
 
 // PodInfo mirrors pl_pod_info.
 type PodInfo struct {
 	Flags                     PodFlags
 	Request, Limit            Amounts
 	ExpectedMemory, OOMMemory int64
+	Inherited                 Inherited
 	Usage                     Usage
 	BoundMs, AdmittedMs       int64
 	FirstStartMs, LastStartMs int64
@@ -132,9 +140,9 @@ type NodeInfo struct {
 type NodeFigures struct {
 	Fresh, Empty, FollowsCluster Flag
 	Figures
-	Peak     Amounts
-	Highest  int64
-	Baseline Baseline
+	Peak            Amounts
+	Highest, Hidden int64
+	Baseline        Baseline
 }
 
 // PodFigures mirrors pl_pod_figures.

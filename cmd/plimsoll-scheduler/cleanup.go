@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"plimsoll.dev/plimsoll/internal/controller/move"
 	"plimsoll.dev/plimsoll/internal/controller/scaling"
 )
 
@@ -14,7 +17,7 @@ func newCleanUpCommand() *cobra.Command {
 	var namespace string
 	cmd := &cobra.Command{
 		Use:   "clean-up",
-		Short: "Delete Plimsoll's stand-ins, and take its marks and labels off the nodes",
+		Short: "Undo Plimsoll's unfinished moves, delete its stand-ins, and take its marks and labels off the nodes",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
@@ -26,7 +29,7 @@ func newCleanUpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return scaling.CleanUp(cmd.Context(), client, namespace)
+			return errors.Join(move.CleanUp(cmd.Context(), client), scaling.CleanUp(cmd.Context(), client, namespace))
 		},
 	}
 	cmd.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "The default is kubectl's, or in a pod its service account.")

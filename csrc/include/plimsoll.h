@@ -26,6 +26,7 @@
  *   note         an annotation
  *   survey       what was found in the pool that a pod waits for
  *   mover        a replica that could move, to restore its workload's split
+ *   trial        the placement of a running pod's replacement, to see where it would go
  */
 #ifndef PLIMSOLL_H
 #define PLIMSOLL_H
@@ -192,6 +193,12 @@ struct pl_usage {
     int64_t at_ms; /* 0: not in the sample */
 };
 
+/* What a moved pod has used, and so what its replacement is taken to need. */
+struct pl_inherited {
+    int64_t use[PL_MEASURED];
+    int64_t peak; /* memory */
+};
+
 enum pl_trait { PL_DAEMON = 1, PL_TIED_TO_NODE = 2, PL_SYSTEM_CRITICAL = 4 };
 
 /* What the pod being placed asks of a node. */
@@ -284,10 +291,13 @@ enum pl_pod_column {
     PL_COLUMN_ZONE_LABEL, /* in: a number from 1 for each zone, and 0 where the label is missing */
     PL_COLUMN_FREE_GPUS,  /* in, with PL_PACKS_GPUS: in hundredths of a percent of the node's */
     PL_COLUMN_POOL,       /* in, with a split: from pl_pool_of */
+    PL_COLUMN_RANK,       /* in, for a trial: PL_CLOSED, or up to PL_MAX_SLOTS; lower is better */
     PL_COLUMN_ORDER,      /* in and out: a list of slots */
     PL_COLUMN_VALUE,      /* out: a figure for each entry of that list */
-    PL_POD_COLUMNS = 14
+    PL_POD_COLUMNS = 15
 };
+
+enum { PL_CLOSED = -1 }; /* the rank of a node that a trial may not use */
 
 enum pl_term_column {
     PL_TERM_COUNT,    /* in: matching pods, untolerated taints, or 1 for a matching node */
@@ -320,6 +330,7 @@ enum pl_rule {
     PL_RULE_SPREAD,
     PL_RULE_POOL_SPREAD,
     PL_RULE_APART,
+    PL_RULE_RANK,
     PL_RULE_GPUS,
     PL_RULE_WARMTH
 };
@@ -351,7 +362,7 @@ struct pl_plan {
     struct pl_gathering gathering; /* in: from pl_gather */
     struct pl_choice choice;       /* in, with a split */
     struct pl_term terms[PL_MAX_TERMS];                 /* in */
-    struct pl_criterion criteria[6 + 2 * PL_MAX_TERMS]; /* in order of precedence */
+    struct pl_criterion criteria[7 + 2 * PL_MAX_TERMS]; /* in order of precedence */
 };
 
 /* What the caller found in the first-choice pool of a pod that has no room there. */
@@ -423,6 +434,17 @@ struct pl_rounds {
 int32_t pl_rests(struct pl_rounds *rounds, int64_t newest_ms, int64_t now_ms);
 
 /* ---- Rebalancing ---- */
+
+/* Why a pod moves. */
+enum pl_cause {
+    PL_CAUSE_UNKNOWN, /* a drain by someone else, or a move that an earlier leader began */
+    PL_CAUSE_SPLIT,
+    PL_CAUSE_PREFERENCE,
+    PL_CAUSE_SPREAD,
+    PL_CAUSE_APART,
+    PL_CAUSE_HOT_NODE,
+    PL_CAUSE_EMPTY_NODE
+};
 
 enum { PL_MAX_MOVERS = 16 };
 

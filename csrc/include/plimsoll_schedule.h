@@ -54,7 +54,39 @@ enum pl_placement_flag {
     PL_ONE_NODE = 4,          /* find the best node now, whatever the pod's rules, and never wait */
     PL_SCORES_KNOWN = 8,      /* the pod's rules, votes and zones have all that any score weighs */
     PL_ALWAYS_VOTE = 16,      /* fill the shortlist even if the other scores must tie on it */
-    PL_PACKS_GPUS = 32 /* the strategy is Pack, and the pod asks for GPUs that are not scored */
+    PL_PACKS_GPUS = 32,  /* the strategy is Pack, and the pod asks for GPUs that are not scored */
+    PL_TRIAL = 64,       /* with PL_ONE_NODE: `trial` and PL_COLUMN_RANK are filled */
+    PL_REPLACEMENT = 128 /* a move has nominated it: the line holds there, and it preempts nobody */
+};
+
+/* What a node lacked in a trial. Each is asked only of a node that has passed those before it. */
+enum pl_obstacle {
+    PL_OUT_OF_REACH, /* it is closed, or the pod's selectors or tolerations refuse it */
+    PL_LACKS_REQUESTS,
+    PL_LACKS_MEMORY,
+    PL_LACKS_CPU,
+    PL_WORSE_BY_RULES, /* than the pod's own node; or no better, for a move that restores a rule */
+    PL_LESS_APART,
+    PL_NO_OBSTACLE /* only the filters can refuse it */
+};
+
+/*
+ * A trial places the replacement of a running pod, which the pod columns must not count. The nodes
+ * that it may use depend on the cause:
+ *
+ * - With no cause, as in a drain: any that would take a new pod.
+ * - For a split: the same. The caller closes the pools that are not owed a replica.
+ * - For a preference or a spread rule: those that restore one, and worsen only the rules below it.
+ * - For any other cause: those that worsen no rule, stay under their line with every pod at its
+ *   highest peak, and are not warm by CPU. Emptying also keeps the workload as far apart.
+ *
+ * Relief may fall back on a node whose highest peak is under 100%, and lower than the hot node's.
+ */
+struct pl_trial {
+    int32_t cause;  /* in: enum pl_cause. PL_CAUSE_PREFERENCE stands for PL_CAUSE_SPREAD too. */
+    int32_t source; /* in: the slot of the running pod */
+    int32_t serves; /* the cause that a move to `best` serves, or else one to a node with no room */
+    int32_t obstacle; /* enum pl_obstacle, of the node that came nearest to taking the pod */
 };
 
 /* A pod that needs a node. */
@@ -75,8 +107,9 @@ struct pl_progress {
 struct pl_placement {
     int32_t flags;             /* in: enum pl_placement_flag */
     uint32_t attempt;          /* in: a count of attempts, by which ties are shared out */
-    int32_t nominated;         /* in: the slot that preemption has made room on, or -1 */
+    int32_t nominated;         /* in: the slot that preemption or a move has made room on, or -1 */
     struct pl_pending_pod pod; /* in */
+    struct pl_trial trial;
     uint8_t bounds_preference[PL_MAX_TERMS]; /* in: a spread rule over a label that it prefers by */
     /* In, for a StatefulSet's pod: the first set_size replicas are listed by ordinal, from 0. */
     int32_t set_size, ordinal;

@@ -25,7 +25,8 @@ enum pl_pod_flag {
     /* It has a memory emptyDir or a running init container, which only its node's figure shows. */
     PL_POD_HIDES_MEMORY = 16,
     PL_POD_WAS_ON_TRIAL = 32, /* it was also let in at less than its estimate: see estimate.c */
-    PL_POD_RUNS_TO_END = 64   /* its restartPolicy is not Always, as in a Job */
+    PL_POD_RUNS_TO_END = 64,  /* its restartPolicy is not Always, as in a Job */
+    PL_POD_PLANNED = 128 /* the replacement of a move to come. It counts as if it had settled. */
 };
 
 struct pl_pod_info {
@@ -33,10 +34,11 @@ struct pl_pod_info {
     int64_t request[PL_MEASURED];
     int64_t limit[PL_MEASURED]; /* only if the whole pod has one */
     int64_t expected_memory;
-    int64_t oom_memory;    /* the limits of its containers that keep being killed for memory */
-    struct pl_usage usage; /* the sample's figure for a pod of this name */
-    int64_t bound_ms;      /* 0 until the binding is seen */
-    int64_t admitted_ms;   /* by its kubelet */
+    int64_t oom_memory; /* the limits of its containers that keep being killed for memory */
+    struct pl_inherited inherited;         /* for the replacement of a moved pod */
+    struct pl_usage usage;                 /* the sample's figure for a pod of this name */
+    int64_t bound_ms;                      /* 0 until the binding is seen */
+    int64_t admitted_ms;                   /* by its kubelet */
     int64_t first_start_ms, last_start_ms; /* of its containers; no last while one is to start */
     int64_t last_run_ms, crashed_ms; /* the start and end of the latest run that was restarted */
     int64_t left_ms, node_seen_ms;   /* written by pl_depart */
@@ -126,7 +128,7 @@ int32_t pl_depart(const struct pl_node_clock *clock, int64_t now_ms, struct pl_p
 int32_t pl_still_in_figure(const struct pl_pod_info *pod, int64_t node_at_ms);
 
 /* The node table has this many columns of int64_t, each with an entry for every slot. */
-enum { PL_TABLE_COLUMNS = 27 + 2 * PL_MAX_SCORED };
+enum { PL_TABLE_COLUMNS = 28 + 2 * PL_MAX_SCORED };
 
 /* The memory that a node used outside its pods, at its last figure whose pods were all listed. */
 struct pl_baseline {
@@ -149,6 +151,7 @@ struct pl_node_figures {
     struct pl_figures figures;
     int64_t peak[PL_MEASURED];
     int64_t highest; /* memory, with each pod at its highest peak */
+    int64_t hidden;  /* memory that its pods hold outside their own figures */
     struct pl_baseline baseline;
 };
 

@@ -10,10 +10,13 @@
  * 5. Still with none: if the pod is overdue, start again under the last line, and then on trial.
  * 6. Still with none: the pod may preempt, unless it would fit somewhere but for an estimate or
  *    its own wait.
+ *
+ * The trial of a move is steps 1 to 3, on the nodes that trial.c leaves it.
  */
 #include "headroom.h"
 #include "order_apart.h"
 #include "search.h"
+#include "trial.h"
 #include "usage/estimate.h"
 #include "usage/figures.h"
 #include "warmth.h"
@@ -51,7 +54,8 @@ static void size_pod(const struct attempt *a)
 
 static enum basis basis_on(const struct pl_placement *placement, int32_t slot, enum basis usual)
 {
-    return slot == placement->nominated ? AS_NOMINATED : usual;
+    const bool preempted = slot == placement->nominated && !(placement->flags & PL_REPLACEMENT);
+    return preempted ? AS_NOMINATED : usual;
 }
 
 /*
@@ -93,7 +97,7 @@ static void weigh(const struct attempt *a, enum basis basis)
     /* Pods were preempted to make room on this node. To refuse it now would waste their eviction.
      */
     if (placement->nominated >= 0 && placement->nominated < plan->slots) {
-        pod.basis = AS_NOMINATED;
+        pod.basis = basis_on(placement, placement->nominated, basis);
         a->verdicts[placement->nominated] &= PL_EMPTY | PL_FULL;
         a->verdicts[placement->nominated] |=
             pli_line_verdict(a->settings, &a->table, placement->nominated, &pod);
@@ -105,6 +109,8 @@ static void weigh(const struct attempt *a, enum basis basis)
     if (strict)
         pli_order_by_apart(a->settings, &a->table, a->verdicts, placement->sizes[PL_MEMORY].unknown,
                            plan, a->columns);
+    if (placement->flags & PL_TRIAL)
+        add_criterion(plan, PL_RULE_RANK, 0, PL_COLUMN_RANK);
     if (strict && (placement->flags & PL_PACKS_GPUS))
         order_by_gpus(a);
     placement->refusing = PL_CURABLE | PL_AT_SPLIT_MAX | PL_NOT_FIRST_CHOICE;
@@ -190,7 +196,8 @@ static int32_t begin(const struct attempt *a)
     struct pl_placement *placement = a->placement;
     const struct pl_progress *progress = &placement->progress;
     placement->best = -1;
-    placement->shortlist_count = placement->spares_victims = placement->on_trial = 0;
+    placement->shortlist_count = placement->on_trial = 0;
+    placement->spares_victims = (placement->flags & PL_REPLACEMENT) != 0;
     weigh(a, BY_ESTIMATE);
     if (!progress->narrows && !progress->warmth_unsettled && !any_verdict(a, PL_CURABLE) &&
         !(placement->flags & PL_ONE_NODE))
@@ -236,6 +243,8 @@ static int32_t cut_shortlist(const struct attempt *a)
 static int32_t start_search(const struct attempt *a)
 {
     apply_outcomes(a);
+    if (a->placement->flags & PL_TRIAL)
+        pli_narrow_trial(a);
     if (!a->placement->progress.warmth_unsettled)
         return cut_shortlist(a);
     /* Any node of the best class is as cool as the next. */
@@ -289,7 +298,7 @@ static int32_t search_ended(const struct attempt *a, bool failed)
     struct pl_placement *placement = a->placement;
     const bool found = placement->shortlist_count > 0;
     if (placement->progress.stage == WITHOUT_VICTIMS) {
-        placement->spares_victims = found || failed;
+        placement->spares_victims |= found || failed;
         weigh(a, BY_ESTIMATE);
         return finish_without_node(a);
     }
@@ -298,6 +307,8 @@ static int32_t search_ended(const struct attempt *a, bool failed)
     if (!found)
         return no_node_found(a);
     placement->best = placement->shortlist[0];
+    if (placement->flags & PL_TRIAL)
+        placement->trial.serves = (int32_t)pli_cause_served(a, placement->best);
     const bool wants_list = placement->progress.narrows || (placement->flags & PL_ONE_NODE);
     if (!wants_list)
         placement->shortlist_count = 0;
@@ -331,6 +342,11 @@ static bool valid_attempt(const struct pl_attempt *attempt)
 {
     if (attempt->placement == NULL || !valid_plan(attempt->plan) || attempt->columns == NULL ||
         attempt->verdicts == NULL || attempt->outcomes == NULL)
+        return false;
+    const struct pl_placement *placement = attempt->placement;
+    if ((placement->flags & PL_TRIAL) &&
+        (!(placement->flags & PL_ONE_NODE) || placement->trial.source < 0 ||
+         placement->trial.source >= attempt->plan->slots))
         return false;
     return attempt->votes == NULL || (valid_votes(attempt->votes, attempt->vote_cells) &&
                                       attempt->votes->slots == attempt->plan->slots);

@@ -8,11 +8,7 @@
 #include "common/line.h"
 #include "plimsoll_moves.h"
 
-enum {
-    MOVE_TIMEOUT_MS = 10 * 60 * 1000, /* after which a move has failed */
-    MAX_DRY_RUNS = 1024,              /* after which a pass starts on nothing new */
-    INDEX_BITS = 24                   /* of a sort key, whose higher bits give the order */
-};
+enum { INDEX_BITS = 24 }; /* of a sort key, whose higher bits give the order */
 
 /* What the planner has found out about a pod of the node that it is working on. */
 enum mark { MARK_NONE, MARK_NO_ROOM, MARK_CHOSEN };
@@ -47,7 +43,7 @@ static inline bool valid_cluster(const struct cluster *c)
 /* Whether the pass may plan more. A "no" marks it as cut short, so ask only if work remains. */
 static inline bool has_time(struct pl_move_pass *pass)
 {
-    const bool left = pass->dry_runs < MAX_DRY_RUNS && pass->move_count < PL_MAX_PLANNED;
+    const bool left = pass->trials < pass->max_trials;
     pass->cut_short |= !left;
     return left;
 }
@@ -73,45 +69,38 @@ static inline bool must_leave(const struct pl_move_pod *pod)
     return !(pod->facts & (PL_POD_OF_NODE | PL_POD_LEAVING));
 }
 
-/* With the line off, a move still may not overfill a node. */
 static inline int64_t line_of(const struct pl_move_node *node, int32_t r)
 {
-    return share_of(node->allocatable[r], node->ceiling_bp[r] > 0 ? node->ceiling_bp[r] : WHOLE_BP);
-}
-
-/* Whether a load is more than the line allows on a node with these requests. */
-static inline bool past_line(const struct pl_move_node *node, int32_t r, int64_t load,
-                             int64_t requested)
-{
-    const int64_t allocatable = node->allocatable[r];
-    return load >
-           most_allowed(line_of(node, r), allocatable, within_requests(requested, allocatable));
-}
-
-/* Memory always counts, and CPU where it has a line. */
-static inline bool counts_on(const struct pl_move_node *node, int32_t r)
-{
-    return r == PL_MEMORY || node->ceiling_bp[r] > 0;
+    return share_of(node->allocatable[r], node->ceiling_bp[r]);
 }
 
 /* move_node.c */
-int32_t pli_fullness(const struct pl_move_node *node, const int64_t load[PL_MEASURED]);
 void pli_judge_node(struct pl_move_pass *pass, struct pl_move_node *node);
+void pli_note_departure(const struct pl_move_pass *pass, struct pl_move_node *node,
+                        const struct pl_move_pod *pod, int32_t cause);
+/* The share of a node that it takes to hold these, summed over memory and CPU. */
+int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEASURED],
+                 const int64_t peak[PL_MEASURED]);
+
+/* move_blocker.c. A pod's blocker is its own, or failing that its workload's. */
+bool pli_is_whole(const struct pl_move_workload *workload);
+enum pl_blocker pli_own_blocker(const struct pl_move_pod *pod, int32_t cause);
+enum pl_blocker pli_workload_blocker(const struct pl_move_pass *pass,
+                                     const struct pl_move_workload *workload);
+enum pl_blocker pli_blocker(const struct cluster *c, const struct pl_move_pod *pod, int32_t cause);
 
 /* move_gate.c */
-void pli_judge_workload(struct pl_move_pass *pass, struct pl_move_workload *workload);
-int64_t pli_back_off(int32_t *setbacks, int64_t now_ms);
-enum pl_blocker pli_lasting_blocker(const struct pl_move_pod *pod);
-enum pl_blocker pli_blocker(const struct cluster *c, const struct pl_move_pod *pod);
+void pli_judge_workload(const struct cluster *c, struct pl_move_workload *workload);
+void pli_back_off(struct pl_pause *pause, int64_t now_ms);
 bool pli_must_queue(const struct cluster *c, const struct pl_move_pod *pod);
 /* Whether the moves that are under way, or about to start, have reached maxAtOnce. */
 bool pli_at_max_at_once(const struct pl_move_pass *pass);
 
-/* move_target.c */
-int32_t pli_list_targets(const struct cluster *c, struct pl_move move, int64_t *targets);
-int32_t pli_first_target(const struct cluster *c, struct pl_move move, const int64_t *order);
+/* move_plan.c */
+void pli_rank_nodes(const struct cluster *c, int32_t *ranks);
 void pli_plan_move(const struct cluster *c, struct pl_move move);
-void pli_unplan_moves(const struct cluster *c, int32_t from);
+/* Takes back the moves that were planned for the node in hand. */
+void pli_unplan_node(const struct cluster *c);
 void pli_report_blocked(struct pl_move_pass *pass, struct pl_blocked blocked);
 
 /*
@@ -120,9 +109,10 @@ void pli_report_blocked(struct pl_move_pass *pass, struct pl_blocked blocked);
  */
 int32_t pli_next_hot_node(const struct cluster *c);
 int32_t pli_next_pod_to_relieve(const struct cluster *c);
-int32_t pli_next_spare_node(const struct cluster *c, int64_t *scratch);
+int32_t pli_next_spare_node(const struct cluster *c);
 int32_t pli_next_pod_to_empty(const struct cluster *c);
-void pli_judge_emptying(const struct pl_move_pass *pass, struct pl_move_node *node);
+void pli_judge_emptying(const struct cluster *c, struct pl_move_node *node);
+void pli_give_up_emptying(const struct pl_move_pass *pass, struct pl_move_node *node);
 
 /* move_sort.c. With no comparison, the items are sort keys. Only their indexes are left. */
 typedef bool (*comes_before)(const void *context, int32_t a, int32_t b);

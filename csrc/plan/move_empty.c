@@ -1,194 +1,213 @@
 /*
  * Emptying a node that is not needed: all of its pods, or none.
  *
- * Each emptying takes one node out of use and brings none into it, so it cannot go on for ever.
- * It leaves every peak under the line, so it makes no node hot.
+ * The nodes are tried one after another, the emptiest first. One whose pods all find a node is
+ * spare. Its moves stay in the plan once it has been spare for after_ms, and until then are taken
+ * back. Each emptying takes one node out of use and brings none into it, so it cannot go on for
+ * ever. It leaves every peak under the line, so it makes no node hot.
  */
 #include "move.h"
 
 enum {
-    REMEMBERED_MS = 24 * 3600 * 1000, /* how old a move a new leader heeds */
-    MAX_WATCHED = 64,                 /* nodes whose pods are fitted by the figures in one pass */
-    STALLED_MS = 2 * MOVE_TIMEOUT_MS  /* with no eviction, after which an emptying is given up */
+    REMEMBERED_MS = 24 * 3600 * 1000,    /* how old a move a new leader heeds */
+    STALLED_MS = 2 * PL_MOVE_TIMEOUT_MS, /* with no move, after which an emptying is given up */
+    MAX_ATTEMPTS = 3                     /* at one node in one pass */
 };
 
-static bool may_be_emptied(const struct pl_move_pass *pass, const struct pl_move_node *node)
-{
-    return (node->facts & (PL_NODE_IN_SERVICE | PL_NODE_KEPT)) == PL_NODE_IN_SERVICE &&
-           is_fresh(pass, node) && node->tenants > 0 && node->tenants <= PL_MAX_PLANNED &&
-           pass->now_ms >= node->history.pause_until_ms;
-}
-
-/* The largest first, since the small ones fit into what is left. */
-static int32_t largest_unplanned(const struct cluster *c, const struct pl_move_node *node)
-{
-    int32_t best = PL_NONE;
-    for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
-        const struct pl_move_pod *pod = &c->pods[i];
-        if (must_leave(pod) && pod->target == PL_NONE &&
-            (best == PL_NONE || pod->peak[PL_MEMORY] > c->pods[best].peak[PL_MEMORY]))
-            best = i;
-    }
-    return best;
-}
-
-static bool fits_elsewhere(const struct cluster *c, const struct pl_move_node *node,
-                           const int64_t *fullest_first)
-{
-    const int32_t first_move = c->pass->move_count;
-    struct pl_move move = {.pod = largest_unplanned(c, node), .cause = PL_CAUSE_EMPTY_NODE};
-    while (move.pod != PL_NONE && c->pass->move_count < PL_MAX_PLANNED) {
-        move.target = pli_first_target(c, move, fullest_first);
-        if (move.target == PL_NONE)
-            break;
-        pli_plan_move(c, move);
-        move.pod = largest_unplanned(c, node);
-    }
-    pli_unplan_moves(c, first_move);
-    return move.pod == PL_NONE;
-}
-
-/*
- * Nodes that were spare last time, then those that have waited longest, then the emptiest. A node
- * with a pod that never moves is watched only to say so, and comes after all the others.
- */
-static bool watched_before(const void *context, int32_t a, int32_t b)
-{
-    const struct pl_move_node *nodes = context;
-    const int64_t turn_a = nodes[a].history.spare_since_ms > 0 ? -1 : nodes[a].history.looked_ms;
-    const int64_t turn_b = nodes[b].history.spare_since_ms > 0 ? -1 : nodes[b].history.looked_ms;
-    if (nodes[a].pinned != nodes[b].pinned)
-        return nodes[b].pinned;
-    if (turn_a != turn_b)
-        return turn_a < turn_b;
-    return nodes[a].fullness != nodes[b].fullness ? nodes[a].fullness < nodes[b].fullness : a < b;
-}
-
-static int32_t choose_watched(const struct cluster *c, int32_t watched[MAX_WATCHED],
-                              int64_t *scratch)
-{
-    int32_t count = 0;
-    for (int32_t i = 0; i < c->pass->node_count; i++) {
-        struct pl_move_node *node = &c->nodes[i];
-        if (may_be_emptied(c->pass, node) && node->history.emptying_ms <= 0)
-            scratch[count++] = i;
-        else
-            node->history.spare_since_ms = 0;
-    }
-    pli_sort_indexes(scratch, count, watched_before, c->nodes);
-    for (int32_t i = 0; i < count; i++) {
-        if (i < MAX_WATCHED)
-            watched[i] = (int32_t)scratch[i];
-        else
-            c->nodes[scratch[i]].history.spare_since_ms = 0;
-    }
-    c->pass->cut_short |= count > MAX_WATCHED;
-    return (int32_t)least(count, MAX_WATCHED);
-}
-
-static void find_spare_nodes(const struct cluster *c, int64_t *scratch)
-{
-    int32_t watched[MAX_WATCHED];
-    const int32_t count = choose_watched(c, watched, scratch);
-    for (int32_t i = 0; i < c->pass->node_count; i++)
-        scratch[i] = sort_key(-pli_fullness(&c->nodes[i], c->nodes[i].peak), i);
-    pli_sort_indexes(scratch, c->pass->node_count, NULL, NULL);
-    for (int32_t i = 0; i < count; i++) {
-        struct pl_move_node *node = &c->nodes[watched[i]];
-        node->history.looked_ms = c->pass->now_ms;
-        if (!fits_elsewhere(c, node, scratch))
-            node->history.spare_since_ms = 0;
-        else if (node->history.spare_since_ms <= 0)
-            node->history.spare_since_ms = most(c->pass->now_ms, 1);
-    }
-}
-
-static bool is_due(const struct pl_move_pass *pass, const struct pl_move_node *node)
-{
-    if (node->visited || node->arrivals > 0 || !may_be_emptied(pass, node))
-        return false;
-    if (node->history.emptying_ms > 0)
-        return true;
-    /* A node that is growing hot may need the room, and will know within one more period. */
-    const int64_t wait_ms = pass->hot_nodes && pass->heating ? 2 * pass->after_ms : pass->after_ms;
-    return node->history.spare_since_ms > 0 &&
-           pass->now_ms >= plus(node->history.spare_since_ms, wait_ms);
-}
-
-/* What was begun is finished first. */
-static bool emptied_before(const struct pl_move_node *a, const struct pl_move_node *b)
-{
-    if ((a->history.emptying_ms > 0) != (b->history.emptying_ms > 0))
-        return a->history.emptying_ms > 0;
-    return a->fullness != b->fullness ? a->fullness < b->fullness : a->tenants < b->tenants;
-}
-
-int32_t pli_next_spare_node(const struct cluster *c, int64_t *scratch)
-{
-    struct pl_move_pass *pass = c->pass;
-    if (!pass->empty_nodes)
-        return PL_NONE;
-    if (!pass->spares_known)
-        find_spare_nodes(c, scratch);
-    pass->spares_known = 1;
-    if (pli_at_max_at_once(pass))
-        return PL_NONE;
-    int32_t best = PL_NONE;
-    for (int32_t i = 0; i < pass->node_count; i++)
-        if (is_due(pass, &c->nodes[i]) &&
-            (best == PL_NONE || emptied_before(&c->nodes[i], &c->nodes[best])))
-            best = i;
-    return best != PL_NONE && has_time(pass) ? best : PL_NONE;
-}
-
-/* Reports what keeps the node in use. A lasting blocker comes before one that will pass. */
+/* The first thing in the way of any of the node's pods. */
 static struct pl_blocked first_blocked(const struct cluster *c, const struct pl_move_node *node)
 {
     struct pl_blocked first = {PL_NONE, PL_CAUSE_EMPTY_NODE, PL_BLOCKER_NONE};
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
-        const struct pl_move_pod *pod = &c->pods[i];
-        if (!must_leave(pod))
+        if (!must_leave(&c->pods[i]))
             continue;
-        int32_t blocker = (int32_t)pli_blocker(c, pod);
-        if (blocker == PL_BLOCKER_NONE && pod->mark == MARK_NO_ROOM)
-            blocker = PL_BLOCKER_NO_ROOM;
+        const int32_t blocker = (int32_t)pli_blocker(c, &c->pods[i], PL_CAUSE_EMPTY_NODE);
         if (blocker != PL_BLOCKER_NONE && (first.pod == PL_NONE || blocker < first.blocker))
             first = (struct pl_blocked){i, PL_CAUSE_EMPTY_NODE, blocker};
     }
     return first;
 }
 
-int32_t pli_next_pod_to_empty(const struct cluster *c)
+static enum pl_stay stay_of(const struct pl_move_pass *pass, const struct pl_move_node *node)
 {
-    struct pl_move_node *node = &c->nodes[c->pass->node];
-    const struct pl_blocked blocked = first_blocked(c, node);
-    if (blocked.pod == PL_NONE) {
-        node->drained = 1;
-        return largest_unplanned(c, node);
-    }
-    pli_unplan_moves(c, c->pass->node_first_move);
-    node->drained = 0;
-    node->history.spare_since_ms = 0; /* which gives other nodes their turn */
-    /* A pod that fits nowhere was not meant to move: its node is needed. */
-    if (blocked.blocker != PL_BLOCKER_NO_ROOM || node->history.emptying_ms > 0)
-        pli_report_blocked(c->pass, blocked);
-    return PL_NONE;
+    if (node->facts & PL_NODE_KEPT)
+        return PL_STAY_KEPT;
+    if (node->tenants == 0)
+        return PL_STAY_NONE;
+    if (!(node->facts & PL_NODE_IN_SERVICE))
+        return PL_STAY_OUT_OF_SERVICE;
+    if (!is_fresh(pass, node) || (node->unmeasured && node->holder.pod == PL_NONE))
+        return PL_STAY_UNMEASURED;
+    if (node->tenants > PL_MAX_TENANTS)
+        return PL_STAY_CROWDED;
+    if (pass->now_ms < node->history.emptying_pause.until_ms)
+        return PL_STAY_PAUSED;
+    return node->holder.pod != PL_NONE ? PL_STAY_POD : PL_STAY_WAITING;
 }
 
-void pli_judge_emptying(const struct pl_move_pass *pass, struct pl_move_node *node)
+void pli_judge_emptying(const struct cluster *c, struct pl_move_node *node)
 {
+    const struct pl_move_pass *pass = c->pass;
     struct pl_node_history *history = &node->history;
     history->emptied =
         pass->empty_nodes && node->tenants == 0 && (history->emptied || history->emptying_ms > 0);
-    if (history->emptying_ms <= 0)
-        return;
-    const bool done = node->tenants == 0 && !history->evicting;
-    if (done || !pass->empty_nodes) {
-        history->emptying_ms = history->setbacks = 0;
-    } else if (pass->now_ms >= plus(history->emptying_ms, STALLED_MS)) {
-        history->emptying_ms = 0;
-        history->pause_until_ms = pli_back_off(&history->setbacks, pass->now_ms);
+    if (history->emptying_ms > 0) {
+        if ((node->tenants == 0 && !history->evicting) || !pass->empty_nodes)
+            history->emptying_ms = history->emptying_pause.setbacks = 0;
+        else if (pass->now_ms >= plus(history->emptying_ms, STALLED_MS))
+            pli_give_up_emptying(pass, node);
     }
+    node->holder = first_blocked(c, node);
+    node->pinned = node->holder.pod != PL_NONE && node->holder.blocker < PL_BLOCKER_ARRIVING;
+    node->stay = (int32_t)stay_of(pass, node);
+    if (node->stay < PL_STAY_POD)
+        history->spare_since_ms = history->blocker = 0;
+}
+
+void pli_give_up_emptying(const struct pl_move_pass *pass, struct pl_move_node *node)
+{
+    node->history.emptying_ms = 0;
+    pli_back_off(&node->history.emptying_pause, pass->now_ms);
+}
+
+/*
+ * A node with a blocker is tried too, so as to say whether that is all that keeps it. But a trial
+ * means nothing without the pods' figures, or while more pods are on their way to the node.
+ */
+static bool may_be_tried(const struct pl_move_node *node)
+{
+    return node->stay >= PL_STAY_POD && !node->visited && node->arrivals == 0 &&
+           !(node->facts & PL_NODE_SKIPPED) && !node->unmeasured &&
+           node->holder.blocker != PL_BLOCKER_ARRIVING;
+}
+
+/*
+ * What was begun is finished first, and then come the nodes that were spare last time. Those that
+ * could not be emptied take turns after all the others, so that they hold up none of them.
+ */
+static int64_t turn_of(const struct pl_move_node *node)
+{
+    const struct pl_node_history *history = &node->history;
+    if (history->emptying_ms > 0)
+        return -2;
+    if (history->spare_since_ms > 0 && !node->pinned)
+        return -1;
+    return node->pinned || history->blocker != PL_BLOCKER_NONE ? most(history->looked_ms, 1) : 0;
+}
+
+static bool emptied_before(const struct pl_move_node *a, const struct pl_move_node *b)
+{
+    if (turn_of(a) != turn_of(b))
+        return turn_of(a) < turn_of(b);
+    return a->load != b->load ? a->load < b->load : a->tenants < b->tenants;
+}
+
+int32_t pli_next_spare_node(const struct cluster *c)
+{
+    struct pl_move_pass *pass = c->pass;
+    if (!pass->empty_nodes || pli_at_max_at_once(pass))
+        return PL_NONE;
+    int32_t best = PL_NONE;
+    for (int32_t i = 0; i < pass->node_count; i++)
+        if (may_be_tried(&c->nodes[i]) &&
+            (best == PL_NONE || emptied_before(&c->nodes[i], &c->nodes[best])))
+            best = i;
+    return best != PL_NONE && has_time(pass) ? best : PL_NONE;
+}
+
+static bool is_due(const struct pl_move_pass *pass, const struct pl_node_history *history)
+{
+    if (history->emptying_ms > 0)
+        return true;
+    /* A node that is growing hot may need the room, and will know within one more period. */
+    const int64_t wait_ms = pass->hot_nodes && pass->heating ? 2 * pass->after_ms : pass->after_ms;
+    const int64_t since_ms = history->spare_since_ms > 0 ? history->spare_since_ms : pass->now_ms;
+    return !pass->unfinished && pass->now_ms >= plus(since_ms, wait_ms);
+}
+
+/*
+ * The largest first, since the small ones fit into what is left. A pod that found no node in an
+ * earlier attempt goes before them, in case they took the only node that it could use.
+ */
+static int32_t next_unplanned(const struct cluster *c, const struct pl_move_node *node)
+{
+    int32_t best = PL_NONE;
+    int64_t best_key = 0;
+    for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
+        const struct pl_move_pod *pod = &c->pods[i];
+        if (!must_leave(pod) || pod->target != PL_NONE)
+            continue;
+        const int64_t peak[PL_MEASURED] = {pod->size.peak, pod->size.use[PL_CPU]};
+        const int64_t key = pod->failures * (int64_t)INT32_MAX + pli_load(node, pod->request, peak);
+        if (best == PL_NONE || key > best_key) {
+            best = i;
+            best_key = key;
+        }
+    }
+    return best;
+}
+
+/*
+ * A replacement counts at its request while it is young, so a node that is being emptied may have
+ * to wait for room that it had in the plan. No other node may take that room meanwhile.
+ */
+static void wait_for_room(const struct cluster *c, const struct pl_move_node *node)
+{
+    if (c->pass->now_ms < plus(node->history.emptying_ms, c->pass->after_ms))
+        c->pass->unfinished = 1;
+    else
+        pli_report_blocked(c->pass, node->holder);
+}
+
+/* failed is the pod that found no node, if any. */
+static void finish_node(const struct cluster *c, struct pl_move_node *node, int32_t failed)
+{
+    struct pl_node_history *history = &node->history;
+    const bool due = is_due(c->pass, history);
+    node->spare = failed == PL_NONE;
+    node->holder = first_blocked(c, node);
+    const bool blocked = node->holder.pod != PL_NONE;
+    if (node->spare && due && !blocked) {
+        node->drained = 1;
+        node->stay = PL_STAY_NONE;
+        history->blocker = PL_BLOCKER_NONE;
+        return;
+    }
+    pli_unplan_node(c);
+    if (!blocked && !node->spare)
+        node->holder = (struct pl_blocked){failed, PL_CAUSE_EMPTY_NODE, PL_BLOCKER_NO_ROOM};
+    node->stay = node->holder.pod != PL_NONE ? PL_STAY_POD : PL_STAY_WAITING;
+    history->blocker = node->spare || blocked ? node->holder.blocker : PL_BLOCKER_NO_ROOM;
+    if (history->emptying_ms > 0) {
+        wait_for_room(c, node);
+    } else if (node->spare && !due) {
+        if (history->spare_since_ms <= 0)
+            history->spare_since_ms = most(c->pass->now_ms, 1);
+    } else {
+        history->spare_since_ms = 0;
+        /* A pod that fits nowhere was not meant to move: its node is needed. */
+        if (node->spare)
+            pli_report_blocked(c->pass, node->holder);
+    }
+}
+
+int32_t pli_next_pod_to_empty(const struct cluster *c)
+{
+    struct pl_move_pass *pass = c->pass;
+    struct pl_move_node *node = &c->nodes[pass->node];
+    int32_t pod = next_unplanned(c, node);
+    if (pod != PL_NONE && c->pods[pod].mark == MARK_NO_ROOM &&
+        pass->move_count > pass->node_first_move && ++pass->attempts < MAX_ATTEMPTS) {
+        pli_unplan_node(c);
+        c->pods[pod].mark = MARK_NONE;
+        c->pods[pod].failures = pass->attempts;
+    }
+    if (pod == PL_NONE || c->pods[pod].mark == MARK_NO_ROOM) {
+        finish_node(c, node, pod);
+        return PL_NONE;
+    }
+    pass->in_earnest = is_due(pass, &node->history) && first_blocked(c, node).pod == PL_NONE;
+    return pod;
 }
 
 int32_t pl_resume_move(struct pl_move_node *source, int32_t cause, int64_t moved_ms, int64_t now_ms)

@@ -1,4 +1,4 @@
-/* The one gate that every eviction passes, and what follows a move that did not help. */
+/* The one gate that every move passes, and what follows a move that did not help. */
 #include "move.h"
 
 enum {
@@ -6,33 +6,26 @@ enum {
     SETBACK_PAUSE_MS = 60 * 1000,
     MAX_DOUBLINGS = 6,
     LONGEST_PAUSE_MS = SETBACK_PAUSE_MS << MAX_DOUBLINGS,
+    NO_SURGE_MS = 3600 * 1000,
     REPAIRS_FORGOTTEN_MS = 2 * LONGEST_PAUSE_MS,
     REPAIRS_PER_REPLICA = 3
 };
 
-int64_t pli_back_off(int32_t *setbacks, int64_t now_ms)
+void pli_back_off(struct pl_pause *pause, int64_t now_ms)
 {
-    const int32_t doublings = clamp32(*setbacks, 0, MAX_DOUBLINGS);
-    *setbacks = doublings + 1;
-    return plus(now_ms, (int64_t)SETBACK_PAUSE_MS << doublings);
+    const int64_t doublings = least(amount(pause->setbacks), MAX_DOUBLINGS);
+    *pause = (struct pl_pause){plus(now_ms, (int64_t)SETBACK_PAUSE_MS << doublings), doublings + 1};
 }
 
 static void set_back(struct pl_workload_history *history, int64_t now_ms)
 {
-    history->pause_until_ms = pli_back_off(&history->setbacks, now_ms);
+    pli_back_off(&history->pause, now_ms);
     history->over_budget = 0;
-}
-
-static bool is_whole(const struct pl_move_workload *w)
-{
-    const int32_t replicas = w->counts.replicas;
-    return replicas > 0 && w->ready == replicas && !w->in_flux &&
-           (w->desired <= 0 || w->desired == replicas);
 }
 
 static bool is_repair(int32_t cause)
 {
-    return cause == PL_CAUSE_PREFERENCE || cause == PL_CAUSE_SPREAD;
+    return cause == PL_CAUSE_PREFERENCE || cause == PL_CAUSE_SPREAD || cause == PL_CAUSE_APART;
 }
 
 static bool helped(const struct pl_move_workload *w)
@@ -47,85 +40,74 @@ static bool helped(const struct pl_move_workload *w)
     return w->counts.at_source < history->before.at_source;
 }
 
-/* A workload that has just lost exactly one pod may have lost it to the last leader. */
+/*
+ * A pod that waits for its replacement is a move, whoever began it. And a workload that has just
+ * lost exactly one pod may have lost it to the last leader.
+ */
 static void adopt_move(const struct pl_move_pass *pass, struct pl_move_workload *w)
 {
     const bool movable = w->asks || pass->hot_nodes || pass->empty_nodes;
     const int64_t wanted = w->desired > 0 ? w->desired : w->counts.replicas;
-    if (movable && w->history.moved_ms <= 0 && w->disturbed_ms > 0 && w->ready == wanted - 1) {
-        w->history.moved_ms = least(w->disturbed_ms, pass->now_ms);
+    const bool lost_a_pod = movable && w->disturbed_ms > 0 && w->ready == wanted - 1;
+    if (w->old_pod_runs || (pass->new_leader && lost_a_pod)) {
+        w->history.moved_ms = w->history.last_moved_ms =
+            most(least(w->disturbed_ms, pass->now_ms), 1);
         w->history.cause = PL_CAUSE_UNKNOWN;
     }
 }
 
-void pli_judge_workload(struct pl_move_pass *pass, struct pl_move_workload *w)
+/* An old pod that is slow to stop does not make the move a failure. */
+static bool is_replaced(const struct pl_move_workload *w)
 {
-    struct pl_workload_history *history = &w->history;
-    w->setback = 0;
-    if (pass->new_leader)
-        adopt_move(pass, w);
-    if (history->moved_ms <= 0)
-        return;
     /* Where no controller says how many it wants, the count must come back to what it was. */
-    const bool replaced =
-        is_whole(w) && (w->desired > 0 || w->counts.replicas >= history->before.replicas);
-    if (!replaced && !w->deleted && pass->now_ms < plus(history->moved_ms, MOVE_TIMEOUT_MS)) {
+    const int32_t wanted = w->desired > 0 ? w->desired : w->history.before.replicas;
+    return !w->old_pod_runs && w->ready > 0 && w->ready == w->counts.replicas && w->ready >= wanted;
+}
+
+/* The next pod of the node would only come back too. */
+static void pause_source(const struct pl_move_pass *pass, struct pl_move_node *source,
+                         int32_t cause)
+{
+    if (cause == PL_CAUSE_EMPTY_NODE)
+        pli_give_up_emptying(pass, source);
+    if (cause == PL_CAUSE_HOT_NODE && pass->now_ms >= source->history.relief_pause.until_ms)
+        pli_back_off(&source->history.relief_pause, pass->now_ms);
+}
+
+static void judge_move(const struct cluster *c, struct pl_move_workload *w)
+{
+    struct pl_move_pass *pass = c->pass;
+    struct pl_workload_history *history = &w->history;
+    const bool replaced = is_replaced(w);
+    if (!replaced && !w->deleted && pass->now_ms < plus(history->moved_ms, PL_MOVE_TIMEOUT_MS)) {
         pass->under_way++;
         return;
     }
     history->moved_ms = 0;
-    if (w->deleted || history->cause == PL_CAUSE_UNKNOWN)
+    if (w->deleted || (history->cause == PL_CAUSE_UNKNOWN && !w->old_pod_runs))
         return;
     w->setback = !replaced || !helped(w);
+    if (!w->setback)
+        history->pause.setbacks = 0;
+    if (w->setback && replaced && w->source != PL_NONE)
+        pause_source(pass, &c->nodes[w->source], history->cause);
+}
+
+void pli_judge_workload(const struct cluster *c, struct pl_move_workload *w)
+{
+    struct pl_workload_history *history = &w->history;
+    w->setback = 0;
+    if (history->moved_ms <= 0)
+        adopt_move(c->pass, w);
+    if (history->moved_ms > 0)
+        judge_move(c, w);
+    const int64_t no_gain_since_ms =
+        w->source != PL_NONE ? c->nodes[w->source].no_gain_since_ms : 0;
+    w->setback |= history->cause == PL_CAUSE_HOT_NODE && no_gain_since_ms > 0 &&
+                  history->last_moved_ms >= no_gain_since_ms &&
+                  c->pass->now_ms >= history->pause.until_ms;
     if (w->setback)
-        set_back(history, pass->now_ms);
-    else
-        history->setbacks = 0;
-}
-
-enum pl_blocker pli_lasting_blocker(const struct pl_move_pod *pod)
-{
-    static const struct {
-        enum pl_pod_fact fact;
-        enum pl_blocker blocker;
-    } NEVER[] = {
-        {PL_POD_OF_NODE, PL_BLOCKER_OF_NODE},
-        {PL_POD_LEAVING, PL_BLOCKER_LEAVING},
-        {PL_POD_ARRIVING, PL_BLOCKER_ARRIVING},
-        {PL_POD_OTHER_PROFILE, PL_BLOCKER_OTHER_PROFILE},
-        {PL_POD_OPTED_OUT, PL_BLOCKER_OPTED_OUT},
-        {PL_POD_NO_CONTROLLER, PL_BLOCKER_NO_CONTROLLER},
-        {PL_POD_OF_JOB, PL_BLOCKER_JOB},
-        {PL_POD_OF_GANG, PL_BLOCKER_GANG},
-        {PL_POD_LOCAL_VOLUME, PL_BLOCKER_LOCAL_VOLUME},
-        {PL_POD_PROTECTED, PL_BLOCKER_PROTECTED},
-    };
-    for (size_t i = 0; i < sizeof NEVER / sizeof NEVER[0]; i++)
-        if (pod->facts & (int32_t)NEVER[i].fact)
-            return NEVER[i].blocker;
-    if (pod->workload == PL_NONE)
-        return PL_BLOCKER_NO_CONTROLLER;
-    if (pod->facts & PL_POD_ASKS_ITSELF)
-        return PL_BLOCKER_NONE;
-    if (pod->facts & PL_POD_UNKNOWN_CONTROLLER)
-        return PL_BLOCKER_UNKNOWN_CONTROLLER;
-    return pod->siblings < 2 ? PL_BLOCKER_LONE_REPLICA : PL_BLOCKER_NONE;
-}
-
-static enum pl_blocker passing_blocker(const struct pl_move_pass *pass,
-                                       const struct pl_move_workload *w)
-{
-    if (pass->now_ms < w->history.pause_until_ms)
-        return w->history.over_budget ? PL_BLOCKER_BUDGET : PL_BLOCKER_PAUSED;
-    /* A workload that lacks a pod only because one is moving can be planned for. It queues. */
-    return is_whole(w) || w->history.moved_ms > 0 ? PL_BLOCKER_NONE : PL_BLOCKER_NOT_WHOLE;
-}
-
-enum pl_blocker pli_blocker(const struct cluster *c, const struct pl_move_pod *pod)
-{
-    if (pod->blocker != PL_BLOCKER_NONE)
-        return (enum pl_blocker)pod->blocker;
-    return passing_blocker(c->pass, &c->workloads[pod->workload]);
+        set_back(history, c->pass->now_ms);
 }
 
 bool pli_must_queue(const struct cluster *c, const struct pl_move_pod *pod)
@@ -136,7 +118,7 @@ bool pli_must_queue(const struct cluster *c, const struct pl_move_pod *pod)
 
 static bool is_free(const struct pl_move_pass *pass, const struct pl_move_workload *w)
 {
-    return w->history.moved_ms <= 0 && passing_blocker(pass, w) == PL_BLOCKER_NONE;
+    return w->history.moved_ms <= 0 && pli_workload_blocker(pass, w) == PL_BLOCKER_NONE;
 }
 
 bool pli_at_max_at_once(const struct pl_move_pass *pass)
@@ -144,14 +126,18 @@ bool pli_at_max_at_once(const struct pl_move_pass *pass)
     return (int64_t)pass->under_way + pass->starting >= pass->max_at_once;
 }
 
-int32_t pl_may_evict(const struct pl_move_pass *pass, const struct pl_move_pod *pods,
-                     const struct pl_move_workload *workloads, int32_t pod)
+int32_t pl_may_move(const struct pl_move_pass *pass, const struct pl_move_pod *pods,
+                    const struct pl_move_workload *workloads, struct pl_move move)
 {
     if (!valid_pass(pass) || pods == NULL || workloads == NULL ||
-        !valid_index(pod, pass->pod_count))
+        !valid_index(move.pod, pass->pod_count))
         return PL_BAD_CALL;
-    return pass->under_way < pass->max_at_once && pods[pod].blocker == PL_BLOCKER_NONE &&
-           is_free(pass, &workloads[pods[pod].workload]);
+    struct pl_move_pod pod = pods[move.pod];
+    if (!move.surges)
+        pod.facts &= ~PL_POD_SURGES;
+    return pass->under_way < pass->max_at_once &&
+           pli_own_blocker(&pod, move.cause) == PL_BLOCKER_NONE &&
+           is_free(pass, &workloads[pod.workload]);
 }
 
 int32_t pl_due_workloads(const struct pl_move_pass *pass, const struct pl_move_workload *workloads,
@@ -177,16 +163,15 @@ int32_t pl_may_look(struct pl_move_pass *pass, struct pl_move_workload *workload
         return PL_BAD_CALL;
     if (pli_at_max_at_once(pass) || !has_time(pass))
         return 0;
-    pass->dry_runs++; /* finding its misplaced pods costs as much as a dry run */
+    pass->trials++; /* finding its misplaced pods costs as much as a trial */
     workloads[workload].history.looked_ms = pass->now_ms;
     return 1;
 }
 
-static void start_move(struct pl_move_pass *pass, struct pl_move_node *source,
-                       struct pl_move_workload *w, int32_t cause)
+static void start_move(struct pl_move_pass *pass, struct pl_move_workload *w, int32_t cause)
 {
     struct pl_workload_history *history = &w->history;
-    history->moved_ms = most(pass->now_ms, 1);
+    history->moved_ms = history->last_moved_ms = most(pass->now_ms, 1);
     history->before = w->counts;
     history->cause = cause;
     pass->under_way++;
@@ -195,10 +180,12 @@ static void start_move(struct pl_move_pass *pass, struct pl_move_node *source,
         history->repairs = rested ? 1 : clamp32(history->repairs, 0, INT32_MAX - 1) + 1;
         history->repaired_ms = pass->now_ms;
     }
-    source->history.evicting = 1;
-    source->history.relieving |= cause == PL_CAUSE_HOT_NODE;
-    if (cause == PL_CAUSE_EMPTY_NODE)
-        source->history.emptying_ms = most(pass->now_ms, 1);
+}
+
+static void end_move(struct pl_move_pass *pass, struct pl_workload_history *history)
+{
+    pass->under_way -= history->moved_ms > 0;
+    history->moved_ms = 0;
 }
 
 int32_t pl_record_move(struct pl_move_pass *pass, struct pl_move_node *nodes,
@@ -208,37 +195,41 @@ int32_t pl_record_move(struct pl_move_pass *pass, struct pl_move_node *nodes,
     if (!valid_pass(pass) || nodes == NULL || pods == NULL || workloads == NULL ||
         !valid_index(move.pod, pass->pod_count) || pods[move.pod].workload == PL_NONE)
         return PL_BAD_CALL;
-    struct pl_move_workload *w = &workloads[pods[move.pod].workload];
+    const struct pl_move_pod *pod = &pods[move.pod];
+    struct pl_workload_history *history = &workloads[pod->workload].history;
     switch (answer) {
-    case PL_EVICTED:
+    case PL_MOVE_STARTED:
         if (!valid_index(move.target, pass->node_count))
             return PL_BAD_CALL;
-        start_move(pass, &nodes[pods[move.pod].node], w, move.cause);
+        start_move(pass, &workloads[pod->workload], move.cause);
+        pli_note_departure(pass, &nodes[pod->node], pod, move.cause);
         nodes[move.target].history.spare_since_ms = 0; /* or the pod might move again at once */
         return PL_OK;
-    case PL_OVER_BUDGET:
-        w->history.pause_until_ms = plus(pass->now_ms, BUDGET_PAUSE_MS);
-        w->history.over_budget = 1;
+    case PL_MOVE_OVER_BUDGET:
+        history->pause.until_ms = plus(pass->now_ms, BUDGET_PAUSE_MS);
+        history->over_budget = 1;
         return PL_OK;
-    case PL_EVICTION_FAILED:
-        set_back(&w->history, pass->now_ms);
+    case PL_MOVE_FAILED:
+        end_move(pass, history);
+        set_back(history, pass->now_ms);
+        return PL_OK;
+    case PL_MOVE_CANNOT_SURGE:
+        end_move(pass, history);
+        history->no_surge_until_ms = plus(pass->now_ms, NO_SURGE_MS);
         return PL_OK;
     default:
         return PL_BAD_CALL;
     }
 }
 
-int32_t pl_resume_pause(struct pl_move_workload *workload, int64_t until_ms, int32_t setbacks,
-                        int64_t now_ms)
+int32_t pl_resume_pause(struct pl_move_workload *workload, struct pl_pause pause, int64_t now_ms)
 {
     if (workload == NULL)
         return PL_BAD_CALL;
-    struct pl_workload_history *history = &workload->history;
-    const bool credible = until_ms <= plus(now_ms, 2 * (int64_t)LONGEST_PAUSE_MS);
-    const bool recent = plus(until_ms, LONGEST_PAUSE_MS) > now_ms;
-    if (credible && recent && until_ms > history->pause_until_ms) {
-        history->pause_until_ms = until_ms;
-        history->setbacks = clamp32(setbacks, 0, MAX_DOUBLINGS + 1);
-    }
+    const bool credible = pause.until_ms <= plus(now_ms, 2 * (int64_t)LONGEST_PAUSE_MS);
+    const bool recent = plus(pause.until_ms, LONGEST_PAUSE_MS) > now_ms;
+    if (credible && recent && pause.until_ms > workload->history.pause.until_ms)
+        workload->history.pause =
+            (struct pl_pause){pause.until_ms, least(amount(pause.setbacks), MAX_DOUBLINGS + 1)};
     return PL_OK;
 }

@@ -52,7 +52,7 @@ static bool is_among(const struct cluster *c, const struct pl_move_pod *pod, enu
         return false;
     if (among == ALL_TENANTS)
         return true;
-    return pli_blocker(c, pod) == PL_BLOCKER_NONE &&
+    return pli_blocker(c, pod, PL_CAUSE_HOT_NODE) == PL_BLOCKER_NONE &&
            (among == THOSE_FREE_TO_MOVE || pod->mark != MARK_NO_ROOM);
 }
 
@@ -95,7 +95,8 @@ static bool report(const struct cluster *c, const struct pl_move_node *node, enu
          i = choose(c, node, &excess, among)) {
         struct pl_move_pod *pod = &c->pods[i];
         const bool lacks_room = among == THOSE_FREE_TO_MOVE && pod->mark == MARK_NO_ROOM;
-        const enum pl_blocker blocker = lacks_room ? PL_BLOCKER_NO_ROOM : pli_blocker(c, pod);
+        const enum pl_blocker blocker =
+            lacks_room ? PL_BLOCKER_NO_ROOM : pli_blocker(c, pod, PL_CAUSE_HOT_NODE);
         if (blocker != PL_BLOCKER_NONE) {
             pli_report_blocked(c->pass,
                                (struct pl_blocked){i, PL_CAUSE_HOT_NODE, (int32_t)blocker});
@@ -116,7 +117,7 @@ int32_t pli_next_pod_to_relieve(const struct cluster *c)
         return pod;
     node->history.stuck = resource_in_excess(&excess) != PL_NONE;
     if (node->history.stuck) {
-        pli_unplan_moves(c, c->pass->node_first_move);
+        pli_unplan_node(c);
         if (!report(c, node, THOSE_FREE_TO_MOVE))
             (void)report(c, node, ALL_TENANTS);
     }
@@ -141,7 +142,8 @@ int32_t pli_next_hot_node(const struct cluster *c)
         const struct pl_move_node *node = &c->nodes[i];
         /* A figure from before an evicted pod was gone would call for a second one. */
         const bool current = is_fresh(pass, node) && node->sampled_ms > node->history.evicting_ms;
-        if (node->history.hot && current && !node->visited &&
+        const bool paused = pass->now_ms < node->history.relief_pause.until_ms;
+        if (node->history.hot && current && !paused && !node->visited &&
             (best == PL_NONE || more_urgent(node, &c->nodes[best])))
             best = i;
     }

@@ -3,19 +3,33 @@
 
 enum { HOT_MARGIN_BP = 500, MAX_FULLNESS_BP = 4 * WHOLE_BP };
 
-/* Of its fullest resource, in hundredths of a percent. */
-int32_t pli_fullness(const struct pl_move_node *node, const int64_t load[PL_MEASURED])
+static int32_t share_bp(const struct pl_move_node *node, int32_t r, int64_t load)
 {
-    int64_t fullest = 0;
-    for (int32_t r = 0; r < PL_MEASURED; r++) {
-        const int64_t size = node->allocatable[r];
-        if (!counts_on(node, r) || size == 0)
-            continue;
-        const int64_t held = least(load[r], size * (MAX_FULLNESS_BP / WHOLE_BP));
-        const bool small = held <= INT64_MAX / WHOLE_BP;
-        fullest = most(fullest, small ? held * WHOLE_BP / size : held / (size / WHOLE_BP));
-    }
-    return (int32_t)fullest;
+    return node->allocatable[r] > 0 ? basis_points(load, node->allocatable[r], MAX_FULLNESS_BP) : 0;
+}
+
+int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEASURED],
+                 const int64_t peak[PL_MEASURED])
+{
+    int32_t load = 0;
+    for (int32_t r = 0; r < PL_MEASURED; r++)
+        load += share_bp(node, r, most(requested[r], peak[r]));
+    return load;
+}
+
+/* By what it uses of memory, or of CPU where that has a line and is fuller. */
+static int32_t fullness_of(const struct pl_move_node *node)
+{
+    const int32_t cpu =
+        node->ceiling_bp[PL_CPU] > 0 ? share_bp(node, PL_CPU, node->used[PL_CPU]) : 0;
+    return (int32_t)most(share_bp(node, PL_MEMORY, node->used[PL_MEMORY]), cpu);
+}
+
+static bool is_over(const struct pl_move_node *node, int32_t r)
+{
+    const int64_t size = node->allocatable[r];
+    return node->used[r] >
+           most_allowed(line_of(node, r), size, within_requests(node->requested[r], size));
 }
 
 /* Five points over a line of 95 would be full, and the kubelet would always be there first. */
@@ -39,7 +53,7 @@ static struct heat heat_of(const struct pl_move_node *node)
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         if (node->ceiling_bp[r] == 0 || node->allocatable[r] == 0)
             continue;
-        const bool over = past_line(node, r, node->used[r], node->requested[r]);
+        const bool over = is_over(node, r);
         heat.above_line |= (node->used[r] > line_of(node, r)) << r;
         heat.over |= over << r;
         heat.above_mark |= (over && node->used[r] > hot_mark(node, r)) << r;
@@ -83,6 +97,44 @@ static void remember_relief(struct pl_move_node *node)
     }
 }
 
+/*
+ * If little of what left has gone from the figure, something else grows to fill the node, such as a
+ * cache. To go on would move every pod off it, one by one.
+ */
+static void judge_relief(const struct pl_move_pass *pass, struct pl_move_node *node)
+{
+    struct pl_node_history *history = &node->history;
+    const struct pl_departures relief = history->relief;
+    if (relief.began_ms <= 0 || history->evicting || node->sampled_ms <= history->evicting_ms)
+        return;
+    history->relief = (struct pl_departures){0};
+    for (int32_t r = 0; r < PL_MEASURED; r++)
+        if (history->hot & 1 << r &&
+            node->used[r] > amount(relief.used[r]) - amount(relief.moved[r]) / 4)
+            node->no_gain_since_ms = relief.began_ms;
+    if (node->no_gain_since_ms == 0)
+        history->relief_pause.setbacks = 0;
+    else if (pass->now_ms >= history->relief_pause.until_ms)
+        pli_back_off(&history->relief_pause, pass->now_ms);
+}
+
+void pli_note_departure(const struct pl_move_pass *pass, struct pl_move_node *node,
+                        const struct pl_move_pod *pod, int32_t cause)
+{
+    struct pl_node_history *history = &node->history;
+    history->evicting = 1;
+    if (cause == PL_CAUSE_EMPTY_NODE)
+        history->emptying_ms = most(pass->now_ms, 1);
+    if (cause != PL_CAUSE_HOT_NODE)
+        return;
+    history->relieving = 1;
+    history->relief.began_ms = most(pass->now_ms, 1);
+    for (int32_t r = 0; r < PL_MEASURED; r++) {
+        history->relief.used[r] = node->used[r];
+        history->relief.moved[r] = plus(history->relief.moved[r], pod->used[r]);
+    }
+}
+
 void pli_judge_node(struct pl_move_pass *pass, struct pl_move_node *node)
 {
     struct pl_node_history *history = &node->history;
@@ -91,12 +143,16 @@ void pli_judge_node(struct pl_move_pass *pass, struct pl_move_node *node)
         history->evicting_ms = pass->now_ms;
     history->evicting = evicting;
 
+    node->fullness = fullness_of(node);
+    node->load = pli_load(node, node->requested, node->peak);
     node->over = PL_NONE;
+    node->no_gain_since_ms = 0;
     if (!is_fresh(pass, node)) {
         history->hot_since_ms = history->spare_since_ms = 0;
         history->stuck = 0;
         return;
     }
     judge_heat(pass, node);
+    judge_relief(pass, node);
     remember_relief(node);
 }

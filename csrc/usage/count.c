@@ -70,6 +70,10 @@ static struct count count_of(const struct projection *p, const struct pl_pod_inf
     c.in_figure_only = !c.measured && p->node_at_ms > 0 && pod->first_start_ms > 0 &&
                        p->node_at_ms - amount(pod->first_start_ms) >= p->settings->warm_up_ms;
     c.size = size_on_node(p, pod, history, r);
+    if (pod->flags & PL_POD_PLANNED) {
+        c.counted = amount(pod->inherited.use[r]);
+        c.warm = true;
+    }
     if (c.warm || c.in_figure_only)
         return c;
     c.crash_looping =

@@ -87,7 +87,7 @@ int64_t pli_known_peak(const struct pl_pod_info *pod, const struct pl_pod_histor
 int64_t pli_highest_peak(const struct pl_pod_info *pod, const struct pl_pod_history *history)
 {
     return most(pli_known_peak(pod, history, PL_MEMORY),
-                within_limit(pod, PL_MEMORY, history->workload.highest));
+                within_limit(pod, PL_MEMORY, most(history->workload.highest, pod->inherited.peak)));
 }
 
 struct pl_size pli_size(const struct pl_pod_info *pod, const struct pl_pod_history *history,
@@ -115,6 +115,11 @@ struct pl_size pli_size(const struct pl_pod_info *pod, const struct pl_pod_histo
     size.likely =
         known && learned.amount > 0 ? least(learned.amount, size.estimate) : size.estimate;
     size.stated = declared ? size.estimate : least(request, size.estimate);
+    /* A replacement is taken to grow as large as the pod that it replaces. */
+    const int64_t inherited = within_limit(pod, r, pod->inherited.use[r]);
+    size.estimate = most(size.estimate, inherited);
+    size.likely = most(size.likely, inherited);
+    size.stated = most(size.stated, inherited);
     size.evidence = most(size.stated, least(like->start[r], size.estimate));
     size.unknown = !known && (pod->limit[r] <= 0 || pod->limit[r] > size.estimate);
 

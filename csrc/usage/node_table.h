@@ -24,6 +24,7 @@ enum table_column {
     TABLE_WARM_NOW,         /* by what it uses, whatever its peaks and its young pods */
     TABLE_CPU_TO_WARM,      /* the CPU at which it is warm, less what it will soon use */
     TABLE_CPU_PEAK_TO_WARM, /* the same, less its peak */
+    TABLE_TO_HIGHEST,       /* the memory that the highest peaks of its pods add to projected */
     TABLE_EMPTY,
     TABLE_CREATED_MS,
     TABLE_SYSTEM_MEMORY, /* what its figure has beyond its pods' figures */

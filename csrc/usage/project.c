@@ -255,11 +255,13 @@ static void end_projection(const struct projection *p, struct pl_node_figures *o
 
     const int64_t projected = figures->projected[PL_MEMORY];
     out->highest = plus(projected, p->to_highest);
+    out->hidden = hidden_memory(p);
     out->fresh = pli_fresh(p->settings, p->node_at_ms, p->cluster->now_ms);
     out->empty = !p->has_workload_pods &&
                  projected < share_of(amount(node->allocatable[PL_MEMORY]), EMPTY_BP);
     out->baseline = next_baseline(p);
     out->follows_cluster = p->may_hide > 0 || p->node_at_ms == 0;
+    row[TABLE_TO_HIGHEST] = p->to_highest;
     row[TABLE_EMPTY] = out->empty;
     row[TABLE_CREATED_MS] = node->created_ms;
     row[TABLE_SYSTEM_MEMORY] = outside_pods(p);

@@ -63,9 +63,9 @@ type History struct {
 
 // Moves is the argument of that name.
 type Moves struct {
-	HotNodes, EmptyNodes bool
-	After                time.Duration
-	MaxAtOnce            int32
+	HotNodes, EmptyNodes, DeleteEmptyDirData bool
+	After                                    time.Duration
+	MaxAtOnce                                int32
 }
 
 // Resize is the argument of that name.
@@ -109,10 +109,11 @@ type written struct {
 	} `json:"votes"`
 	ScaleUp ScaleUp `json:"scaleUp"`
 	Moves   struct {
-		HotNodes   bool   `json:"hotNodes"`
-		EmptyNodes bool   `json:"emptyNodes"`
-		After      scalar `json:"after"`
-		MaxAtOnce  int32  `json:"maxAtOnce"`
+		HotNodes           bool   `json:"hotNodes"`
+		EmptyNodes         bool   `json:"emptyNodes"`
+		DeleteEmptyDirData bool   `json:"deleteEmptyDirData"`
+		After              scalar `json:"after"`
+		MaxAtOnce          int32  `json:"maxAtOnce"`
 	} `json:"moves"`
 	Resize struct {
 		After scalar `json:"after"`

@@ -57,13 +57,13 @@ preferences: Weighted
 shortlist: 1
 scaleUp: {autoscaler: Karpenter, namespace: spare, maxStandIns: 7}
 resize: {after: 2h}
-moves: {hotNodes: true, after: 1m, maxAtOnce: 2}`)
+moves: {hotNodes: true, deleteEmptyDirData: true, after: 1m, maxAtOnce: 2}`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := &Args{
 		Observe: true, Usage: Usage{Source: Prometheus, Interval: time.Second}, ScaleUp: ScaleUp{Karpenter, "spare", 7},
-		History: History{time.Hour, types.NamespacedName{Namespace: "a", Name: "b"}}, Moves: Moves{true, false, time.Minute, 2},
+		History: History{time.Hour, types.NamespacedName{Namespace: "a", Name: "b"}}, Moves: Moves{true, false, true, time.Minute, 2},
 		Resize: Resize{2 * time.Hour},
 		Scored: []v1.ResourceName{"nvidia.com/gpu", "ephemeral-storage"},
 		Settings: cshim.Settings{

@@ -30,7 +30,7 @@ func (w *written) check() (*Args, error) {
 		},
 		History: History{Period: c.period("usage.history", w.Usage.History), Store: c.store(w.Usage.Store)},
 		ScaleUp: c.scaleUp(w.ScaleUp),
-		Moves:   Moves{w.Moves.HotNodes, w.Moves.EmptyNodes, c.period("moves.after", w.Moves.After), w.Moves.MaxAtOnce},
+		Moves:   Moves{w.Moves.HotNodes, w.Moves.EmptyNodes, w.Moves.DeleteEmptyDirData, c.period("moves.after", w.Moves.After), w.Moves.MaxAtOnce},
 		Votes: cshim.Weights{
 			Spread:   c.voteWeight("votes.podTopologySpread", w.Votes.PodTopologySpread),
 			Affinity: c.voteWeight("votes.interPodAffinity", w.Votes.InterPodAffinity),

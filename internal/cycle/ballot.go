@@ -76,7 +76,7 @@ func (c *Cycle) addSpreadVote(voting *Voting) error {
 		within := reachOf(rule)
 		within.labels = needed
 		spread := cshim.SpreadRule{MaxSkew: rule.MaxSkew, PerNode: cshim.FlagOf(rule.TopologyKey == v1.LabelHostname)}
-		columns := cshim.TermColumns{Count: c.count(pods).BySlot, Eligible: c.nodesWithin(within)}
+		columns := cshim.TermColumns{Count: c.env.Nodes.Count(pods).BySlot, Eligible: c.nodesWithin(within)}
 		columns.Domain, spread.Domains = c.env.Nodes.Domains(rule.TopologyKey)
 		spread.Blank = c.env.Nodes.BlankDomain(rule.TopologyKey)
 		if err := c.Ballot.AddSpread(spread, columns); err != nil {
@@ -133,7 +133,7 @@ type pullsByKey map[string][]cshim.Pull
 func (p pullsByKey) addCount(c *Cycle, term *v1.PodAffinityTerm, weight int32) {
 	list := p[term.TopologyKey]
 	selected := nodecache.Selection{Selector: selectorOf(term.LabelSelector), Namespaces: c.namespacesOf(c.Pod, term), Terminating: true}
-	for slot, pods := range c.count(selected).BySlot {
+	for slot, pods := range c.env.Nodes.Count(selected).BySlot {
 		if pods != 0 {
 			list = append(list, cshim.Pull{Slot: int32(slot), Pods: pods, Weight: weight})
 		}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )
@@ -77,7 +77,7 @@ func (b twins) remove(object runtime.Object) {
 	check(b.t, b.stock.Remove(object))
 }
 
-func (b twins) place(pod *v1.Pod) *simulate.Decision {
+func (b twins) place(pod *v1.Pod) *offline.Decision {
 	// The same figures again must change nothing, wherever the cycle cuts in.
 	var sampling sync.WaitGroup
 	defer sampling.Wait()
@@ -167,7 +167,7 @@ func (b twins) bestClass(pod *v1.Pod, removedBy map[string]int) (class []string,
 }
 
 // contenders are the nodes that the score plugins chose among.
-func contenders(decision *simulate.Decision) (names []string) {
+func contenders(decision *offline.Decision) (names []string) {
 	for _, scores := range decision.Scores {
 		names = append(names, scores.Name)
 	}

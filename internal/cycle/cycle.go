@@ -39,6 +39,7 @@ type Env struct {
 	Pending   *pending.Pods
 	Reporter  *report.Reporter
 	Now       func() time.Time
+	Rooms     *upstream.Rooms // nil in a scheduler that did not call plugin.Attach
 	// Voting cannot be called until the profile has been built.
 	Voting          func() *Voting
 	DefaultSelector func(*v1.Pod) labels.Selector
@@ -67,10 +68,10 @@ type Cycle struct {
 	Workload podinfo.Workload
 
 	env      *Env
-	reporter *report.Reporter // nil in a dry run
+	reporter *report.Reporter // nil in a trial
 	likes    podinfo.Likes
 	nodes    nodecache.View
-	moves    []Move // in a dry run
+	trial    *trial // nil in a real cycle
 	samples  uint64
 	filters  *filters // nil unless C asked for them
 	*scratch          // nil once released
@@ -114,10 +115,7 @@ func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes 
 	if e.AlwaysVotes {
 		c.Placement.Flags |= cshim.AlwaysVote
 	}
-	if err := c.fillBallot(); err != nil {
-		return nil, err
-	}
-	if err := c.schedule(ctx, func() { c.prepareFilters(ctx, state, others) }); err != nil {
+	if err := c.place(ctx, state, others); err != nil {
 		return nil, err
 	}
 	state.Write(stateKey, c)
@@ -125,11 +123,11 @@ func (e *Env) Run(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes 
 }
 
 // begin gives C all that is known of the pod.
-func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter, moves ...Move) *Cycle {
+func (e *Env) begin(pod *v1.Pod, nodes nodecache.View, reporter *report.Reporter) *Cycle {
 	resolved := e.Listers.Resolve(pod, nil)
 	rules := resolved.Rules
 	reporter.Complain(pod, pod.UID, resolved.Wrong)
-	c := &Cycle{Pod: pod, Rules: rules, Workload: podinfo.WorkloadOf(pod, rules), env: e, reporter: reporter, nodes: nodes, moves: moves, samples: e.Pending.Samples()}
+	c := &Cycle{Pod: pod, Rules: rules, Workload: podinfo.WorkloadOf(pod, rules), env: e, reporter: reporter, nodes: nodes, samples: e.Pending.Samples()}
 	if c.scratch, _ = e.scratch.Get().(*scratch); c.scratch == nil {
 		c.scratch = &scratch{}
 	}
@@ -167,6 +165,10 @@ func (c *Cycle) readPod() {
 	if upstream.Enabled(e.Framework.Plugins().Filter, names.NodeResourcesFit) {
 		placement.Flags = cshim.RequestsFiltered
 	}
+	if room := e.Rooms.Of(c.Pod); room != nil {
+		placement.Flags |= cshim.IsReplacement
+		placement.Pod.Info.Inherited = room.Size
+	}
 	requests := info.CalculateResource()
 	nonZero := cshim.Amounts{cshim.Memory: requests.Non0Mem, cshim.CPU: requests.Non0CPU}
 	c.Demand = cshim.Demand{ScoredRequest: podinfo.Scored(e.Args.Scored, requests.Resource, nonZero), NowMs: e.Now().UnixMilli()}
@@ -190,8 +192,11 @@ func (c *Cycle) readGPUs(gpu v1.ResourceName) {
 	}
 }
 
-// schedule does what C asks until it is done.
-func (c *Cycle) schedule(ctx context.Context, prepare func()) error {
+// place does what C asks until it is done. A trial has no state of the scheduler's.
+func (c *Cycle) place(ctx context.Context, state fwk.CycleState, others *upstream.PreFiltered) error {
+	if err := c.fillBallot(); err != nil {
+		return err
+	}
 	replicas := c.replicasByOrdinal()
 	for {
 		var request cshim.Request
@@ -201,7 +206,7 @@ func (c *Cycle) schedule(ctx context.Context, prepare func()) error {
 		})
 		switch request {
 		case cshim.Prepare:
-			prepare()
+			c.prepareFilters(ctx, state, others)
 		case cshim.Try:
 			slots, _ := c.Batch()
 			c.filters.try(ctx, slots)

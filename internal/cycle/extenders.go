@@ -16,7 +16,7 @@ func (f *filters) askExtenders(ctx context.Context) error {
 	extenders := slices.DeleteFunc(slices.Clone(f.env.Framework.Extenders()), func(e fwk.Extender) bool {
 		return !e.IsFilter() || !e.IsInterested(f.Pod)
 	})
-	if len(extenders) == 0 || f.env.Args.Observe {
+	if len(extenders) == 0 || f.env.Args.Observe || f.trial != nil {
 		return nil
 	}
 	slots, nodes := f.tryAll(ctx)

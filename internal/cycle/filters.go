@@ -70,9 +70,14 @@ func hasClaims(pod *v1.Pod) bool {
 
 // prepareFilters answers cshim.Prepare.
 func (c *Cycle) prepareFilters(ctx context.Context, real fwk.CycleState, others *upstream.PreFiltered) {
-	if others == nil {
+	switch {
+	case c.trial != nil:
+		state, said := c.env.preFilterTrial(ctx, c.Pod, c.withNominatedPods)
+		c.trial.Refusal = said.Status.Message()
+		c.usePreFilters(state, said)
+	case others == nil:
 		c.runPreFilters(ctx, real)
-	} else {
+	default:
 		state := real.Clone()
 		state.Write(stateKey, ownFilter(c.withNominatedPods))
 		c.usePreFilters(state, *others)
@@ -118,10 +123,7 @@ func (f *filters) mayUse(name string) bool {
 var unnamedStatus = fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) were not among those that the pod is tied to")
 
 func (f *filters) run(ctx context.Context, slot int32) *fwk.Status {
-	return f.runOn(ctx, f.nodes.Info(slot))
-}
-
-func (f *filters) runOn(ctx context.Context, info fwk.NodeInfo) *fwk.Status {
+	info := f.nodes.Info(slot)
 	if !f.mayUse(info.Node().Name) {
 		return unnamedStatus
 	}
@@ -130,6 +132,10 @@ func (f *filters) runOn(ctx context.Context, info fwk.NodeInfo) *fwk.Status {
 
 // try gives each of the slots an outcome.
 func (f *filters) try(ctx context.Context, slots []int32) {
+	if f.trial != nil {
+		f.tryInTime(ctx, slots)
+		return
+	}
 	one := func(i int) {
 		if f.Outcomes[slots[i]] == cshim.Untried {
 			f.Outcomes[slots[i]] = outcomeOf(f.run(ctx, slots[i]))

@@ -16,7 +16,7 @@ func (c *Cycle) choosePool(inherited bool) {
 	if c.Rules.HasRest() {
 		c.Rules = c.Rules.FitRest(c.nodesPerPool(pools))
 	}
-	for _, slot := range c.replicaSlots() {
+	for _, slot := range c.env.Nodes.ReplicaSlots(c.Workload) {
 		if slot >= 0 {
 			choice.Placed[pools[slot]]++
 		}

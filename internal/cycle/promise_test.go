@@ -14,7 +14,7 @@ import (
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )
@@ -160,7 +160,7 @@ func victims(t *testing.T, s *harness.Scheduler, state fwk.CycleState, pod *v1.P
 	return evicted, left
 }
 
-func (c *messyCluster) checkPreemption(d *simulate.Decision, stock *simulate.Survey, size int64) (evictions int) {
+func (c *messyCluster) checkPreemption(d *offline.Decision, stock *offline.Survey, size int64) (evictions int) {
 	t := c.t
 	nodes, err := c.ours.Nodes(t.Context())
 	check(t, err)
@@ -280,7 +280,7 @@ func TestThePluginNeedNotFilterLastNorHavePreFilter(t *testing.T) {
 		"{multiPoint: {enabled: [{name: Plimsoll}]}, filter: {enabled: [{name: Plimsoll}]}}",
 	} {
 		t.Run(plugins, func(t *testing.T) {
-			parsed, err := simulate.ParseConfig([]byte("apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: [{plugins: " + plugins + "}]"))
+			parsed, err := offline.ParseConfig([]byte("apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: [{plugins: " + plugins + "}]"))
 			check(t, err)
 			s, err := harness.WithProfile(t.Context(), parsed.Profiles[0], "{}")
 			check(t, err)

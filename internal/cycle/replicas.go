@@ -3,6 +3,7 @@ package cycle
 import (
 	"slices"
 
+	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
@@ -15,7 +16,7 @@ func (c *Cycle) gatherReplicas() {
 	if podinfo.RunsToEnd(c.Pod) || c.Workload.Kind == "DaemonSet" {
 		return
 	}
-	c.Gather(c.replicaSlots())
+	c.Gather(c.env.Nodes.ReplicaSlots(c.Workload))
 	// A StatefulSet replaces its pods one by one, and may stop halfway for good.
 	for _, other := range c.env.Nodes.OtherRevisions(c.Workload) {
 		c.Gather(other)
@@ -25,13 +26,14 @@ func (c *Cycle) gatherReplicas() {
 // replicasByOrdinal lists the slots of the workload's replicas. For a StatefulSet with spread rules,
 // the list begins with an entry for each ordinal, which is negative for a pod that has no node.
 func (c *Cycle) replicasByOrdinal() []int32 {
-	if len(c.Pod.Spec.TopologySpreadConstraints) == 0 {
-		return c.replicaSlots()
+	// A set whose spread is even is not worth a move, whatever the order of its ordinals.
+	if len(c.Pod.Spec.TopologySpreadConstraints) == 0 || c.Placement.Trial.Cause == cshim.CausePreference {
+		return c.env.Nodes.ReplicaSlots(c.Workload)
 	}
 	ordinals := c.env.Listers.OrdinalsOf(c.Workload)
 	own := ordinals.Seat(c.Pod)
 	if own == 0 || own > ordinals.Replicas || ordinals.Replicas > largestSet {
-		return c.replicaSlots()
+		return c.env.Nodes.ReplicaSlots(c.Workload)
 	}
 	c.Placement.SetSize, c.Placement.Ordinal = ordinals.Replicas, own-1
 	slots := slices.Repeat([]int32{-1}, int(ordinals.Replicas))

@@ -12,7 +12,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/plugin"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
@@ -71,7 +71,7 @@ func randomRatio(t *testing.T, dice fixture.Dice) (resources, shape []byte) {
 }
 
 func upstreamRatio(t *testing.T, resources, shape []byte) *harness.Scheduler {
-	parsed, err := simulate.ParseConfig(fmt.Appendf(nil, `
+	parsed, err := offline.ParseConfig(fmt.Appendf(nil, `
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:
@@ -80,7 +80,7 @@ profiles:
     args:
       scoringStrategy: {type: RequestedToCapacityRatio, resources: %s, requestedToCapacityRatio: {shape: %s}}`, resources, shape))
 	check(t, err)
-	s, err := simulate.New(t.Context(), simulate.Options{Profile: parsed.Profiles[0]})
+	s, err := offline.New(t.Context(), offline.Options{Profile: parsed.Profiles[0]})
 	check(t, err)
 	return &harness.Scheduler{Scheduler: s}
 }

@@ -67,7 +67,7 @@ func (c *Cycle) podTerm(kind cshim.TermKind, weighted *v1.WeightedPodAffinityTer
 		pods.Current = c.Workload
 	}
 	domains, count := c.env.Nodes.Domains(term.TopologyKey)
-	return cshim.Term{Kind: kind, Weight: weighted.Weight, Domains: count}, cshim.TermColumns{Count: c.count(pods).BySlot, Domain: domains}
+	return cshim.Term{Kind: kind, Weight: weighted.Weight, Domains: count}, cshim.TermColumns{Count: c.env.Nodes.Count(pods).BySlot, Domain: domains}
 }
 
 // selectorOf takes a selector that the API server would refuse to match nothing.
@@ -122,7 +122,7 @@ func (c *Cycle) spreadTerm(rule *v1.TopologySpreadConstraint) (cshim.Term, cshim
 	if pods.Selector.Empty() { // upstream takes it to match the pod, and to count no other
 		pods.Selector = labels.Nothing()
 	}
-	count := c.count(pods)
+	count := c.env.Nodes.Count(pods)
 	columns.Count, term.MatchesSelf = count.BySlot, cshim.FlagOf(matchesSelf)
 	if !matchesSelf && count.Total == 0 {
 		columns.Count, term.MatchesSelf = c.replicasBySlot(), cshim.FlagOf(true)
@@ -167,7 +167,7 @@ func spreadSelector(pod *v1.Pod, rule *v1.TopologySpreadConstraint) labels.Selec
 
 func (c *Cycle) replicasBySlot() []int32 {
 	counts := make([]int32, c.nodes.Slots())
-	for _, slot := range c.replicaSlots() {
+	for _, slot := range c.env.Nodes.ReplicaSlots(c.Workload) {
 		if slot >= 0 {
 			counts[slot]++
 		}

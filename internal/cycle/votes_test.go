@@ -14,7 +14,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"plimsoll.dev/plimsoll/internal/cycle"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/plugin"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
@@ -28,7 +28,7 @@ const (
 
 func parseProfile(t *testing.T, text string) config.KubeSchedulerProfile {
 	t.Helper()
-	parsed, err := simulate.ParseConfig(fmt.Appendf(nil, "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: [%s]", text))
+	parsed, err := offline.ParseConfig(fmt.Appendf(nil, "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: [%s]", text))
 	check(t, err)
 	return parsed.Profiles[0]
 }
@@ -118,7 +118,7 @@ func TestEachVoteIsUpstreamsToWithinOnePoint(t *testing.T) {
 			w, stockConfig := newWorld(seed, 3+seed*7%60), stockConfigs[seed%len(stockConfigs)]
 			w.nodes[0].Labels[zone] = ""
 			delete(w.nodes[1].Labels, host)
-			stock, err := simulate.New(t.Context(), simulate.Options{Profile: parseProfile(t, "{pluginConfig: ["+stockConfig+"]}")})
+			stock, err := offline.New(t.Context(), offline.Options{Profile: parseProfile(t, "{pluginConfig: ["+stockConfig+"]}")})
 			check(t, err)
 			b := twinsOf(t, w, profileWith(t, 6, fourScores, bothVotes+", "+stockConfig, ""), &harness.Scheduler{Scheduler: stock})
 			b.addOwners()

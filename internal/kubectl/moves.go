@@ -1,16 +1,9 @@
 package kubectl
 
 import (
-	"context"
-	"fmt"
-
 	"github.com/spf13/cobra"
-	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/moves"
-	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 )
 
 func (o *options) movesCommand() *cobra.Command {
@@ -31,9 +24,6 @@ func (o *options) movesCommand() *cobra.Command {
 			if !o.allNamespaces && o.kube.Namespace != nil {
 				asked.Namespace = *o.kube.Namespace
 			}
-			if asked.Budgets, err = o.budgets(command.Context(), world); err != nil {
-				return err
-			}
 			result, err := moves.Plan(command.Context(), world, asked)
 			if err != nil {
 				return err
@@ -41,27 +31,8 @@ func (o *options) movesCommand() *cobra.Command {
 			return o.print(world, result)
 		},
 	}
-	command.Flags().BoolVar(&asked.EmptyNodes, "empty-nodes", false, "Also plan as with moves.emptyNodes and Pack, even if the profile has neither")
+	command.Flags().BoolVar(&asked.EmptyNodes, "empty-nodes", false, "Also plan as with moves.emptyNodes and Pack, even if the profile has neither, and say why each node stays")
+	command.Flags().BoolVar(&asked.DeleteEmptyDirData, "delete-emptydir-data", false, "Also plan as with moves.deleteEmptyDirData")
 	command.Flags().BoolVar(&asked.Rebalance, "rebalance", false, `Also plan as if rebalance: "true" were every pod's default`)
 	return command
-}
-
-// budgets are no part of a snapshot, since what they allow changes from moment to moment.
-func (o *options) budgets(ctx context.Context, world *trial.World) ([]policyv1.PodDisruptionBudget, error) {
-	if len(o.from) > 0 {
-		world.Note("A file has no disruption budgets, so a pod that one protects may be listed.")
-		return nil, nil
-	}
-	client, err := o.client()
-	if err != nil {
-		return nil, err
-	}
-	list, err := client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	if apierrors.IsForbidden(err) {
-		world.Note("You may not list poddisruptionbudgets, so a pod that one protects may be listed.")
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("listing poddisruptionbudgets: %w", err)
-	}
-	return list.Items, nil
 }

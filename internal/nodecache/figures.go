@@ -51,7 +51,7 @@ func (c *Cache) PodsOn(node string) []PodFigures {
 	}
 	pods := make([]PodFigures, len(r.pods))
 	for i, p := range r.pods {
-		history := c.history.OfBound(p.pod, r.node, &p.track)
+		history := c.historyOf(p)
 		pods[i] = PodFigures{p.pod, p.figures.Request, p.figures.Limit, c.args.Settings.CountPod(c.clusterNow(), &r.in, &p.figures, &history)}
 	}
 	return pods

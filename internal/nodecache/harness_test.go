@@ -14,7 +14,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/history"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/internal/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
@@ -28,7 +28,7 @@ type cluster struct {
 	t         *testing.T
 	args      *args.Args
 	listers   *podinfo.Listers
-	scheduler *simulate.Scheduler
+	scheduler *offline.Scheduler
 	nodes     map[string]*v1.Node
 	pods      map[string]*v1.Pod
 	now       time.Time
@@ -36,9 +36,9 @@ type cluster struct {
 
 func newCluster(t *testing.T, objects ...runtime.Object) *cluster {
 	c := &cluster{t: t, nodes: map[string]*v1.Node{}, pods: map[string]*v1.Pod{}, now: fixture.Now}
-	profile, err := simulate.StockProfile()
+	profile, err := offline.StockProfile()
 	c.check(err)
-	c.scheduler, err = simulate.New(t.Context(), simulate.Options{Profile: profile})
+	c.scheduler, err = offline.New(t.Context(), offline.Options{Profile: profile})
 	c.check(err)
 	c.args, err = args.Decode(nil)
 	c.check(err)

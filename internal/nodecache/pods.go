@@ -24,9 +24,10 @@ type boundPod struct {
 	terms    []*HeldTerm
 	figures  cshim.PodInfo
 	track    history.Bookmark
-	member   int32 // its index in workload.members
-	seen     bool  // still on its node, while that node is being read
-	departed bool  // PodGone has dealt with it, and only the snapshot is behind
+	foretold *cshim.PodHistory // of an imagined pod, which has no track
+	member   int32             // its index in workload.members
+	seen     bool              // still on its node, while that node is being read
+	departed bool              // PodGone has dealt with it, and only the snapshot is behind
 }
 
 // putPod returns the entry for a pod on a node, new or brought up to date.
@@ -48,9 +49,19 @@ func (c *Cache) putPod(r *row, info fwk.PodInfo) *boundPod {
 		c.join(p, key)
 		c.counters.change(p, 1, len(c.pods))
 		c.terms.add(p)
+		if podinfo.IsImagined(pod) {
+			p.foretold = new(c.history.OfPending(pod, podinfo.LikesOf(pod, rules, r.node)))
+		}
 	}
 	p.info, p.pod, p.figures, p.seen = info, pod, figures, true
 	return p
+}
+
+func (c *Cache) historyOf(p *boundPod) cshim.PodHistory {
+	if p.foretold != nil {
+		return *p.foretold
+	}
+	return c.history.OfBound(p.pod, p.row.node, &p.track)
 }
 
 func (c *Cache) removePod(p *boundPod) {

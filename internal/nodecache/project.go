@@ -38,7 +38,7 @@ func (c *Cache) project(r *row) {
 	}
 	c.sparePods, c.spareHistories = c.sparePods[:0], c.spareHistories[:0]
 	for _, p := range r.pods {
-		c.addSpare(p.figures, c.history.OfBound(p.pod, r.node, &p.track))
+		c.addSpare(p.figures, c.historyOf(p))
 	}
 	c.projectSpares(r, &r.in, c.table, r.slot, &r.out)
 	r.in.Baseline = r.out.Baseline
@@ -99,7 +99,7 @@ func (c *Cache) projectClone(clone fwk.NodeInfo, emptied bool) *cshim.NodeTable 
 		pod := info.GetPod()
 		present[pod.UID] = true
 		if p := c.pods[pod.UID]; p != nil && p.row == r {
-			c.addSpare(p.figures, c.history.OfBound(pod, r.node, &p.track))
+			c.addSpare(p.figures, c.historyOf(p))
 			continue
 		}
 		rules, _ := podinfo.Rules(pod, &c.spareRules)
@@ -109,7 +109,7 @@ func (c *Cache) projectClone(clone fwk.NodeInfo, emptied bool) *cshim.NodeTable 
 		if !present[p.pod.UID] && !emptied {
 			victim := p.figures
 			victim.Flags |= cshim.PodVictim
-			c.addSpare(victim, c.history.OfBound(p.pod, r.node, &p.track))
+			c.addSpare(victim, c.historyOf(p))
 		}
 	}
 	table := cshim.NewNodeTable(&c.args.Settings, 1)

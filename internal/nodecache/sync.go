@@ -171,7 +171,7 @@ func (c *Cache) readPods(r *row) {
 		c.removePod(old)
 		// A pod that is still in the cache has changed, and not left. If PodGone has seen it, its departure is
 		// recorded already.
-		if c.pods[old.pod.UID] == nil && !old.departed {
+		if c.pods[old.pod.UID] == nil && !old.departed && old.foretold == nil {
 			c.recordDeparture(r.node, old.pod.UID, old.figures)
 		}
 	}

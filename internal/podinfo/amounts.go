@@ -65,6 +65,7 @@ func Pod(info fwk.PodInfo, rules *cshim.Rules) cshim.PodInfo {
 		ExpectedMemory: rules.ExpectedMemory,
 	}
 	ReadStatus(info.GetPod(), &pod)
+	readImagined(info.GetPod(), &pod)
 	return pod
 }
 

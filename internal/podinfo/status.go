@@ -17,7 +17,7 @@ const OOMKilled = "OOMKilled"
 // ReadStatus sets the flags and the times. While a container is yet to start, or to start again,
 // there is no last start.
 func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
-	info.Flags &= cshim.PodWasOverdue | cshim.PodWasOnTrial
+	info.Flags &= cshim.PodWasOverdue | cshim.PodWasOnTrial | cshim.PodPlanned
 	info.LastRunMs, info.CrashedMs = 0, 0
 	info.BoundMs, info.AdmittedMs, info.FirstStartMs, info.LastStartMs = boundMs(pod), 0, 0, 0
 	if pod.Status.StartTime != nil {
@@ -51,7 +51,7 @@ func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
 	if waiting || info.FirstStartMs == 0 {
 		info.LastStartMs = 0
 	}
-	if slices.ContainsFunc(pod.Spec.Volumes, isInMemory) {
+	if HasMemoryVolume(pod) {
 		info.Flags |= cshim.PodHidesMemory
 	}
 	if OnEveryNode(pod) {
@@ -101,6 +101,9 @@ func OnEveryNode(pod *v1.Pod) bool {
 	_, static := pod.Annotations[v1.MirrorPodAnnotationKey]
 	return kind == "DaemonSet" || kind == "Node" || static
 }
+
+// HasMemoryVolume says whether the pod has an emptyDir in memory, which its own figure does not show.
+func HasMemoryVolume(pod *v1.Pod) bool { return slices.ContainsFunc(pod.Spec.Volumes, isInMemory) }
 
 func isInMemory(volume v1.Volume) bool {
 	return volume.EmptyDir != nil && volume.EmptyDir.Medium == v1.StorageMediumMemory

@@ -28,6 +28,8 @@ type Listers struct {
 	claims       corelisters.PersistentVolumeClaimLister
 	volumes      corelisters.PersistentVolumeLister
 	statefulSets appslisters.StatefulSetLister
+	replicaSets  appslisters.ReplicaSetLister
+	replication  corelisters.ReplicationControllerLister
 }
 
 // NewListers must be called before the informers start.
@@ -38,6 +40,7 @@ func NewListers(informers informers.SharedInformerFactory) *Listers {
 		Nodes:    core.Nodes().Lister(), Pods: core.Pods().Lister(), Namespaces: core.Namespaces().Lister(),
 		claims: core.PersistentVolumeClaims().Lister(), volumes: core.PersistentVolumes().Lister(),
 		statefulSets: informers.Apps().V1().StatefulSets().Lister(),
+		replicaSets:  informers.Apps().V1().ReplicaSets().Lister(), replication: core.ReplicationControllers().Lister(),
 	}
 }
 

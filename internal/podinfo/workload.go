@@ -32,7 +32,7 @@ func (w Workload) Supersedes(other Workload) bool {
 
 // WorkloadOf names a pod's workload from the pod alone, so that no controller need be watched.
 func WorkloadOf(pod *v1.Pod, rules *cshim.Rules) Workload {
-	if group := rules.Group(); group != "" {
+	if group := rules.Group(); group != "" && !IsReleased(pod) {
 		return Workload{Family: Family{pod.Namespace, "group", group}}
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)

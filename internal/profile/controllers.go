@@ -8,7 +8,6 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/internal/args"
-	"plimsoll.dev/plimsoll/internal/controller/mark"
 	"plimsoll.dev/plimsoll/internal/controller/move"
 	"plimsoll.dev/plimsoll/internal/controller/resize"
 	"plimsoll.dev/plimsoll/internal/controller/scaling"
@@ -17,6 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/kubeclient"
 	"plimsoll.dev/plimsoll/internal/pending"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 func (p *Profile) addControllers(ctx context.Context) error {
@@ -50,7 +50,7 @@ func (p *Profile) joinScaling(ctx context.Context) (err error) {
 	defer sharing.Unlock()
 	p.scaling, err = shared(ctx, scalers, p.Framework.SharedInformerFactory(), func() (*scaling.Controller, error) { return scaling.New(p.Framework) })
 	if err == nil {
-		p.scaling.Join(mark.Profile{Env: &p.Env, Between: p.betweenCycles})
+		p.scaling.Join(p.cluster())
 	}
 	return err
 }
@@ -64,7 +64,7 @@ func (p *Profile) startControllers(ctx context.Context) {
 		go p.StandIns.Run(ctx, p.needs, p.Pending.Changed())
 	}
 	if p.Loop != nil {
-		go p.mover.Run(ctx, p.betweenCycles, p.Rooms)
+		go p.mover.Run(ctx)
 	}
 }
 
@@ -97,10 +97,13 @@ func (p *Profile) addMover() error {
 	if err != nil {
 		return err
 	}
-	p.mover = move.New(&p.Env, client.CoreV1(), p.StandIns)
+	p.mover = move.New(p.cluster(), client, p.StandIns)
 	return nil
 }
 
-func (p *Profile) betweenCycles(ctx context.Context, cycle func([]fwk.NodeInfo) error) error {
-	return p.Loop.BetweenCycles(ctx, p.Framework, cycle)
+// cluster is the running scheduler's view, for the controllers to fork.
+func (p *Profile) cluster() simulate.Cluster {
+	return simulate.Cluster{Env: &p.Env, Between: func(ctx context.Context, run func([]fwk.NodeInfo) error) error {
+		return p.Loop.BetweenCycles(ctx, p.Framework, run)
+	}}
 }

@@ -46,9 +46,8 @@ type Profile struct {
 
 	// Lead starts the work that a standby must not do. Only its first call does anything.
 	Lead func()
-	// These are nil in a scheduler that did not call plugin.Attach.
-	Loop  *upstream.Loop
-	Rooms *upstream.Rooms
+	// Loop is nil in a scheduler that did not call plugin.Attach.
+	Loop *upstream.Loop
 
 	source *source // nil without one
 }

@@ -21,12 +21,11 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 
-	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/pending"
 	"plimsoll.dev/plimsoll/internal/report"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )
@@ -71,7 +70,7 @@ func (b *bed) measure(used ...int64) {
 	b.Plimsoll.TakeSample(sample)
 }
 
-func (b *bed) place(pod *v1.Pod) *simulate.Decision {
+func (b *bed) place(pod *v1.Pod) *offline.Decision {
 	b.t.Helper()
 	d, err := b.Place(b.t.Context(), pod)
 	check(b.t, err)
@@ -212,7 +211,7 @@ func TestObserveReportsWarmNodesAndTheScore(t *testing.T) {
 	}
 }
 
-func TestADryRunWarnsOfNothing(t *testing.T) {
+func TestATrialWarnsOfNothing(t *testing.T) {
 	b := newBed(t, "{}", 2, 100*gi)
 	faulty := fixture.Pod("p", fixture.Of("web", "1"), fixture.Note("wait", "soon"), fixture.Note("split", "spot=1,on-demand=1"),
 		fixture.Spreads("mistyped", fixture.Host, v1.ScheduleAnyway))
@@ -220,9 +219,9 @@ func TestADryRunWarnsOfNothing(t *testing.T) {
 	check(t, b.Add(running))
 	nodes, err := b.Nodes(t.Context())
 	check(t, err)
-	landing, err := b.Plimsoll.DryRun(t.Context(), nodes, cycle.Replacement{Move: cycle.Move{Pod: running}, Targets: []string{"n1"}, Survey: true})
-	if check(t, err); len(landing.Allowed) != 1 || len(b.events) > 0 {
-		t.Errorf("it allowed %d nodes, with the events %q", len(landing.Allowed), b.takeEvents())
+	landing, err := b.Plimsoll.Try(t.Context(), nodes, cycle.Trial{Replacement: faulty, From: "n0", Targets: &cycle.Targets{Nodes: b.nodes, Ranks: []int32{0, 0}}})
+	if check(t, err); landing.Node == nil || len(b.events) > 0 {
+		t.Errorf("it found the node %v, with the events %q", landing.Node, b.takeEvents())
 	}
 	faulty.Name, faulty.UID = "new", "new"
 	b.place(faulty)
@@ -234,22 +233,25 @@ func TestADryRunWarnsOfNothing(t *testing.T) {
 	}
 }
 
-// No pod is placed during a dry run.
-func TestADryRunHandsBackTheNodesThatItHasNoTimeFor(t *testing.T) {
-	const count = 20_000 // far more than any machine filters in a dry run's time
+// No pod is placed during a trial.
+func TestATrialThatRunsOutOfTimeGoesOnFromThere(t *testing.T) {
+	const count = 10_000 // far more than any machine filters in a trial's time
 	b := newBed(t, "{}", count, 100*gi)
-	running := fixture.Pod("p", fixture.Of("web", "1"), fixture.On("n0"), fixture.Started(fixture.LongAgo))
-	check(t, b.Add(running))
+	wanted := b.nodes[count-1].Name
+	check(t, b.Add(fixture.Pod("db", fixture.Of("db", "1"), fixture.On(wanted), fixture.Requests(100, 50*gi))))
 	nodes, err := b.Nodes(t.Context())
 	check(t, err)
-	ask := cycle.Replacement{Move: cycle.Move{Pod: running}, Cause: cshim.CauseHotNode, Survey: true}
-	for _, node := range b.nodes[1:] {
-		ask.Targets = append(ask.Targets, node.Name)
+	pod := fixture.Pod("p", func(pod *v1.Pod) {
+		pod.Spec.Affinity = &v1.Affinity{PodAffinity: &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{fixture.Beside("db", fixture.Host)}}}
+	})
+	trial := cycle.Trial{Replacement: pod, From: "n0", Targets: &cycle.Targets{Nodes: b.nodes, Ranks: make([]int32, count)}}
+	landing, parts := cycle.Landing{Unfinished: true}, 0
+	for ; landing.Unfinished && parts <= count; parts++ {
+		landing, err = b.Plimsoll.Try(t.Context(), nodes, trial)
+		check(t, err)
 	}
-	landing, err := b.Plimsoll.DryRun(t.Context(), nodes, ask)
-	check(t, err)
-	if tried := len(landing.Allowed); tried == 0 || len(landing.Untried) == 0 || tried+len(landing.Untried) != len(ask.Targets) {
-		t.Errorf("of %d nodes it tried %d, and handed back %d", len(ask.Targets), tried, len(landing.Untried))
+	if parts < 2 || landing.Node == nil || landing.Node.Name != wanted {
+		t.Errorf("after %d parts it found %v", parts, landing.Node)
 	}
 }
 

@@ -71,7 +71,14 @@ func AfterPreFilters(state fwk.CycleState, narrow func(PreFiltered) Narrowing) b
 	return j != nil
 }
 
-// joinedTo returns nil unless the scheduler itself is running the PreFilter plugins on the state.
+// RunGuidedPreFilters is RunPreFilters with the help that a PodFinder gives a real cycle.
+func (f *Framework) RunGuidedPreFilters(ctx context.Context, state fwk.CycleState, pod *v1.Pod) PreFiltered {
+	state.Write(joinedKey, &joined{})
+	defer state.Delete(joinedKey)
+	return f.RunPreFilters(ctx, state, pod)
+}
+
+// joinedTo returns nil unless the scheduler itself, or RunGuidedPreFilters, is running the PreFilter plugins on the state.
 func joinedTo(state fwk.CycleState) *joined {
 	data, _ := state.Read(joinedKey)
 	j, _ := data.(*joined)

@@ -45,7 +45,7 @@ type withoutPods struct{ fwk.NodeInfo }
 func (*withoutPods) GetPods() []fwk.PodInfo { return nil }
 
 func (g guidedPlugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
-	// Outside the scheduler's own run this is a trial that the finder has started, so it must not be called again.
+	// Any other run was started by the finder in the middle of a cycle, so it must not be called again.
 	if joinedTo(state) != nil {
 		if search := g.finder.NodesToSearch(state, pod, nodes, g.Name()); search != nil {
 			nodes = hidePods(nodes, search)

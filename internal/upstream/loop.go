@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"fmt"
 
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -46,9 +45,9 @@ func JoinLoop(sched *scheduler.Scheduler, leading func()) *Loop {
 
 // BetweenCycles brings a profile's snapshot up to date and calls run. No pod is placed meanwhile.
 func (l *Loop) BetweenCycles(ctx context.Context, f *Framework, run func(nodes []fwk.NodeInfo) error) error {
-	snapshot, ok := f.SnapshotSharedLister().(*cache.Snapshot)
-	if !ok {
-		return fmt.Errorf("the snapshot is a %T, and not kube-scheduler's own", f.SnapshotSharedLister())
+	snapshot, err := f.snapshot()
+	if err != nil {
+		return err
 	}
 	select {
 	case <-ctx.Done():

@@ -11,6 +11,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"plimsoll.dev/plimsoll/cshim"
 )
 
 // Rooms keeps room on nodes for pods that do not exist yet, for all the profiles of a scheduler.
@@ -30,10 +32,11 @@ type Rooms struct {
 type Room struct {
 	Placeholder *v1.Pod // bound to the node, and with a UID of its own
 	IsFor       func(*v1.Pod) bool
-	From        string // the node that the pod is to relieve
+	Moved       *v1.Pod // the pod that is being replaced
+	Size        cshim.Inherited
 
-	lent  bool    // out of the cache for one cycle
-	taker *v1.Pod // once it has come
+	lent  bool    // out of the cache: for one cycle, or because its pod is there
+	taker *v1.Pod // the last pod that it was given to
 }
 
 // JoinRooms must be called before the scheduler runs, and after JoinLoop, so that no work between
@@ -62,41 +65,45 @@ func (r *Rooms) Keep(logger klog.Logger, room *Room) error {
 	return err
 }
 
-// Free gives up a room if its pod has not come, and wakes the pods that it kept out.
+// Free gives up a room, and wakes the pods that it kept out.
 func (r *Rooms) Free(logger klog.Logger, room *Room) {
 	r.mutex.Lock()
-	dropped := r.drop(logger, room)
+	i := slices.Index(r.kept, room)
+	inCache := i >= 0 && !room.lent
+	if i >= 0 {
+		r.kept = slices.Delete(r.kept, i, i+1)
+		r.lend(logger, room)
+	}
 	r.mutex.Unlock()
-	if dropped {
+	if inCache {
 		r.queue.MoveAllToActiveOrBackoffQueue(logger, framework.EventAssignedPodDelete, room.Placeholder, nil, nil)
 	}
 }
 
-func (r *Rooms) drop(logger klog.Logger, room *Room) (dropped bool) {
-	i := slices.Index(r.kept, room)
-	if i >= 0 {
-		r.kept = slices.Delete(r.kept, i, i+1)
-		room.logFailure(logger, r.cache.ForgetPod(logger, room.Placeholder))
+// All lists the rooms, whether or not their pods have come. A nil Rooms has none.
+func (r *Rooms) All() []*Room {
+	if r == nil {
+		return nil
 	}
-	return i >= 0
-}
-
-// Sources lists the From of each room whose pod has not come.
-func (r *Rooms) Sources() (nodes []string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for _, room := range r.kept {
-		nodes = append(nodes, room.From)
-	}
-	return nodes
+	return slices.Clone(r.kept)
 }
 
-// Taker returns the pod that a room was given to, or nil.
-func (r *Rooms) Taker(room *Room) *v1.Pod {
+// Of returns the room that a pod was given, or nil.
+func (r *Rooms) Of(pod *v1.Pod) *Room {
+	if r == nil || pod.Status.NominatedNodeName == "" {
+		return nil
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return room.taker
+	if i := slices.IndexFunc(r.kept, func(room *Room) bool { return room.isTakenBy(pod) }); i >= 0 {
+		return r.kept[i]
+	}
+	return nil
 }
+
+func (room *Room) isTakenBy(pod *v1.Pod) bool { return room.taker != nil && room.taker.UID == pod.UID }
 
 // giveWay sees what the scheduler has taken from its queue, before it updates its snapshot. A pod
 // that has a room gets it, and is nominated to that node: in memory, and for this attempt only.
@@ -111,28 +118,43 @@ func (r *Rooms) giveWay(logger klog.Logger, entity framework.QueuedEntityInfo) {
 		if pod == nil {
 			return true
 		}
-		if i := slices.IndexFunc(r.kept, func(room *Room) bool { return room.IsFor(pod) }); i >= 0 {
+		if i := slices.IndexFunc(r.kept, func(room *Room) bool { return room.IsFor(pod) && !r.isFilled(room) }); i >= 0 {
 			room, nominated := r.kept[i], pod.DeepCopy()
 			room.taker, nominated.Status.NominatedNodeName = pod, room.Placeholder.Spec.NodeName
 			queued.PodInfo, _ = framework.NewPodInfo(nominated) // the queue has read the same terms
-			r.drop(logger, room)
+			r.lend(logger, room)
 		}
 		for _, room := range r.kept {
-			if !room.lent && corehelpers.PodPriority(pod) > corehelpers.PodPriority(room.Placeholder) {
-				room.lent = true
-				room.logFailure(logger, r.cache.ForgetPod(logger, room.Placeholder))
+			if corehelpers.PodPriority(pod) > corehelpers.PodPriority(room.Placeholder) {
+				r.lend(logger, room)
 			}
 		}
 		return true
 	})
 }
 
-// takeBack follows the cycle of a pod of higher priority.
+func (r *Rooms) lend(logger klog.Logger, room *Room) {
+	if !room.lent {
+		room.lent = true
+		room.logFailure(logger, r.cache.ForgetPod(logger, room.Placeholder))
+	}
+}
+
+// isFilled says whether the room's pod is on a node, or on its way to one. That may be another node.
+func (r *Rooms) isFilled(room *Room) bool {
+	if room.taker == nil {
+		return false
+	}
+	_, err := r.cache.GetPod(room.taker)
+	return err == nil
+}
+
+// takeBack follows each cycle. A room's own pod may have found no node, or its binding may have failed.
 func (r *Rooms) takeBack(logger klog.Logger) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, room := range r.kept {
-		if room.lent {
+		if room.lent && !r.isFilled(room) {
 			room.lent = false
 			room.logFailure(logger, r.cache.AssumePod(logger, room.Placeholder))
 		}

@@ -55,10 +55,17 @@ func TestARoomIsKeptFromAllButItsPodAndHigherPriorities(t *testing.T) {
 	expect(fixture.Pod("urgent", func(pod *v1.Pod) { pod.Spec.Priority = new(int32(1)) }), false, "")
 	expect(fixture.Pod("stranger"), true, "")
 	expect(fixture.Pod("awaited"), false, "b")
-	expect(fixture.Pod("stranger"), false, "")
-	if rooms.Taker(room) == nil {
+	if rooms.Of(next.Pod) != room {
 		t.Error("the room's pod is not known")
 	}
+	expect(fixture.Pod("stranger"), true, "") // that attempt found no node
+	expect(fixture.Pod("awaited"), false, "b")
+	bound := fixture.Pod("awaited", fixture.On("elsewhere"))
+	check(sched.Cache.AssumePod(logger, bound))
+	expect(fixture.Pod("stranger"), false, "")
+	check(sched.Cache.ForgetPod(logger, bound)) // its binding failed
+	expect(fixture.Pod("stranger"), true, "")
+	rooms.Free(logger, room)
 	rooms.Free(logger, keep())
 	expect(fixture.Pod("awaited"), false, "")
 }

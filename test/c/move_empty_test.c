@@ -90,7 +90,7 @@ TEST(no_peak_passes_the_line_unless_the_pods_keep_to_their_requests)
 {
     for (int32_t within_requests = 0; within_requests < 2; within_requests++) {
         struct site *site = SITE(60, 20, 84);
-        site->pods[0].facts.peak[PL_MEMORY] = 40 * GI;
+        site->pods[0].facts.highest = 40 * GI;
         for (int32_t i = 0; within_requests && i < 4; i++)
             site->pods[i].facts.request[PL_MEMORY] = (i == 0 ? 40 : i == 1 ? 30 : 10) * GI;
         assert_same(site_run(site, PASSES), within_requests ? 2 : 0);
@@ -130,7 +130,7 @@ TEST(an_emptying_that_cannot_be_finished_is_given_up_for_a_while)
     assert_true(site->nodes[1].history.emptying_ms > 0);
     assert_same(site_pass(site), 0);
     assert_same(site->nodes[1].history.emptying_ms, 0);
-    assert_same(site->nodes[1].history.pause_until_ms, site->pass.now_ms);
+    assert_same(site->nodes[1].history.emptying_pause.until_ms, site->pass.now_ms);
     site_free(site);
 }
 
@@ -176,6 +176,70 @@ TEST(in_a_large_cluster_every_node_has_its_turn)
     site_free(site);
 }
 
+TEST(a_node_that_must_stay_is_filled_before_a_fuller_one)
+{
+    struct site *site = SITE(60, 20, 30, 84);
+    site->pods[4].facts.facts = PL_POD_EMPTY_DIR;
+    assert_same(site_run(site, PASSES), 2);
+    assert_same(site_used(site, 2), 50 * GI);
+    assert_same(site->nodes[2].stay, PL_STAY_POD);
+    assert_same(site->nodes[2].holder.blocker, PL_BLOCKER_EMPTY_DIR);
+    assert_same(site->nodes[0].holder.blocker, PL_BLOCKER_NO_ROOM);
+    site_free(site);
+}
+
+TEST(a_lone_replica_moves_only_if_its_replacement_comes_first)
+{
+    for (int32_t surges = 0; surges < 2; surges++) {
+        struct site *site = SITE(60, 80);
+        site->nodes[0].facts |= PL_NODE_KEPT;
+        site->pods[site_add(site, 2, 2, 10 * GI)].facts.facts = surges ? PL_POD_SURGES : 0;
+        assert_same(site_run(site, PASSES), surges);
+        site_free(site);
+    }
+}
+
+TEST(every_pod_of_the_node_and_of_its_targets_needs_a_figure)
+{
+    for (int32_t node = 0; node < 2; node++) {
+        struct site *site = SITE(60, 20, 80);
+        const int32_t daemon = site_add(site, PL_NONE, node, GI);
+        site->nodes[0].facts |= PL_NODE_KEPT;
+        site->pods[daemon].facts.facts = PL_POD_OF_NODE | PL_POD_UNMEASURED;
+        assert_same(site_run(site, PASSES), 0);
+        assert_same(site->nodes[1].stay, node == 1 ? PL_STAY_UNMEASURED : PL_STAY_POD);
+        site->pods[daemon].facts.facts = PL_POD_OF_NODE;
+        assert_same(site_run(site, PASSES), 2);
+        site_free(site);
+    }
+}
+
+static bool pod_3_only_on_node_0(const struct site *site, int32_t pod, int32_t node)
+{
+    (void)site;
+    return pod != 3 || node == 0;
+}
+
+TEST(a_small_pod_with_one_possible_node_gets_it_before_a_large_one)
+{
+    struct site *site = SITE(72, 20, 70, 84);
+    site->pods[2].facts.used[PL_MEMORY] += GI;
+    site->filter = pod_3_only_on_node_0;
+    assert_same(site_run(site, PASSES), 2);
+    assert_same(site_used(site, 1), 0);
+    site_free(site);
+}
+
+TEST(a_replacement_that_comes_back_pauses_the_node)
+{
+    struct site *site = SITE(60, 20, 80);
+    site->pass.max_at_once = site->bounces = true;
+    assert_same(site_run(site, UNTIL_DUE + 1), 1);
+    assert_same(site_pass(site), 0); /* though its other pod is of another workload */
+    assert_same(site->nodes[1].stay, PL_STAY_PAUSED);
+    site_free(site);
+}
+
 int main(void)
 {
     const struct CMUnitTest move_empty[] = {
@@ -191,6 +255,11 @@ int main(void)
         cmocka_unit_test(a_new_leader_finishes_the_node_that_was_begun),
         cmocka_unit_test(relief_has_the_first_claim_on_room_and_keeps_what_it_gained),
         cmocka_unit_test(in_a_large_cluster_every_node_has_its_turn),
+        cmocka_unit_test(a_node_that_must_stay_is_filled_before_a_fuller_one),
+        cmocka_unit_test(a_lone_replica_moves_only_if_its_replacement_comes_first),
+        cmocka_unit_test(every_pod_of_the_node_and_of_its_targets_needs_a_figure),
+        cmocka_unit_test(a_small_pod_with_one_possible_node_gets_it_before_a_large_one),
+        cmocka_unit_test(a_replacement_that_comes_back_pauses_the_node),
     };
     return cmocka_run_group_tests(move_empty, NULL, NULL);
 }

@@ -15,15 +15,21 @@ static struct site *asking_site(int32_t workloads)
     return site;
 }
 
+static int32_t gate(struct site *site, int32_t pod)
+{
+    const struct pl_move move = {pod, 1, PL_CAUSE_SPREAD, 1};
+    return pl_may_move(&site->pass, site->listed, site->workloads, move);
+}
+
 static int32_t may_evict(struct site *site, int32_t pod)
 {
     assert_same(pl_begin_moves(ARRAYS(site)), PL_OK);
-    return pl_may_evict(&site->pass, site->listed, site->workloads, pod);
+    return gate(site, pod);
 }
 
-static void record(struct site *site, int32_t pod, enum pl_cause cause, enum pl_eviction answer)
+static void record(struct site *site, int32_t pod, enum pl_cause cause, enum pl_move_answer answer)
 {
-    const struct pl_move move = {pod, 1, (int32_t)cause};
+    const struct pl_move move = {pod, 1, (int32_t)cause, 0};
     assert_same(pl_record_move(ARRAYS(site), move, (int32_t)answer), PL_OK);
 }
 
@@ -53,6 +59,14 @@ TEST(pods_that_never_move)
         {PL_POD_ASKS_ITSELF | PL_POD_OF_GANG, 2, PL_BLOCKER_GANG},
         {PL_POD_ASKS_ITSELF | PL_POD_LOCAL_VOLUME, 2, PL_BLOCKER_LOCAL_VOLUME},
         {PL_POD_ASKS_ITSELF | PL_POD_PROTECTED, 2, PL_BLOCKER_PROTECTED},
+        {PL_POD_ASKS_ITSELF | PL_POD_SHARED_VOLUME, 2, PL_BLOCKER_SHARED_VOLUME},
+        {PL_POD_ASKS_ITSELF | PL_POD_CLAIMS_DEVICE, 2, PL_BLOCKER_DEVICE},
+        {PL_POD_ASKS_ITSELF | PL_POD_EMPTY_DIR, 2, PL_BLOCKER_EMPTY_DIR},
+        {PL_POD_SURGES | PL_POD_BUDGET_FORBIDS, 2, PL_BLOCKER_BUDGET_FORBIDS},
+        {PL_POD_BUDGET_NEEDS_SURGE, 2, PL_BLOCKER_BUDGET_FORBIDS},
+        {PL_POD_SURGES | PL_POD_BUDGET_NEEDS_SURGE, 2, PL_BLOCKER_NONE},
+        {PL_POD_SURGES, 1, PL_BLOCKER_LONE_REPLICA},
+        {PL_POD_UNMEASURED, 2, PL_BLOCKER_NONE},
         {PL_POD_ARRIVING, 2, PL_BLOCKER_ARRIVING},
         {PL_POD_OPTED_OUT, 2, PL_BLOCKER_OPTED_OUT},
     };
@@ -62,8 +76,8 @@ TEST(pods_that_never_move)
         site->listed[0].siblings = ROWS[i].siblings;
         assert_same(may_evict(site, 0), ROWS[i].blocker == PL_BLOCKER_NONE);
         assert_same(site->listed[0].blocker, ROWS[i].blocker);
-        assert_true(pl_ask_repair(ARRAYS(site), 0, site->targets) == 1);
-        assert_same(pl_answer_dry_run(ARRAYS(site), 1, PL_CAUSE_SPREAD),
+        assert_true(pl_ask_repair(ARRAYS(site), 0, site->ranks) == 1);
+        assert_same(pl_answer_move(ARRAYS(site), (struct pl_move){0, 1, PL_CAUSE_SPREAD, 1}),
                     ROWS[i].blocker == PL_BLOCKER_NONE);
     }
     site_free(site);
@@ -90,11 +104,11 @@ TEST(all_causes_share_one_cap_until_replacements_are_ready)
     struct site *site = asking_site(4);
     for (int32_t w = 0; w < 3; w++) {
         assert_same(may_evict(site, 2 * w), 1);
-        record(site, 2 * w, CAUSES[w], PL_EVICTED);
-        assert_same(pl_may_evict(&site->pass, site->listed, site->workloads, 2 * w + 1), 0);
+        record(site, 2 * w, CAUSES[w], PL_MOVE_STARTED);
+        assert_same(gate(site, 2 * w + 1), 0);
         site->workloads[w].ready = 1;
     }
-    assert_same(pl_may_evict(&site->pass, site->listed, site->workloads, 6), 0);
+    assert_same(gate(site, 6), 0);
     assert_same(may_evict(site, 6), 0);
     assert_same(pl_may_look(&site->pass, site->workloads, 3), 0);
     site->workloads[1].deleted = 1;
@@ -108,7 +122,7 @@ TEST(a_replacement_that_never_comes_frees_its_place_after_ten_minutes)
     struct site *site = asking_site(2);
     site->pass.max_at_once = 1;
     assert_same(may_evict(site, 2), 1);
-    record(site, 2, PL_CAUSE_HOT_NODE, PL_EVICTED);
+    record(site, 2, PL_CAUSE_HOT_NODE, PL_MOVE_STARTED);
     site->workloads[1].counts.replicas = site->workloads[1].ready = 1;
     assert_pause(site, 10 * MINUTE);
     assert_same(site->workloads[1].setback, 1);
@@ -124,18 +138,18 @@ TEST(a_move_that_did_not_help_doubles_the_pause)
         w->counts = (struct pl_move_counts){.replicas = 2, .owed = 1, .at_source = 2};
         assert_same(may_evict(site, 0), 1);
         for (int32_t i = 0; i < COUNT(PAUSES); i++) {
-            record(site, 0, cause, PL_EVICTED);
+            record(site, 0, cause, PL_MOVE_STARTED);
             assert_same(may_evict(site, 0), 0);
             assert_same(w->setback, 1);
             assert_pause(site, PAUSES[i] * MINUTE);
         }
         site->pass.now_ms += DAY;
-        record(site, 0, cause, PL_EVICTED);
+        record(site, 0, cause, PL_MOVE_STARTED);
         w->counts = (struct pl_move_counts){.replicas = 2, .at_source = 1, .at_target = 1};
         assert_same(may_evict(site, 0), 1);
-        record(site, 0, cause, PL_EVICTION_FAILED);
+        record(site, 0, cause, PL_MOVE_FAILED);
         assert_pause(site, MINUTE);
-        record(site, 0, cause, PL_OVER_BUDGET);
+        record(site, 0, cause, PL_MOVE_OVER_BUDGET);
         assert_pause(site, 10 * SECOND);
         site_free(site);
     }
@@ -147,7 +161,7 @@ TEST(replacements_that_come_back_to_a_hot_node_are_evicted_ever_more_rarely)
     site->pass.hot_nodes = site->bounces = true;
     site_add(site, 0, 0, 48 * GI);
     site_add(site, 0, 0, 48 * GI);
-    assert_same(site_run(site, 130), 7);
+    assert_same(site_run(site, 130), 6);
     site_free(site);
 }
 
@@ -156,7 +170,7 @@ TEST(repairs_that_something_keeps_undoing_slow_down)
     struct site *site = asking_site(1);
     int32_t moves = 0;
     for (; may_evict(site, 0); moves++) {
-        record(site, 0, PL_CAUSE_PREFERENCE, PL_EVICTED);
+        record(site, 0, PL_CAUSE_PREFERENCE, PL_MOVE_STARTED);
         site->workloads[0].counts.at_target++;
     }
     assert_same(moves, 7);
@@ -183,13 +197,13 @@ TEST(a_new_leader_counts_the_moves_that_may_be_under_way)
 TEST(a_new_leader_keeps_a_pause_that_is_credible)
 {
     struct site *site = asking_site(1);
-    assert_same(pl_resume_pause(site->workloads, NOW + DAY, 1, NOW), PL_OK);
-    assert_same(pl_resume_pause(site->workloads, NOW - DAY, 5, NOW), PL_OK);
+    assert_same(pl_resume_pause(site->workloads, (struct pl_pause){NOW + DAY, 1}, NOW), PL_OK);
+    assert_same(pl_resume_pause(site->workloads, (struct pl_pause){NOW - DAY, 5}, NOW), PL_OK);
     assert_same(may_evict(site, 0), 1);
-    assert_same(site->workloads[0].history.setbacks, 0);
-    assert_same(pl_resume_pause(site->workloads, NOW + MINUTE, 3, NOW), PL_OK);
+    assert_same(site->workloads[0].history.pause.setbacks, 0);
+    assert_same(pl_resume_pause(site->workloads, (struct pl_pause){NOW + MINUTE, 3}, NOW), PL_OK);
     assert_pause(site, MINUTE);
-    record(site, 0, PL_CAUSE_SPLIT, PL_EVICTION_FAILED);
+    record(site, 0, PL_CAUSE_SPLIT, PL_MOVE_FAILED);
     assert_pause(site, 8 * MINUTE);
     site_free(site);
 }
@@ -213,25 +227,13 @@ TEST(workloads_take_turns_when_a_pass_has_no_time_for_all)
     site_free(site);
 }
 
-TEST(a_plan_has_a_limit)
-{
-    struct site *site = asking_site(PL_MAX_PLANNED);
-    site->nodes[1].free_pods = 2 * PL_MAX_PLANNED;
-    assert_same(pl_begin_moves(ARRAYS(site)), PL_OK);
-    for (int32_t i = 0; i <= PL_MAX_PLANNED; i++) {
-        assert_same(pl_ask_repair(ARRAYS(site), i, site->targets), i < PL_MAX_PLANNED);
-        assert_same(pl_answer_dry_run(ARRAYS(site), 1, PL_CAUSE_SPLIT), i < PL_MAX_PLANNED);
-    }
-    assert_same(site->pass.cut_short, 1);
-    site_free(site);
-}
-
 TEST(bad_calls)
 {
     struct site *site = asking_site(1);
     const struct pl_move move = {.pod = 0, .target = PL_NONE};
     int32_t *const FIELDS[] = {&site->pass.pod_count, &site->nodes[1].first_pod,
-                               &site->nodes[0].pod_count, &site->listed[1].workload};
+                               &site->nodes[0].pod_count, &site->listed[1].workload,
+                               &site->workloads[0].source};
     for (int32_t i = 0; i < COUNT(FIELDS); i++) {
         *FIELDS[i] -= 2;
         assert_same(pl_begin_moves(ARRAYS(site)), PL_BAD_CALL);
@@ -239,18 +241,84 @@ TEST(bad_calls)
     }
     assert_same(pl_begin_moves(&site->pass, NULL, NULL, NULL), PL_BAD_CALL);
     assert_same(pl_begin_moves(ARRAYS(site)), PL_OK);
-    assert_same(pl_next_dry_run(ARRAYS(site), PL_CAUSE_SPLIT, site->targets), PL_BAD_CALL);
-    assert_same(pl_answer_dry_run(ARRAYS(site), 1, PL_CAUSE_SPLIT), PL_BAD_CALL);
-    assert_same(pl_ask_repair(ARRAYS(site), 2, site->targets), PL_BAD_CALL);
-    assert_same(pl_may_evict(&site->pass, site->listed, site->workloads, 2), PL_BAD_CALL);
+    assert_same(pl_ask_move(ARRAYS(site), PL_CAUSE_SPLIT, site->ranks), PL_BAD_CALL);
+    assert_same(pl_answer_move(ARRAYS(site), move), PL_BAD_CALL);
+    assert_same(pl_ask_repair(ARRAYS(site), 2, site->ranks), PL_BAD_CALL);
+    assert_same(gate(site, 2), PL_BAD_CALL);
     assert_same(pl_may_look(&site->pass, site->workloads, 1), PL_BAD_CALL);
+    assert_same(pl_gathered_replica(ARRAYS(site), 1), PL_NONE);
     assert_same(pl_due_workloads(&site->pass, site->workloads, NULL), PL_BAD_CALL);
     assert_same(pl_record_move(ARRAYS(site), move, -1), PL_BAD_CALL);
-    assert_same(pl_record_move(ARRAYS(site), move, PL_EVICTED), PL_BAD_CALL);
-    assert_same(pl_record_move(NULL, NULL, NULL, NULL, move, PL_EVICTED), PL_BAD_CALL);
+    assert_same(pl_record_move(ARRAYS(site), move, PL_MOVE_STARTED), PL_BAD_CALL);
+    assert_same(pl_record_move(NULL, NULL, NULL, NULL, move, PL_MOVE_STARTED), PL_BAD_CALL);
     assert_same(pl_resume_move(NULL, PL_CAUSE_HOT_NODE, NOW, NOW), PL_BAD_CALL);
-    assert_same(pl_resume_pause(NULL, NOW, 1, NOW), PL_BAD_CALL);
+    assert_same(pl_resume_pause(NULL, (struct pl_pause){NOW, 1}, NOW), PL_BAD_CALL);
     site_free(site);
+}
+
+TEST(a_move_ends_when_the_old_pod_is_told_to_stop_however_slow_it_is)
+{
+    struct site *site = asking_site(1);
+    struct pl_move_workload *w = &site->workloads[0];
+    assert_same(may_evict(site, 0), 1);
+    record(site, 0, PL_CAUSE_SPREAD, PL_MOVE_STARTED);
+    w->counts.at_target++;
+    w->old_pod_runs = 1;
+    assert_same(may_evict(site, 0), 0);
+    assert_same(site->pass.under_way, 1);
+    w->old_pod_runs = 0;
+    w->in_flux = 1;
+    site->pass.now_ms += HOUR;
+    assert_same(may_evict(site, 0), 0); /* the next move waits until it is gone */
+    assert_same(site->pass.under_way + w->setback, 0);
+    site_free(site);
+}
+
+TEST(a_pod_that_waits_for_its_replacement_is_a_move_whoever_began_it)
+{
+    struct site *site = asking_site(2);
+    site->pass.max_at_once = 1;
+    site->workloads[1].old_pod_runs = 1;
+    site->workloads[1].disturbed_ms = NOW - MINUTE;
+    assert_pause(site, 9 * MINUTE);
+    assert_same(site->workloads[1].setback, 1);
+    site_free(site);
+}
+
+TEST(a_workload_that_cannot_surge_does_not_try_again_for_an_hour)
+{
+    struct site *site = asking_site(1);
+    assert_same(may_evict(site, 0), 1);
+    record(site, 0, PL_CAUSE_SPREAD, PL_MOVE_STARTED);
+    record(site, 0, PL_CAUSE_SPREAD, PL_MOVE_CANNOT_SURGE);
+    assert_same(site->pass.under_way, 0);
+    for (int32_t later = 0; later < 2; later++) {
+        site->pass.now_ms = NOW + HOUR - 1 + later;
+        site->listed[0].facts = PL_POD_SURGES;
+        assert_same(may_evict(site, 0), 1);
+        assert_same(pl_ask_repair(ARRAYS(site), 0, site->ranks), 1);
+        assert_same(site->pass.asked.surges, later);
+    }
+    site_free(site);
+}
+
+TEST(a_workload_on_one_node_or_in_one_zone_of_several_has_a_pod_to_move)
+{
+    static const struct {
+        int32_t node, zone, zones, chosen;
+    } ROWS[] = {{0, 1, 1, 1}, {1, 1, 1, PL_NONE}, {1, 1, 2, 1}, {1, 2, 2, PL_NONE}};
+    for (int32_t i = 0; i < COUNT(ROWS); i++) {
+        struct site *site = asking_site(1);
+        site->pods[0].facts.facts = PL_POD_PROTECTED;
+        site->pods[1].facts.node = ROWS[i].node;
+        site->nodes[0].zone = 1;
+        site->nodes[1].zone = ROWS[i].zone;
+        site->pass.zones = ROWS[i].zones;
+        site_list(site);
+        assert_same(pl_begin_moves(ARRAYS(site)), PL_OK);
+        assert_same(pl_gathered_replica(ARRAYS(site), 0), ROWS[i].chosen);
+        site_free(site);
+    }
 }
 
 int main(void)
@@ -266,8 +334,11 @@ int main(void)
         cmocka_unit_test(a_new_leader_counts_the_moves_that_may_be_under_way),
         cmocka_unit_test(a_new_leader_keeps_a_pause_that_is_credible),
         cmocka_unit_test(workloads_take_turns_when_a_pass_has_no_time_for_all),
-        cmocka_unit_test(a_plan_has_a_limit),
         cmocka_unit_test(bad_calls),
+        cmocka_unit_test(a_move_ends_when_the_old_pod_is_told_to_stop_however_slow_it_is),
+        cmocka_unit_test(a_pod_that_waits_for_its_replacement_is_a_move_whoever_began_it),
+        cmocka_unit_test(a_workload_that_cannot_surge_does_not_try_again_for_an_hour),
+        cmocka_unit_test(a_workload_on_one_node_or_in_one_zone_of_several_has_a_pod_to_move),
     };
     return cmocka_run_group_tests(move_gate, NULL, NULL);
 }

@@ -206,7 +206,7 @@ TEST(the_target_is_the_coolest_whose_peak_stays_under_the_line)
 {
     struct site *site = HOT_SITE(20, 75);
     site->outside[2][PL_MEMORY] = 30 * GI;
-    site->pods[2].facts.peak[PL_MEMORY] = 70 * GI;
+    site->pods[2].facts.highest = 70 * GI;
     assert_same(site_run(site, PASSES), 1);
     assert_same(site->log[0].target, 2);
     site_free(site);
@@ -275,6 +275,33 @@ TEST(nodes_that_cannot_be_helped_hold_up_no_other)
     site_free(site);
 }
 
+TEST(a_node_whose_use_does_not_fall_is_relieved_ever_more_rarely)
+{
+    struct site *site = site_new(3, 40);
+    site->pass.hot_nodes = site->refills = true;
+    site->nodes[1].allocatable[PL_MEMORY] = site->nodes[2].allocatable[PL_MEMORY] = 1000 * GI;
+    for (int32_t i = 0; i < 32; i++)
+        site_add(site, i / 2, i % 2, (i % 2 ? 1 : 6) * GI);
+    site->nodes[0].ceiling_bp[PL_MEMORY] = 9000;
+    assert_same(site_run(site, UNTIL_DUE + 1), 1);
+    assert_same(site_run(site, 2), 0);
+    assert_same(site->workloads[site->pods[site->log[0].pod].facts.workload].setback, 1);
+    assert_in_range(site_run(site, 60), 4, 5);
+    site_free(site);
+}
+
+TEST(what_a_memory_volume_holds_needs_room_too)
+{
+    for (int64_t hidden = 5; hidden <= 6; hidden++) {
+        struct site *site = HOT_SITE(20, 75);
+        site->pods[0].facts.facts = PL_POD_MEMORY_VOLUME;
+        site->nodes[0].hidden = hidden * GI;
+        site->outside[1][PL_MEMORY] = site->outside[2][PL_MEMORY] = 62 * GI;
+        assert_same(site_run(site, PASSES), hidden == 5);
+        site_free(site);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest move_hot[] = {
@@ -297,6 +324,8 @@ int main(void)
         cmocka_unit_test(a_cpu_line_is_relieved_too),
         cmocka_unit_test(the_hottest_node_is_relieved_first),
         cmocka_unit_test(nodes_that_cannot_be_helped_hold_up_no_other),
+        cmocka_unit_test(a_node_whose_use_does_not_fall_is_relieved_ever_more_rarely),
+        cmocka_unit_test(what_a_memory_volume_holds_needs_room_too),
     };
     return cmocka_run_group_tests(move_hot, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 #include "support/dice.h"
 #include "support/site.h"
 
-enum { MAX_NODES = 12, MAX_PODS = 70, QUIET_PASSES = 3 * 64 }; /* outlasts the longest pause */
+enum { MAX_NODES = 12, MAX_PODS = 70, QUIET_PASSES = 24 };
 
 static bool some_pairs(const struct site *site, int32_t pod, int32_t node)
 {
@@ -17,9 +17,9 @@ static void add_random_pod(struct site *site, struct dice *dice, int32_t workloa
     struct pl_move_pod *pod =
         &site->pods[site_add(site, roll(dice, 0, workloads - 1), node, used)].facts;
     pod->request[PL_MEMORY] = one_in(dice, 3) ? used : roll64(dice, 0, used / 2);
-    pod->peak[PL_MEMORY] = one_in(dice, 4) ? used + roll64(dice, 0, 8 * GI) : used;
+    pod->highest = one_in(dice, 4) ? used + roll64(dice, 0, 8 * GI) : used;
     pod->priority = roll(dice, 0, 1);
-    pod->facts = one_in(dice, 25) ? 1 << roll(dice, 0, 11) : 0;
+    pod->facts = one_in(dice, 25) ? 1 << roll(dice, 0, 19) : 0;
 }
 
 static struct site *random_site(struct dice *dice)
@@ -57,6 +57,8 @@ static void check_gate(const struct site *site)
     assert_true(starting <= site->pass.max_at_once);
 }
 
+enum { HARMLESS = PL_POD_ASKS_ITSELF | PL_POD_SURGES | PL_POD_MEMORY_VOLUME | PL_POD_UNMEASURED };
+
 static void check_target(const struct site *site, const struct site_move *move)
 {
     const struct pl_move_node *node = &site->nodes[move->target];
@@ -68,7 +70,7 @@ static void check_target(const struct site *site, const struct site_move *move)
     const wide used = site_used(site, move->target);
     const bool within_requests = used <= size && 100 * used <= 100 * requested + 5 * size;
     assert_true(10000 * used <= size * node->ceiling_bp[PL_MEMORY] || within_requests);
-    assert_same(site->pods[move->pod].facts.facts & ~(PL_POD_ASKS_ITSELF), 0);
+    assert_same(site->pods[move->pod].facts.facts & ~HARMLESS, 0);
     assert_false(site->frozen[site->pods[move->pod].facts.workload]);
 }
 
@@ -82,6 +84,7 @@ static void run_to_rest(struct site *site, struct dice *dice, bool fails_over)
         for (int32_t m = site->log_count - moves; m < site->log_count; m++)
             check_target(site, &site->log[m]);
         quiet = moves > 0 ? 0 : quiet + 1;
+        site->pass.now_ms += quiet > QUIET_PASSES / 2 ? 15 * MINUTE : 0; /* to outlast any pause */
     }
 }
 
@@ -176,17 +179,18 @@ static void any_figures_give_a_sound_plan(struct dice *dice)
             scramble(dice, amounts[i]);
         node->ceiling_bp[PL_CPU] = figure(dice, 0, 10000);
         node->sampled_ms = figure64(dice, NOW, NOW);
-        node->free_pods = figure(dice, 0, 110);
+        node->hidden = figure64(dice, 0, 100 * GI);
     }
     for (int32_t i = 0; i < site->pass.pod_count; i++) {
         struct pl_move_pod *pod = &site->listed[i];
-        int64_t *amounts[] = {pod->request, pod->used, pod->need, pod->peak};
+        int64_t *amounts[] = {pod->request, pod->used, pod->count, pod->estimate};
+        pod->highest = figure64(dice, 0, 100 * GI);
         for (int32_t a = 0; a < COUNT(amounts); a++)
             scramble(dice, amounts[a]);
     }
     site_plan(site);
     for (int32_t m = 0; m < site->pass.move_count; m++) {
-        const struct pl_move *move = &site->pass.moves[m];
+        const struct pl_move *move = &site->plan[m];
         assert_same(site->listed[move->pod].target, move->target);
         assert_int_not_equal(site->listed[move->pod].node, move->target);
     }

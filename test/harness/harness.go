@@ -17,23 +17,23 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/controller/seats"
 	"plimsoll.dev/plimsoll/internal/profile"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/plugin"
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
 // Scheduler is a dry run whose clock stands at Now. It takes seats, and writes none without Options.Seats.
 type Scheduler struct {
-	*simulate.Scheduler
+	*offline.Scheduler
 	Plimsoll *profile.Profile // nil for stock
 	Now      time.Time
 }
 
 // Options are for a test that plays a cluster over time.
 type Options struct {
-	// Repeatable gives the same answer to the same input, as in simulate.Options.
+	// Repeatable gives the same answer to the same input, as in offline.Options.
 	Repeatable bool
-	// Rival is a second profile beside Plimsoll's, as in simulate.Options.
+	// Rival is a second profile beside Plimsoll's, as in offline.Options.
 	Rival *config.KubeSchedulerProfile
 	// Seats receives the writes of seats. They are then made only when the test runs the PreBind
 	// plugins, and never in the background.
@@ -45,11 +45,11 @@ func Stock(ctx context.Context) (*Scheduler, error) { return Options{}.Stock(ctx
 
 // Stock is the function of that name, with options.
 func (o Options) Stock(ctx context.Context) (*Scheduler, error) {
-	stock, err := simulate.StockProfile()
+	stock, err := offline.StockProfile()
 	if err != nil {
 		return nil, err
 	}
-	s, err := simulate.New(ctx, simulate.Options{Profile: stock, Repeatable: o.Repeatable})
+	s, err := offline.New(ctx, offline.Options{Profile: stock, Repeatable: o.Repeatable})
 	return &Scheduler{Scheduler: s}, err
 }
 
@@ -102,7 +102,7 @@ func (o Options) WithProfile(ctx context.Context, enabling config.KubeSchedulerP
 		}
 		return plugin.New(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	s.Scheduler, err = simulate.New(ctx, simulate.Options{
+	s.Scheduler, err = offline.New(ctx, offline.Options{
 		Profile: enabling, Rival: o.Rival, Repeatable: o.Repeatable, Plugins: frameworkruntime.Registry{plugin.Name: build},
 	})
 	return s, err
@@ -123,7 +123,7 @@ func Recommended() (config.KubeSchedulerProfile, error) {
 	if err != nil {
 		return config.KubeSchedulerProfile{}, err
 	}
-	parsed, err := simulate.ParseConfig(text)
+	parsed, err := offline.ParseConfig(text)
 	if err != nil {
 		return config.KubeSchedulerProfile{}, err
 	}

@@ -21,7 +21,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/internal/usage"
 	"plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
@@ -51,7 +51,7 @@ func newScheduler(t *testing.T, arguments string) (s *scheduler, stop func()) {
 	s = &scheduler{t: t}
 	s.seats = seatWrites{scheduler: s, notes: map[string][]fixture.Change{}}
 	s.ctx, stop = context.WithCancel(klog.NewContext(t.Context(), textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(errorLog{t})))))
-	rival, err := simulate.StockProfile()
+	rival, err := offline.StockProfile()
 	s.must(err)
 	recommended, err := harness.Recommended()
 	s.must(err)

@@ -7,7 +7,7 @@ metadata:
   labels:
     {{- include "plimsoll.labels" . | nindent 4 }}
 rules:
-  # Seats, and the requests that were written.
+  # Seats, moves, and the requests that were written.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   # Resizing. Any pod may ask for it, and the way back needs these after it is turned off.
   - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
@@ -18,6 +18,8 @@ rules:
   {{- end }}
   {{- if include "plimsoll.evicts" . }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # To see whether a replacement may start before the pod that it replaces stops.
+  - {apiGroups: [apps], resources: [deployments], verbs: [get]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -16,32 +16,25 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/metrics"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 // writesPerPass spreads the first marks of a large cluster over several passes.
 const writesPerPass = 200
 
-// Profile is one of the scheduler's profiles.
-type Profile struct {
-	*cycle.Env
-	// Between runs a function as if it were a scheduling cycle.
-	Between func(ctx context.Context, run func([]fwk.NodeInfo) error) error
-}
-
 // Controller keeps the marks of a whole scheduler, since a node may have pods of several profiles.
 // It is for one goroutine.
 type Controller struct {
-	profiles  map[string]Profile
-	reader    Profile // whose figures and arguments count
+	profiles  map[string]simulate.Cluster
+	reader    simulate.Cluster // whose figures and arguments count
 	client    coreclient.NodeInterface
 	histories map[types.UID]cshim.MarkHistory
 }
 
 // New takes at least one profile.
-func New(profiles []Profile, client coreclient.NodeInterface) *Controller {
-	c := &Controller{profiles: map[string]Profile{}, reader: profiles[0], client: client}
+func New(profiles []simulate.Cluster, client coreclient.NodeInterface) *Controller {
+	c := &Controller{profiles: map[string]simulate.Cluster{}, reader: profiles[0], client: client}
 	for _, profile := range profiles {
 		c.profiles[profile.Framework.ProfileName()] = profile
 		if c.reader.History == nil {
@@ -59,15 +52,25 @@ type Decision struct {
 
 // Decide writes nothing.
 func (c *Controller) Decide(ctx context.Context, autoscalers Autoscalers) (Decision, error) {
-	p := &pass{Controller: c, index: map[string]int32{}}
-	if err := p.read(ctx, autoscalers); err != nil {
+	timed, held := c.reader, time.Duration(0)
+	timed.Between = func(ctx context.Context, run func([]fwk.NodeInfo) error) error {
+		return c.reader.Between(ctx, func(nodes []fwk.NodeInfo) error {
+			defer func(began time.Time) { held += time.Since(began) }(time.Now())
+			return run(nodes)
+		})
+	}
+	fork, err := timed.Fork(ctx)
+	if err != nil {
 		return Decision{}, err
 	}
+	defer fork.Close()
+	p := &pass{Controller: c, index: map[string]int32{}, fork: fork}
+	p.read(autoscalers)
 	try := func(trial cshim.Trial) (answer, dryRuns int32, err error) { return p.try(ctx, trial) }
 	if err := cshim.DecideMarks(p.rows, p.podRows, c.reader.Now().UnixMilli(), c.reader.Args.Moves.After.Milliseconds(), try); err != nil {
 		return Decision{}, err
 	}
-	decision := Decision{Marks: map[string]string{}, Held: p.held}
+	decision := Decision{Marks: map[string]string{}, Held: held}
 	c.histories = make(map[types.UID]cshim.MarkHistory, len(p.nodes))
 	for i, node := range p.nodes {
 		c.histories[node.UID] = p.rows[i].History

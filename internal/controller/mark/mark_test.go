@@ -19,6 +19,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/controller/autoscaler"
 	. "plimsoll.dev/plimsoll/internal/controller/mark"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/simulate"
 	. "plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )
@@ -54,17 +55,17 @@ func (w *world) run(app, node string, request, used int64, changes ...Change) {
 	w.pods, w.used[pod.UID] = append(w.pods, pod), used*Gi
 }
 
-func (w *world) start() Profile {
+func (w *world) start() simulate.Cluster {
 	s, err := harness.Plimsoll(w.t.Context(), "")
 	w.must(err)
 	w.must(harness.Add(s, w.nodes))
 	w.must(harness.Add(s, w.pods))
 	s.Plimsoll.TakeSample(Sample(Now, w.nodes, w.pods, func(pod *v1.Pod) int64 { return w.used[pod.UID] }))
-	return Profile{Env: &s.Plimsoll.Env, Between: s.BetweenCycles}
+	return simulate.Cluster{Env: &s.Plimsoll.Env, Between: s.BetweenCycles}
 }
 
 func (w *world) marks(autoscalers Autoscalers) map[string]string {
-	decision, err := New([]Profile{w.start()}, nil).Decide(w.t.Context(), autoscalers)
+	decision, err := New([]simulate.Cluster{w.start()}, nil).Decide(w.t.Context(), autoscalers)
 	w.must(err)
 	return decision.Marks
 }
@@ -184,7 +185,7 @@ func BenchmarkPass(b *testing.B) {
 			}
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
-			controller := New([]Profile{profile}, nil)
+			controller := New([]simulate.Cluster{profile}, nil)
 			decision, err := controller.Decide(b.Context(), clusterAutoscaler) // the first pod would fill the node cache just the same
 			w.must(err)
 			stalls = nil

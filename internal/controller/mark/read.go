@@ -1,19 +1,17 @@
 package mark
 
 import (
-	"context"
 	"slices"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/autoscaler"
 	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 const nodePoolLabel = "karpenter.sh/nodepool"
@@ -51,23 +49,13 @@ type pass struct {
 	pods    []*v1.Pod
 	podRows []cshim.MarkPod
 
-	planned []cycle.Move
-	held    time.Duration
-}
-
-func (p *pass) between(ctx context.Context, profile Profile, run func([]fwk.NodeInfo) error) error {
-	return profile.Between(ctx, func(nodes []fwk.NodeInfo) error {
-		defer func(began time.Time) { p.held += time.Since(began) }(time.Now())
-		return run(nodes)
-	})
+	fork    *simulate.Fork
+	targets cycle.Targets
 }
 
 // read takes the node cache's lock for one node at a time, so pods go on being placed.
-func (p *pass) read(ctx context.Context, autoscalers Autoscalers) error {
+func (p *pass) read(autoscalers Autoscalers) {
 	cache := p.reader.Nodes
-	if err := p.between(ctx, p.reader, func(nodes []fwk.NodeInfo) error { cache.Sync(nodes, false); return nil }); err != nil {
-		return err
-	}
 	var spare cshim.Rules
 	for _, name := range slices.Sorted(slices.Values(cache.Names())) {
 		figures := cache.Figures(name)
@@ -92,7 +80,7 @@ func (p *pass) read(ctx context.Context, autoscalers Autoscalers) error {
 		p.index[name] = int32(len(p.nodes))
 		p.nodes, p.rows = append(p.nodes, figures.Object), append(p.rows, row)
 	}
-	return nil
+	p.targets = cycle.Targets{Nodes: p.nodes, Ranks: make([]int32, len(p.nodes))}
 }
 
 func (p *pass) rowOf(figures nodecache.NodeFigures, autoscalers Autoscalers) cshim.MarkNode {

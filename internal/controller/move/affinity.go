@@ -1,134 +1,163 @@
 package move
 
 import (
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
 )
 
-// affinity is what the pods of one controller seek and avoid. The filters enforce a required
-// anti-affinity in both directions, and none of these.
-type affinity struct {
-	workload      int32
-	seeks, avoids []fwk.AffinityTerm
-	holders       []int32 // pods
+// A trial keeps the moving pod's own rules. This file keeps those of the pods that it would leave or
+// join. Without it a move could break a required affinity, and two workloads could chase each other for
+// ever. The filters already enforce a required anti-affinity in both directions.
+
+type ruleKind int
+
+const (
+	seeks ruleKind = iota
+	avoids
+	spreads
+)
+
+// rule is an affinity term or a spread rule of the pods of one controller.
+type rule struct {
+	fwk.AffinityTerm
+	kind     ruleKind
+	maxSkew  int
+	holders  *[]int32
+	selected []int32 // the pods that it counts
 }
 
-// harmless returns the test for a node to which a pod can move without worsening another workload's
-// pod affinity. Without it, two workloads could chase each other for ever. Only the pod's own
-// namespace is heard, so that no tenant can pin another's pods.
-func (p *pass) harmless(pod int32) func(*v1.Node) bool {
+// closeHarmful closes the nodes to which a pod cannot move without worsening another workload's rule.
+// Only the pod's own namespace is heard, so that no tenant can pin another's pods.
+func (p *pass) closeHarmful(pod int32) {
 	moving, source := p.pods[pod].pod, p.nodes[p.Pods[pod].Node]
+	for _, r := range p.rulesSelecting(moving) {
+		own, known := source.Labels[r.TopologyKey]
+		if workload := p.Pods[(*r.holders)[0]].Workload; workload == p.Pods[pod].Workload {
+			continue
+		}
+		holders, others := p.countByDomain(*r.holders, r.TopologyKey, pod), p.countByDomain(r.selected, r.TopologyKey, pod)
+		switch r.kind {
+		case seeks:
+			if known && holders[own] > 0 && others[own] == 0 {
+				p.closeWhere(func(node *v1.Node) bool { value, has := node.Labels[r.TopologyKey]; return !has || value != own })
+			}
+		case avoids:
+			most := holders[own]
+			p.closeWhere(func(node *v1.Node) bool {
+				value, has := node.Labels[r.TopologyKey]
+				return has && holders[value] > most
+			})
+		case spreads:
+			most := max(others[own], p.fewest(others, r.TopologyKey)+r.maxSkew-1)
+			p.closeWhere(func(node *v1.Node) bool { value, has := node.Labels[r.TopologyKey]; return has && others[value] > most })
+		}
+	}
+}
+
+func (p *pass) closeWhere(harmful func(*v1.Node) bool) {
+	for i, node := range p.nodes {
+		if p.Ranks[i] != cshim.Closed && harmful(node) {
+			p.Ranks[i] = cshim.Closed
+		}
+	}
+}
+
+// countByDomain counts all the pods but one, where the plan so far leaves them.
+func (p *pass) countByDomain(pods []int32, key string, but int32) map[string]int {
+	counts := map[string]int{}
+	for _, pod := range pods {
+		if value, labelled := p.nodeOf(pod).Labels[key]; labelled && pod != but {
+			counts[value]++
+		}
+	}
+	return counts
+}
+
+// fewest is the count of the emptiest domain.
+func (p *pass) fewest(counts map[string]int, key string) int {
+	hasNone := func(node *v1.Node) bool { value, has := node.Labels[key]; return has && counts[value] == 0 }
+	if len(counts) == 0 || slices.ContainsFunc(p.nodes, hasNone) {
+		return 0
+	}
+	return slices.Min(slices.Collect(maps.Values(counts)))
+}
+
+func (p *pass) rulesSelecting(pod *v1.Pod) []*rule {
+	in := p.namespaceOf(pod)
+	if in.rules == nil {
+		p.readRules()
+	}
+	return in.rules.matching(pod.Labels)
+}
+
+// readRules reads those of every namespace at once.
+func (p *pass) readRules() {
+	holders := map[types.UID]*[]int32{}
+	for i, m := range p.pods {
+		in := p.namespaceOf(m.pod)
+		if in.rules == nil {
+			in.rules = &bySelector[*rule]{}
+		}
+		if m.facts&cshim.PodLeaving != 0 || m.pod.Spec.Affinity == nil && len(m.pod.Spec.TopologySpreadConstraints) == 0 {
+			continue
+		}
+		uid := controllerOf(m.pod)
+		if uid == "" {
+			uid = m.pod.UID
+		}
+		if holders[uid] == nil {
+			holders[uid] = new([]int32)
+			for _, r := range p.rulesOf(m.pod) {
+				r.holders = holders[uid]
+				in.rules.add(r.Selector, r)
+			}
+		}
+		*holders[uid] = append(*holders[uid], int32(i))
+	}
+	for i, m := range p.pods {
+		if m.facts&cshim.PodLeaving == 0 {
+			for _, r := range p.namespaceOf(m.pod).rules.matching(m.pod.Labels) {
+				r.selected = append(r.selected, int32(i))
+			}
+		}
+	}
+}
+
+// rulesOf returns the rules of a pod that are about its own namespace.
+func (p *pass) rulesOf(pod *v1.Pod) (rules []*rule) {
 	var namespaceLabels labels.Set
-	if namespace, err := p.env.Listers.Namespaces.Get(moving.Namespace); err == nil {
+	if namespace, err := p.Listers.Namespaces.Get(pod.Namespace); err == nil {
 		namespaceLabels = namespace.Labels
 	}
-	barred, kept := map[string]sets.Set[string]{}, sets.New[string]() // by topology key
-	for _, a := range p.affinitiesIn(moving.Namespace) {
-		if a.workload == p.Pods[pod].Workload {
-			continue
-		}
-		for _, term := range a.avoids {
-			if !term.Matches(moving, namespaceLabels) {
-				continue
-			}
-			if domains := p.domainsOf(a.holders, term.TopologyKey); !inDomains(source, term.TopologyKey, domains) {
-				barred[term.TopologyKey] = domains.Union(barred[term.TopologyKey])
-			}
-		}
-		for _, term := range a.seeks {
-			if term.Matches(moving, namespaceLabels) && inDomains(source, term.TopologyKey, p.domainsOf(a.holders, term.TopologyKey)) &&
-				!inDomains(source, term.TopologyKey, p.domainsOf(p.otherReplicas(pod), term.TopologyKey)) {
-				kept.Insert(term.TopologyKey)
-			}
+	add := func(kind ruleKind, term fwk.AffinityTerm) {
+		if term.Namespaces.Has(pod.Namespace) || term.NamespaceSelector.Matches(namespaceLabels) {
+			rules = append(rules, &rule{AffinityTerm: term, kind: kind})
 		}
 	}
-	return func(node *v1.Node) bool {
-		for key, domains := range barred {
-			if inDomains(node, key, domains) {
-				return false
-			}
-		}
-		for key := range kept {
-			if value, labelled := node.Labels[key]; !labelled || value != source.Labels[key] {
-				return false
-			}
-		}
-		return true
-	}
-}
-
-func inDomains(node *v1.Node, key string, domains sets.Set[string]) bool {
-	value, labelled := node.Labels[key]
-	return labelled && domains.Has(value)
-}
-
-func (p *pass) domainsOf(pods []int32, key string) sets.Set[string] {
-	domains := sets.New[string]()
-	for _, pod := range pods {
-		if value, labelled := p.nodeOf(pod).Labels[key]; labelled {
-			domains.Insert(value)
-		}
-	}
-	return domains
-}
-
-func (p *pass) otherReplicas(pod int32) (others []int32) {
-	if w := p.byKey[p.pods[pod].key]; w != nil {
-		for _, m := range w.members {
-			if m.listed != cshim.None && m.listed != pod {
-				others = append(others, m.listed)
-			}
-		}
-	}
-	return others
-}
-
-func (p *pass) affinitiesIn(namespace string) []*affinity {
-	if p.affinities == nil {
-		p.affinities = p.readAffinities()
-	}
-	return p.affinities[namespace]
-}
-
-func (p *pass) readAffinities() map[string][]*affinity {
-	type template struct {
-		workload   int32
-		controller types.UID
-	}
-	byNamespace, known := map[string][]*affinity{}, map[template]*affinity{}
-	for i, m := range p.pods {
-		if a := m.pod.Spec.Affinity; a == nil || (a.PodAffinity == nil && a.PodAntiAffinity == nil) || m.facts&cshim.PodLeaving != 0 {
-			continue
-		}
-		key := template{p.Pods[i].Workload, controllerOf(m.pod)}
-		if key.controller == "" {
-			key.controller = m.pod.UID
-		}
-		if known[key] == nil {
-			known[key] = affinityOf(m.pod, key.workload)
-			byNamespace[m.pod.Namespace] = append(byNamespace[m.pod.Namespace], known[key])
-		}
-		known[key].holders = append(known[key].holders, int32(i))
-	}
-	return byNamespace
-}
-
-func affinityOf(pod *v1.Pod, workload int32) *affinity {
 	info, _ := framework.NewPodInfo(pod) // the terms that cannot be read are left out
-	a := &affinity{workload: workload, seeks: slices.Clone(info.RequiredAffinityTerms)}
+	for _, term := range info.RequiredAffinityTerms {
+		add(seeks, term)
+	}
 	for _, term := range info.PreferredAffinityTerms {
-		a.seeks = append(a.seeks, term.AffinityTerm)
+		add(seeks, term.AffinityTerm)
 	}
 	for _, term := range info.PreferredAntiAffinityTerms {
-		a.avoids = append(a.avoids, term.AffinityTerm)
+		add(avoids, term.AffinityTerm)
 	}
-	return a
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		// With matchLabelKeys a rule counts one revision of its own workload, whatever its selector says.
+		if selector, err := metav1.LabelSelectorAsSelector(spread.LabelSelector); err == nil && !selector.Empty() && len(spread.MatchLabelKeys) == 0 {
+			rules = append(rules, &rule{AffinityTerm: fwk.AffinityTerm{Selector: selector, TopologyKey: spread.TopologyKey}, kind: spreads, maxSkew: int(spread.MaxSkew)})
+		}
+	}
+	return rules
 }

@@ -13,6 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
+	. "plimsoll.dev/plimsoll/internal/controller/move"
 	. "plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -41,24 +42,32 @@ func BenchmarkPass(b *testing.B) {
 		}
 		w.run(name, 2*Gi, strings.Join(on, " "), rules...)
 	}
-	planner, between := w.start("{capacityRatio: {strategy: Pack}, moves: {hotNodes: true, emptyNodes: true, maxAtOnce: 100}}")
-	_, err := planner.PlanAtOnce(b.Context(), between) // the first pod would fill the node cache just the same
-	must(b, err)
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
+	cluster := w.start("{capacityRatio: {strategy: Pack}, moves: {hotNodes: true, emptyNodes: true}}")
+	between := cluster.Between
 	var stalls []time.Duration
-	timed := func(ctx context.Context, cycle func([]fwk.NodeInfo) error) error {
+	cluster.Between = func(ctx context.Context, cycle func([]fwk.NodeInfo) error) error {
 		began := threadTime(b)
 		defer func() { stalls = append(stalls, threadTime(b)-began) }()
 		return between(ctx, cycle)
 	}
-	began, moves := threadTime(b), 0
-	for b.Loop() {
-		moves, err = planner.PlanAtOnce(b.Context(), timed)
-		must(b, err)
+	planner := NewPlanner(cluster)
+	_, err := planner.PlanAtOnce(b.Context(), false) // the first pod would fill the node cache just the same
+	must(b, err)
+	// A pass in which no node is due yet makes the most trials.
+	for name, due := range map[string]bool{"watching": false, "moving": true} {
+		b.Run(name, func(b *testing.B) {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			stalls = nil
+			began, moves := threadTime(b), 0
+			for b.Loop() {
+				moves, err = planner.PlanAtOnce(b.Context(), due)
+				must(b, err)
+			}
+			b.ReportMetric(float64((threadTime(b)-began).Milliseconds())/float64(b.N), "cpu-ms/pass")
+			b.ReportMetric(slices.Max(stalls).Seconds()*1000, "longest-stall-ms")
+			b.ReportMetric(float64(len(stalls)/b.N), "stalls/pass")
+			b.ReportMetric(float64(moves), "moves")
+		})
 	}
-	b.ReportMetric(float64((threadTime(b)-began).Milliseconds())/float64(b.N), "cpu-ms/pass")
-	b.ReportMetric(slices.Max(stalls).Seconds()*1000, "longest-stall-ms")
-	b.ReportMetric(float64(len(stalls)/b.N), "stalls/pass")
-	b.ReportMetric(float64(moves), "moves")
 }

@@ -1,41 +1,35 @@
-// Package move evicts running pods so that their replacements land on better nodes: to restore a
-// rule, to relieve a hot node, or to empty one that is not needed.
+// Package move replaces running pods with ones on better nodes: to restore a rule, to relieve a hot
+// node, or to empty one that is not needed.
 //
-// C chooses the pods and their targets, and keeps the gate. This package reads the objects, tries
-// each replacement against the real filters, and calls the Eviction API.
+// C chooses the pods, and keeps the gate. Each replacement is placed on a fork of the cluster, by the
+// code that places any pod. This package reads the objects, and carries the moves out.
 package move
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/lru"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
-	"plimsoll.dev/plimsoll/internal/cycle"
 	"plimsoll.dev/plimsoll/internal/metrics"
-	"plimsoll.dev/plimsoll/internal/upstream"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 const leastInterval = time.Second
 
-// passing makes the profiles take turns, or two would each relieve the same node.
-var passing sync.Mutex
-
 // Controller carries out the moves of one profile.
 type Controller struct {
 	*Planner
-	client   coreclient.CoreV1Interface
+	client   kubernetes.Interface
 	recorder events.EventRecorder
-	rooms    *upstream.Rooms
 	standIns *standin.Controller // nil without scaleUp
 
 	warned  *lru.Cache // warning → time.Time
@@ -44,9 +38,9 @@ type Controller struct {
 }
 
 // New writes nothing until Run is called.
-func New(env *cycle.Env, client coreclient.CoreV1Interface, standIns *standin.Controller) *Controller {
+func New(cluster simulate.Cluster, client kubernetes.Interface, standIns *standin.Controller) *Controller {
 	c := &Controller{
-		Planner: NewPlanner(env), client: client, recorder: env.Framework.EventRecorder(), standIns: standIns,
+		Planner: NewPlanner(cluster), client: client, recorder: cluster.Framework.EventRecorder(), standIns: standIns,
 		warned: lru.New(maxWarnings), demands: map[demandKey]*demand{},
 	}
 	metrics.NodesOverTheLine.WithLabelValues(c.profile).Set(0)
@@ -58,35 +52,34 @@ func New(env *cycle.Env, client coreclient.CoreV1Interface, standIns *standin.Co
 }
 
 // Run is for the leader. It makes a pass for each sample until the context ends.
-func (c *Controller) Run(ctx context.Context, between Between, rooms *upstream.Rooms) {
-	c.rooms = rooms
+func (c *Controller) Run(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := c.runOnce(ctx, between); err != nil && ctx.Err() == nil {
+		if err := c.runOnce(ctx); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Cannot plan moves", "profile", c.profile)
 		}
-	}, max(c.env.Args.Usage.Interval, leastInterval))
+	}, max(c.Args.Usage.Interval, leastInterval))
 }
 
-func (c *Controller) runOnce(ctx context.Context, between Between) error {
-	passing.Lock()
-	defer passing.Unlock()
-	p, err := c.begin(ctx, between, c.settings(), c.rooms.Sources())
+// The profiles take turns, since each needs the fork. Two would otherwise relieve the same node.
+func (c *Controller) runOnce(ctx context.Context) error {
+	p, err := c.begin(ctx, c.settings())
 	if err != nil {
 		return err
 	}
-	defer c.remember(p)
+	defer p.fork.Close()
+	defer p.remember()
 	defer c.avoidEmptiedNodes(p)
 	c.reportNodes(p)
 	c.followMoves(ctx, p)
-	if c.env.Args.Observe {
+	if c.Args.Observe {
 		return nil
 	}
-	p.allowed = func(move cshim.Move) bool { return c.dryEvict(ctx, p, move) }
+	p.vet = func(move *cshim.Move) { c.vet(ctx, p, move) }
 	if err := p.plan(ctx); err != nil {
 		return err
 	}
 	c.reportBlocked(p)
-	for _, move := range p.Moves() {
+	for _, move := range p.moves {
 		if err := c.start(ctx, p, move); err != nil {
 			return err
 		}
@@ -101,5 +94,5 @@ func (c *Controller) avoidEmptiedNodes(p *pass) {
 			names.Insert(node.Name)
 		}
 	}
-	c.env.Nodes.SetEmptied(names)
+	c.Nodes.SetEmptied(names)
 }

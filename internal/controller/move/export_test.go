@@ -1,20 +1,18 @@
 package move
 
-import (
-	"context"
+import "context"
 
-	"plimsoll.dev/plimsoll/cshim"
-)
-
-// PlanAtOnce plans as the controller does, without its wait for moves.after, and counts the moves.
-func (pl *Planner) PlanAtOnce(ctx context.Context, between Between) (int, error) {
+// PlanAtOnce plans as the controller does, and counts the moves. With due it does not wait for moves.after.
+func (pl *Planner) PlanAtOnce(ctx context.Context, due bool) (int, error) {
 	settings := pl.settings()
-	settings.AfterMs = 0
-	p, err := pl.begin(ctx, between, settings, nil)
+	if due {
+		settings.AfterMs = 0
+	}
+	p, err := pl.begin(ctx, settings)
 	if err != nil {
 		return 0, err
 	}
-	p.allowed = func(cshim.Move) bool { return true }
+	defer p.fork.Close()
 	err = p.plan(ctx)
-	return len(p.Moves()), err
+	return len(p.moves), err
 }

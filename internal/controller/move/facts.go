@@ -2,26 +2,32 @@ package move
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 const (
-	disposableVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
-	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+	safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	hashLabel   = appsv1.DefaultDeploymentUniqueLabelKey
 )
 
 // mark is an annotation that protects its object, unless it has the one harmless value.
 type mark struct{ name, harmless string }
 
 var (
-	podMarks  = []mark{{doNotDisrupt, "false"}, {"karpenter.sh/do-not-evict", "false"}, {"cluster-autoscaler.kubernetes.io/safe-to-evict", "true"}}
-	nodeMarks = []mark{{doNotDisrupt, "false"}, {"cluster-autoscaler.kubernetes.io/scale-down-disabled", "false"}}
+	podMarks  = []mark{{podinfo.DoNotDisrupt, "false"}, {"karpenter.sh/do-not-evict", "false"}, {safeToEvict, "true"}}
+	nodeMarks = []mark{{podinfo.DoNotDisrupt, "false"}, {podinfo.ScaleDownDisabled, "false"}}
+
+	controlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd"}
 )
 
 // Reads says whether an annotation of another project bears on moves.
@@ -30,21 +36,43 @@ func Reads(annotation string) bool {
 	return annotation == disposableVolumes || slices.ContainsFunc(podMarks, named) || slices.ContainsFunc(nodeMarks, named)
 }
 
-// markOn returns the name of the first mark that protects an object, other than Plimsoll's own.
-func markOn(annotations map[string]string, marks []mark) string {
-	for _, m := range marks {
-		if value, marked := annotations[m.name]; marked && m.name != podinfo.OwnMark(annotations) && !strings.EqualFold(strings.TrimSpace(value), m.harmless) {
+func says(value, word string) bool { return strings.EqualFold(strings.TrimSpace(value), word) }
+
+// podProtection returns the name of the first mark that protects a pod, or "".
+func podProtection(pod *v1.Pod, now time.Time) string {
+	for _, m := range podMarks {
+		value, marked := pod.Annotations[m.name]
+		if !marked || says(value, m.harmless) {
+			continue
+		}
+		// Karpenter also takes a duration, for which the pod is protected from its start.
+		period, err := time.ParseDuration(value)
+		if m.name != podinfo.DoNotDisrupt || err != nil || pod.Status.StartTime == nil || now.Sub(pod.Status.StartTime.Time) < period {
 			return m.name
 		}
 	}
 	return ""
 }
 
-func nodeFacts(node *v1.Node) (facts cshim.NodeFacts) {
-	if podinfo.InService(node) {
+// nodeProtection is the same for a node. Plimsoll's own mark is meant for the autoscaler alone.
+func nodeProtection(node *v1.Node) string {
+	for _, m := range nodeMarks {
+		if value, marked := node.Annotations[m.name]; marked && m.name != podinfo.OwnMark(node.Annotations) && !says(value, m.harmless) {
+			return m.name
+		}
+	}
+	return ""
+}
+
+func isControlPlane(node *v1.Node) bool {
+	return slices.ContainsFunc(controlPlaneLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
+}
+
+func nodeFacts(node *v1.Node, now time.Time) (facts cshim.NodeFacts) {
+	if podinfo.InServiceAt(node, now) {
 		facts |= cshim.NodeInService
 	}
-	if _, controls := node.Labels[controlPlaneLabel]; controls || markOn(node.Annotations, nodeMarks) != "" {
+	if isControlPlane(node) || nodeProtection(node) != "" {
 		facts |= cshim.NodeKept
 	}
 	return facts
@@ -52,58 +80,79 @@ func nodeFacts(node *v1.Node) (facts cshim.NodeFacts) {
 
 // member is a pod of a workload, or one that stands alone.
 type member struct {
-	pod    *v1.Pod
-	key    podinfo.Workload
-	facts  cshim.PodFacts // but for what its controller's object says
-	asks   bool           // to be rebalanced, by this profile
-	seat   int32
-	listed int32 // its index in the pass, or None while it is on no node
+	pod     *v1.Pod
+	key     podinfo.Workload
+	facts   cshim.PodFacts
+	asks    bool // to be rebalanced, by this profile
+	seat    int32
+	listed  int32    // its index in the pass, or None while it is on no node
+	release *release // while its replacement is starting
 }
 
-func (pl *Planner) readPod(pod *v1.Pod, spare *cshim.Rules) *member {
-	rules := pl.env.Listers.Resolve(pod, spare)
+func (p *pass) readPod(pod *v1.Pod, spare *cshim.Rules) *member {
+	rules := p.Listers.Resolve(pod, spare)
 	m := &member{pod: pod, key: podinfo.WorkloadOf(pod, rules.Rules), seat: rules.Seat, listed: cshim.None}
-	ours, source, kind := pod.Spec.SchedulerName == pl.profile, rules.Source(cshim.KeyRebalance), podinfo.ControllerKind(pod)
-	m.asks = ours && (rules.Rebalance.On() || (pl.everyPodAsks && source == cshim.FromNowhere))
+	ours, source, kind := pod.Spec.SchedulerName == p.profile, rules.Source(cshim.KeyRebalance), podinfo.ControllerKind(pod)
+	m.asks = ours && (rules.Rebalance.On() || (p.everyPodAsks && source == cshim.FromNowhere))
 	add := func(fact cshim.PodFacts, holds bool) {
 		if holds {
 			m.facts |= fact
 		}
 	}
-	add(cshim.PodOfNode, kind == "Node" || kind == "DaemonSet")
-	add(cshim.PodLeaving, !podinfo.IsLive(pod))
+	add(cshim.PodOfNode, podinfo.OnEveryNode(pod))
+	add(cshim.PodLeaving, !podinfo.IsLive(pod) || podinfo.IsReleased(pod))
 	add(cshim.PodOtherProfile, !ours)
+	add(cshim.PodMemoryVolume, podinfo.HasMemoryVolume(pod))
+	if m.facts&(cshim.PodOfNode|cshim.PodLeaving|cshim.PodOtherProfile) != 0 {
+		return m
+	}
+	owner := p.ownerOf(pod)
 	add(cshim.PodNoController, kind == "")
+	add(cshim.PodUnknownController, !owner.known)
 	add(cshim.PodOfJob, kind == "Job")
 	add(cshim.PodOfGang, pod.Spec.SchedulingGroup != nil)
-	add(cshim.PodLocalVolume, ours && pl.localVolume(pod) != nil)
-	add(cshim.PodProtected, markOn(pod.Annotations, podMarks) != "")
+	add(cshim.PodClaimsDevice, len(pod.Spec.ResourceClaims) > 0)
+	add(cshim.PodProtected, podProtection(pod, p.Now()) != "")
 	add(cshim.PodOptedOut, source != cshim.FromNowhere && !rules.Rebalance.On())
 	add(cshim.PodAsksItself, source == cshim.FromPod && rules.Rebalance.On())
+	surges := owner.surges && pod.Labels[hashLabel] != ""
+	for i := range pod.Spec.Volumes {
+		m.facts |= p.volumeFacts(pod, &pod.Spec.Volumes[i])
+		surges = surges && !p.attachesToOneNode(pod, &pod.Spec.Volumes[i])
+	}
+	in := p.namespaceOf(pod)
+	budgets := in.budgetsOf(pod)
+	m.facts |= budgetFacts(budgets)
+	add(cshim.PodSurges, surges && !in.selectsByHash(pod, budgets))
 	return m
 }
 
-// localVolume returns the first volume whose data would stay behind on the node.
-func (pl *Planner) localVolume(pod *v1.Pod) *v1.Volume {
-	for i := range pod.Spec.Volumes {
-		volume := &pod.Spec.Volumes[i]
-		switch {
-		case volume.HostPath != nil:
-			return volume
-		case volume.EmptyDir != nil:
-			if volume.EmptyDir.Medium == v1.StorageMediumDefault && !isDisposable(pod, volume) {
-				return volume
-			}
-		case volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil:
-			if pl.env.Listers.IsOnNodeDisk(pod, volume) {
-				return volume
-			}
-		}
-	}
-	return nil
+// owner is a pod's controller.
+type owner struct {
+	podinfo.Controller
+	known  bool
+	surges bool // as far as its own object says
 }
 
-func isDisposable(pod *v1.Pod, volume *v1.Volume) bool {
-	names := strings.FieldsFunc(pod.Annotations[disposableVolumes], func(r rune) bool { return r == ',' || r == ' ' })
-	return slices.Contains(names, volume.Name)
+func (p *pass) ownerOf(pod *v1.Pod) *owner {
+	uid := controllerOf(pod)
+	o := p.owners[uid]
+	if o == nil {
+		o = &owner{}
+		o.Controller, o.known = p.Listers.ControllerOf(pod)
+		o.surges, p.owners[uid] = o.ReplicaSet != nil && surges(o.ReplicaSet), o
+	}
+	return o
+}
+
+// surges reads what a Deployment notes on its ReplicaSet each time that it scales it, so that no
+// Deployment need be watched. Its strategy may have changed since, so it is asked before a move.
+func surges(set *appsv1.ReplicaSet) bool {
+	deployment := metav1.GetControllerOfNoCopy(set)
+	if deployment == nil || deployment.Kind != "Deployment" || set.Spec.Selector == nil || set.Spec.Selector.MatchLabels[hashLabel] == "" {
+		return false
+	}
+	desired, err := strconv.Atoi(set.Annotations[deploymentutil.DesiredReplicasAnnotation])
+	most, _ := strconv.Atoi(set.Annotations[deploymentutil.MaxReplicasAnnotation])
+	return err == nil && most > desired
 }

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+
+	"plimsoll.dev/plimsoll/cshim"
 )
 
 const (
@@ -23,7 +25,7 @@ type lastMove struct {
 	Cause       string    `json:"cause"`
 	At          time.Time `json:"at"`
 	PausedUntil time.Time `json:"pausedUntil,omitzero"` // if the move did not help
-	Setbacks    int32     `json:"setbacks,omitempty"`
+	Setbacks    int64     `json:"setbacks,omitempty"`
 }
 
 func (c *Controller) writeLastMove(ctx context.Context, pod *v1.Pod, move lastMove) (done bool) {
@@ -34,7 +36,7 @@ func (c *Controller) writeLastMove(ctx context.Context, pod *v1.Pod, move lastMo
 	patch, _ := json.Marshal(metav1.PartialObjectMetadata{
 		ObjectMeta: metav1.ObjectMeta{UID: pod.UID, Annotations: map[string]string{lastMoveAnnotation: string(value)}},
 	})
-	_, err := c.client.Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := c.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		klog.FromContext(ctx).Error(err, "Cannot note a move on its replacement", "pod", klog.KObj(pod))
 		return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) // to try again would be no use
@@ -45,19 +47,22 @@ func (c *Controller) writeLastMove(ctx context.Context, pod *v1.Pod, move lastMo
 // takeOver reads what earlier leaders wrote. A note that cannot be read costs only its contents.
 func (p *pass) takeOver() {
 	for _, w := range p.workloads {
+		if w.move != nil {
+			p.resume(w, w.move.lastMove)
+		}
 		for _, m := range w.members {
 			text := m.pod.Annotations[lastMoveAnnotation]
 			var move lastMove
-			if text == "" || len(text) > longestLastMove || m.pod.Spec.SchedulerName != p.profile || json.Unmarshal([]byte(text), &move) != nil {
-				continue
-			}
-			p.Workloads[w.index].Resume(move.PausedUntil.UnixMilli(), move.Setbacks, p.Pass.NowMs)
-			source, found := p.nodeIndex[move.From]
-			for cause, name := range causeNames {
-				if name == move.Cause && found && p.nodes[source].CreationTimestamp.Time.Before(move.At) {
-					p.Nodes[source].Resume(cause, move.At.UnixMilli(), p.Pass.NowMs)
-				}
+			if text != "" && len(text) <= longestLastMove && m.pod.Spec.SchedulerName == p.profile && json.Unmarshal([]byte(text), &move) == nil {
+				p.resume(w, move)
 			}
 		}
+	}
+}
+
+func (p *pass) resume(w *workload, move lastMove) {
+	p.Workloads[w.index].Resume(cshim.Pause{UntilMs: move.PausedUntil.UnixMilli(), Setbacks: move.Setbacks}, p.Pass.NowMs)
+	if source, found := p.nodeIndex[move.From]; found && p.nodes[source].CreationTimestamp.Time.Before(move.At) {
+		p.Nodes[source].Resume(causeNamed(move.Cause), move.At.UnixMilli(), p.Pass.NowMs)
 	}
 }

@@ -2,13 +2,19 @@ package move
 
 import (
 	"context"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/cycle"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
+
+type plannedMove struct {
+	cshim.Move
+	demand cshim.Demand // of the replacement
+}
 
 // plan has the causes take their turns at the gate, the most urgent first.
 func (p *pass) plan(ctx context.Context) error {
@@ -24,68 +30,93 @@ func (p *pass) plan(ctx context.Context) error {
 // planFor answers C's questions about hot or spare nodes.
 func (p *pass) planFor(ctx context.Context, cause cshim.Cause) error {
 	for {
-		targets, err := p.NextDryRun(cause)
-		if len(targets) == 0 {
+		asked, err := p.AskMove(cause)
+		p.moves = p.moves[:p.Pass.MoveCount]
+		p.fork.Revert(p.underWay + len(p.moves))
+		if !asked {
 			return err
 		}
-		asked := p.Pass.Asked
-		landing, err := p.dryRun(ctx, asked.Pod, cause, targets, p.harmless(asked.Pod))
-		if err != nil {
+		p.closeHarmful(p.Pass.Asked.Pod)
+		if _, err := p.answer(ctx, cause); err != nil {
 			return err
 		}
-		// Several pods may have to go, so no plan counts on one that its budget would keep.
-		if landing.Node != nil && !p.allowed(asked) {
-			landing.Node = nil
-		}
-		p.answer(landing, cause)
 	}
 }
 
-func (p *pass) answer(landing cycle.Landing, cause cshim.Cause) (planned bool) {
-	if landing.Node != nil {
-		if target, listed := p.nodeIndex[landing.Node.Name]; listed {
-			return p.Answer(target, cause)
-		}
-	}
-	return p.Answer(cshim.None, cause)
+func (p *pass) moveOf(pod int32, cause cshim.Cause) simulate.Move {
+	return simulate.Move{Pod: p.pods[pod].pod, Env: p.Env, Size: p.Pods[pod].Size, Cause: cause}
 }
 
-// dryRun tries a pod's replacement on the eligible targets, as the plan so far would leave them.
-func (p *pass) dryRun(ctx context.Context, pod int32, cause cshim.Cause, targets []int64, eligible func(*v1.Node) bool) (landing cycle.Landing, err error) {
-	request := cycle.Replacement{Move: p.leaving(pod), Cause: cause, Planned: p.planned()}
-	for _, i := range targets {
-		if eligible(p.nodes[i]) {
-			request.Targets = append(request.Targets, p.nodes[i].Name)
+// answer places the replacement of the pod that C has asked about, as the plan so far would leave the cluster.
+func (p *pass) answer(ctx context.Context, cause cshim.Cause) (planned bool, err error) {
+	move := p.Pass.Asked
+	trial := p.moveOf(move.Pod, cause)
+	if p.progress != nil {
+		p.progress(trial.Pod.Spec.NodeName)
+	}
+	landing, err := p.fork.Place(ctx, trial, &p.targets)
+	if err == nil && landing.Node != nil && move.Surges.On() && heedsOtherPods(trial.Pod) {
+		landing, move.Surges, err = p.placeBeside(ctx, trial, landing)
+	}
+	if err != nil {
+		return false, err
+	}
+	if p.landings[move.Pod], move.Cause = landing, cause; landing.Node != nil {
+		move.Target, move.Cause = p.indexOf(landing.Node.Name), landing.Serves
+		if p.Pass.InEarnest.On() {
+			p.check(&move)
 		}
 	}
-	for more := true; more; more = len(request.Targets) > 0 {
-		if err = p.between(ctx, func(nodes []fwk.NodeInfo) (err error) { landing, err = p.env.DryRun(ctx, nodes, request); return err }); err != nil {
-			return landing, err
-		}
-		if request.Targets = landing.Untried; p.refusals[pod] == "" {
-			p.refusals[pod] = landing.Refusal
-		}
+	if !p.Answer(move) {
+		return false, nil
 	}
-	return landing, nil
+	p.moves = append(p.moves, plannedMove{move, landing.Demand})
+	p.fork.Make(trial, landing.Node.Name)
+	return true, nil
 }
 
-func (p *pass) planned() (moves []cycle.Move) {
-	for _, move := range p.Moves() {
-		planned := p.leaving(move.Pod)
-		planned.To = p.nodes[move.Target].Name
-		moves = append(moves, planned)
+// placeBeside is for a pod whose own hard rules may keep its replacement from running beside it. It
+// looks for a node where that is not so, and failing that leaves the move as it is, with no surge.
+func (p *pass) placeBeside(ctx context.Context, trial simulate.Move, first cycle.Landing) (cycle.Landing, cshim.Flag, error) {
+	beside := trial
+	beside.Beside = true
+	allowed, err := p.fork.Allowed(ctx, beside, only(first.Node), 1)
+	if len(allowed) > 0 || err != nil {
+		return first, cshim.FlagOf(true), err
 	}
-	return moves
+	ranks := slices.Clone(p.Ranks)
+	if allowed, err = p.fork.Allowed(ctx, beside, &p.targets, len(p.nodes)); err != nil {
+		return first, 0, err
+	}
+	for i := range p.Ranks {
+		p.Ranks[i] = cshim.Closed
+	}
+	for _, node := range allowed {
+		p.Ranks[p.nodeIndex[node.Name]] = ranks[p.nodeIndex[node.Name]]
+	}
+	if landing, err := p.fork.Place(ctx, trial, &p.targets); landing.Node != nil || err != nil {
+		return landing, cshim.FlagOf(true), err
+	}
+	return first, 0, nil
 }
 
-func (p *pass) leaving(pod int32) cycle.Move {
-	return cycle.Move{Pod: p.pods[pod].pod, Workload: p.pods[pod].key}
+func only(node *v1.Node) *cycle.Targets {
+	return &cycle.Targets{Nodes: []*v1.Node{node}, Ranks: []int32{0}}
 }
 
-// demandOf is what a replacement asks of a node, were it to grow as large as the pod is now.
-func (p *pass) demandOf(pod int32, landing cycle.Landing) cshim.Demand {
-	for r, need := range p.Pods[pod].Need {
-		landing.Demand.Estimate[r] = max(landing.Demand.Estimate[r], need)
+// check records what would keep a move from being made, since several pods may have to go and no plan
+// may count on one that will not. It asks nothing while another pod of the workload is moving: that
+// one has the budget for now.
+func (p *pass) check(move *cshim.Move) {
+	pod, w := p.pods[move.Pod].pod, p.Pods[move.Pod].Workload
+	if p.Workloads[w].History.MovedMs > 0 {
+		return
 	}
-	return landing.Demand
+	if p.vet != nil {
+		p.vet(move)
+	}
+	if slices.ContainsFunc(p.namespaceOf(pod).budgetsOf(pod), func(b *budget) bool { return !b.allows(move.Surges.On()) }) {
+		p.workloads[w].refusal = ""
+		p.Record(*move, cshim.MoveOverBudget)
+	}
 }

@@ -49,7 +49,7 @@ func TestWhatKeepsAPodIsNamed(t *testing.T) {
 		"no controller":                func(pod *v1.Pod) { pod.OwnerReferences = nil },
 		`the scheduler "other"`:        func(pod *v1.Pod) { pod.Spec.SchedulerName = "other" },
 		"is not whole":                 func(pod *v1.Pod) { pod.Status.Conditions = nil },
-		"has room for its 20.00Gi":     func(pod *v1.Pod) { pod.Spec.NodeSelector = map[string]string{Host: pod.Spec.NodeName} },
+		"no other node is open to it":  func(pod *v1.Pod) { pod.Spec.NodeSelector = map[string]string{Host: pod.Spec.NodeName} },
 	} {
 		t.Run(obstacle, func(t *testing.T) {
 			w := newWorld(t).addNodes("a", "b")

@@ -1,31 +1,34 @@
 package move
 
 import (
-	"context"
 	"maps"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	fwk "k8s.io/kube-scheduler/framework"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	policylisters "k8s.io/client-go/listers/policy/v1"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/cycle"
+	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/podinfo"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
-// A workload of one has no pod while it moves, so its record outlasts its pods by this much.
-const remembered = 5 * time.Minute
-
-// Between runs a function as if it were a scheduling cycle: on a fresh snapshot, and with no other
-// cycle under way.
-type Between func(ctx context.Context, run func([]fwk.NodeInfo) error) error
+const (
+	// A workload of one has no pod while it moves, so its record outlasts its pods by this much.
+	remembered = 5 * time.Minute
+	// After so many trials, a running scheduler's pass starts on nothing new.
+	maxTrials = 768
+)
 
 // Planner plans the moves of one profile. It is for one goroutine.
 type Planner struct {
-	profile     string
-	env         *cycle.Env
-	controllers controllers
+	simulate.Cluster
+	profile  string
+	switches args.Moves
+	budgets  policylisters.PodDisruptionBudgetLister
+	services corelisters.ServiceLister
 	// everyPodAsks is for a preview: it treats a pod that says nothing as asking to be rebalanced.
 	everyPodAsks bool
 
@@ -46,21 +49,31 @@ func keyOf(node *v1.Node) nodeKey { return nodeKey{node.Name, node.UID} }
 type record struct {
 	history cshim.WorkloadHistory
 	seen    time.Time
+	moving
+}
+
+// moving is what Go keeps of a workload's moves.
+type moving struct {
 	move    *startedMove // until its outcome is known
+	from    string       // the node of the latest one
+	refusal string       // of the latest eviction, if that was for no disruption budget
 }
 
 // NewPlanner must be called before the informers start.
-func NewPlanner(env *cycle.Env) *Planner {
-	return &Planner{profile: env.Framework.ProfileName(), env: env, controllers: newControllers(env.Framework.SharedInformerFactory())}
+func NewPlanner(cluster simulate.Cluster) *Planner {
+	informers := cluster.Framework.SharedInformerFactory()
+	return &Planner{
+		Cluster: cluster, profile: cluster.Framework.ProfileName(), switches: cluster.Args.Moves,
+		budgets: informers.Policy().V1().PodDisruptionBudgets().Lister(), services: informers.Core().V1().Services().Lister(),
+	}
 }
 
 func (pl *Planner) settings() *cshim.MovePass {
-	moves := pl.env.Args.Moves
 	return &cshim.MovePass{
-		AfterMs: moves.After.Milliseconds(), MaxAtOnce: moves.MaxAtOnce,
-		HotNodes:   cshim.FlagOf(moves.HotNodes && !pl.env.Args.Observe && pl.expectsHeat()),
-		EmptyNodes: cshim.FlagOf(moves.EmptyNodes && !pl.env.Args.Observe),
-		Pack:       cshim.FlagOf(pl.env.Args.Settings.Strategy == cshim.Pack),
+		AfterMs: pl.switches.After.Milliseconds(), MaxAtOnce: pl.switches.MaxAtOnce, MaxTrials: maxTrials,
+		HotNodes:   cshim.FlagOf(pl.switches.HotNodes && !pl.Args.Observe && pl.expectsHeat()),
+		EmptyNodes: cshim.FlagOf(pl.switches.EmptyNodes && !pl.Args.Observe),
+		Pack:       cshim.FlagOf(pl.Args.Settings.Strategy == cshim.Pack),
 	}
 }
 
@@ -75,25 +88,25 @@ func (pl *Planner) expectsHeat() bool {
 }
 
 // remember keeps what the next pass needs, and nothing of nodes and workloads that are gone.
-func (pl *Planner) remember(p *pass) {
-	pl.nodeHistories = make(map[nodeKey]cshim.NodeHistory, len(pl.nodeHistories))
+func (p *pass) remember() {
+	p.nodeHistories = make(map[nodeKey]cshim.NodeHistory, len(p.nodeHistories))
 	for i, node := range p.nodes {
 		if history := p.Nodes[i].History; history != (cshim.NodeHistory{}) {
-			pl.nodeHistories[keyOf(node)] = history
+			p.nodeHistories[keyOf(node)] = history
 		}
 	}
-	if pl.records == nil {
-		pl.records = map[podinfo.Workload]*record{}
+	if p.records == nil {
+		p.records = map[podinfo.Workload]*record{}
 	}
-	now := pl.env.Now()
+	now := p.Now()
 	for i, w := range p.workloads {
 		if history := p.Workloads[i].History; history != (cshim.WorkloadHistory{}) {
-			pl.records[w.key] = &record{history, now, w.move}
+			p.records[w.key] = &record{history, now, w.moving}
 		} else {
-			delete(pl.records, w.key)
+			delete(p.records, w.key)
 		}
 	}
-	maps.DeleteFunc(pl.records, func(_ podinfo.Workload, old *record) bool {
-		return old.move == nil && now.Sub(old.seen) > remembered && now.Sub(time.UnixMilli(old.history.PauseUntilMs)) > remembered
+	maps.DeleteFunc(p.records, func(_ podinfo.Workload, old *record) bool {
+		return old.move == nil && now.Sub(old.seen) > remembered && now.Sub(time.UnixMilli(old.history.Pause.UntilMs)) > remembered
 	})
 }

@@ -2,6 +2,7 @@ package move
 
 import (
 	"context"
+	"math"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -17,81 +18,94 @@ type Finding struct {
 	Purpose  string // continues "to ..."
 	Obstacle string // continues "but ..."
 	Needs    string // the setting that would turn the move on, if it is off
+	Surges   bool   // its replacement would start before it stops
+	Size     cshim.Inherited
 }
 
 // Preview is what the planner would do, were it to wait for nothing.
 type Preview struct {
 	Moves, Blocked []Finding
 	Over           []*v1.Node // the nodes that are over their line
-	Partial        bool       // there was more to examine than one pass allows
+	Stays          []Stay     // if it planned for emptying
 }
 
-// PreviewOptions say what to plan for, beside hot nodes and what is turned on.
+// PreviewOptions say what to plan for, beside what the profile has turned on.
 type PreviewOptions struct {
-	EmptyNodes bool
-	Rebalance  bool // as if it were every pod's default
-	// Evictable says whether the pod's disruption budgets allow an eviction.
-	Evictable func(*v1.Pod) bool
+	HotNodes, EmptyNodes, DeleteEmptyDirData bool
+	Rebalance                                bool // as if it were every pod's default
+	// Only, if it is not empty, is the one node to try to empty. Nothing else is planned.
+	Only string
+	// Progress, if it is not nil, is told of each trial that the planner asks for, and the node that it is about.
+	Progress func(node string)
 }
 
-// Preview plans every move at once, and makes none.
-func (pl *Planner) Preview(ctx context.Context, between Between, options PreviewOptions) (*Preview, error) {
+// Preview plans every move at once, and makes none. A node that is given pods is not emptied in the
+// same plan, so more moves may follow these.
+func (pl *Planner) Preview(ctx context.Context, options PreviewOptions) (*Preview, error) {
+	pl.everyPodAsks, pl.switches.DeleteEmptyDirData = options.Rebalance, options.DeleteEmptyDirData || pl.Args.Moves.DeleteEmptyDirData
 	settings := pl.settings()
-	settings.AfterMs, settings.MaxAtOnce = 0, cshim.Unlimited
-	settings.HotNodes, settings.EmptyNodes = cshim.FlagOf(true), cshim.FlagOf(options.EmptyNodes || pl.env.Args.Moves.EmptyNodes)
-	settings.Pack |= cshim.FlagOf(options.EmptyNodes)
-	pl.everyPodAsks = options.Rebalance
-	p, err := pl.begin(ctx, between, settings, nil)
+	settings.AfterMs, settings.MaxAtOnce, settings.MaxTrials = 0, cshim.Unlimited, math.MaxInt32
+	settings.HotNodes |= cshim.FlagOf(options.HotNodes)
+	settings.EmptyNodes |= cshim.FlagOf(options.EmptyNodes)
+	p, err := pl.begin(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
-	p.toTheEnd = true
-	p.allowed = func(move cshim.Move) bool {
-		allowed := options.Evictable(p.pods[move.Pod].pod)
-		if !allowed {
-			p.Record(move, cshim.OverBudget)
-		}
-		return allowed
+	defer p.fork.Close()
+	defer p.remember()
+	p.toTheEnd, p.progress = true, options.Progress
+	if options.Only == "" {
+		err = p.plan(ctx)
+	} else {
+		err = p.planToEmpty(ctx, options.Only)
 	}
-	if err := p.plan(ctx); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	preview := &Preview{Partial: p.Pass.CutShort.On()}
-	for _, move := range p.Moves() {
-		if !options.Evictable(p.pods[move.Pod].pod) {
-			p.blocked = append(p.blocked, cshim.Blocked{Pod: move.Pod, Cause: move.Cause, Blocker: cshim.BlockerBudget})
-			continue
-		}
+	preview := &Preview{}
+	for _, move := range p.moves {
 		finding := p.finding(move.Pod, move.Cause)
-		finding.To = p.nodes[move.Target].Name
+		finding.To, finding.Surges = p.nodes[move.Target].Name, move.Surges.On()
 		preview.Moves = append(preview.Moves, finding)
 	}
 	for _, blocked := range p.allBlocked() {
 		finding := p.finding(blocked.Pod, blocked.Cause)
-		finding.Obstacle = p.obstacle(blocked)
+		finding.Obstacle = p.obstacle(blocked).String()
 		preview.Blocked = append(preview.Blocked, finding)
 	}
 	for i, node := range p.nodes {
 		if p.Nodes[i].Over != cshim.None {
 			preview.Over = append(preview.Over, node)
 		}
+		if p.Pass.EmptyNodes.On() && p.Nodes[i].Stay != cshim.StayNone && p.Nodes[i].Facts&cshim.NodeSkipped == 0 {
+			preview.Stays = append(preview.Stays, p.stay(int32(i)))
+		}
 	}
 	return preview, nil
 }
 
+func (p *pass) planToEmpty(ctx context.Context, only string) error {
+	for i, node := range p.nodes {
+		if node.Name != only {
+			p.Nodes[i].Facts |= cshim.NodeSkipped
+		}
+	}
+	return p.planFor(ctx, cshim.CauseEmptyNode)
+}
+
 func (p *pass) finding(pod int32, cause cshim.Cause) Finding {
-	f := Finding{Pod: p.pods[pod].pod, Cause: causeNames[cause], From: p.nodes[p.Pods[pod].Node].Name, Purpose: p.aim(pod, cause)}
+	f := Finding{Pod: p.pods[pod].pod, Cause: causeNames[cause], From: p.nodes[p.Pods[pod].Node].Name, Purpose: p.aim(pod, cause), Size: p.Pods[pod].Size}
 	switch cause {
 	case cshim.CauseHotNode:
-		if !p.env.Args.Moves.HotNodes {
+		if !p.switches.HotNodes {
 			f.Needs = "moves.hotNodes"
 		}
 	case cshim.CauseEmptyNode:
-		if !p.env.Args.Moves.EmptyNodes {
+		if !p.switches.EmptyNodes {
 			f.Needs = "moves.emptyNodes with Pack"
 		}
 	default:
-		if !p.env.Listers.Resolve(f.Pod, nil).Rebalance.On() {
+		if !p.Listers.Resolve(f.Pod, nil).Rebalance.On() {
 			f.Needs = podinfo.Prefix + `rebalance: "true"`
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -23,23 +22,32 @@ func (p *pass) planRepairs(ctx context.Context) error {
 			if again, err = p.repairSplit(ctx, w); !again && err == nil {
 				again, err = p.repairClass(ctx, w)
 			}
+			if !again && err == nil {
+				again, err = p.repairApart(ctx, w)
+			}
 		}
 	}
 	return err
 }
 
-// repair asks about one pod, and plans its move if it has a target and nothing blocks it.
-func (p *pass) repair(ctx context.Context, pod int32, cause cshim.Cause, eligible func(*v1.Node) bool) (planned bool, blocked cshim.Blocked, err error) {
-	targets, err := p.AskRepair(pod)
-	if err != nil {
+// repair asks about one pod, and plans its move if it has a target and nothing blocks it. If not, the
+// cause in blocked is the one that a move would have served, if any.
+func (p *pass) repair(ctx context.Context, pod int32, cause cshim.Cause, closeNodes func()) (planned bool, blocked cshim.Blocked, err error) {
+	if err := p.AskRepair(pod); err != nil {
 		return false, blocked, err
 	}
-	landing, err := p.dryRun(ctx, pod, cause, targets, eligible)
-	if cause != cshim.CauseSplit {
-		cause = landing.Cause
+	closeNodes()
+	planned, err = p.answer(ctx, cause)
+	blocked = cshim.Blocked{Pod: pod, Cause: p.landings[pod].Serves, Blocker: cmp.Or(p.Pods[pod].Blocker, cshim.BlockerNoRoom)}
+	if cause == cshim.CauseSplit {
+		blocked.Cause = cause
 	}
-	blocked = cshim.Blocked{Pod: pod, Cause: cause, Blocker: cmp.Or(p.Pods[pod].Blocker, cshim.BlockerNoRoom)}
-	return err == nil && p.answer(landing, cause), blocked, err
+	if history := &p.Workloads[p.Pods[pod].Workload].History; history.Pause.UntilMs > p.Pass.NowMs { // its eviction was refused
+		if blocked.Blocker = cshim.BlockerPaused; history.OverBudget.On() {
+			blocked.Blocker = cshim.BlockerBudget
+		}
+	}
+	return planned, blocked, err
 }
 
 func (p *pass) repairSplit(ctx context.Context, w *workload) (planned bool, err error) {
@@ -62,9 +70,14 @@ func (p *pass) repairSplit(ctx context.Context, w *workload) (planned bool, err 
 			continue
 		}
 		tried[kind] = true
-		owedPool := func(node *v1.Node) bool { return mover.Helps(podinfo.PoolOf(node, w.split)) }
-		if planned, _, err = p.repair(ctx, mover.Replica, cshim.CauseSplit, owedPool); planned || err != nil {
+		notOwed := func() { p.closeWhere(func(node *v1.Node) bool { return !mover.Helps(podinfo.PoolOf(node, w.split)) }) }
+		planned, blocked, err := p.repair(ctx, mover.Replica, cshim.CauseSplit, notOwed)
+		if planned || err != nil {
 			return planned, err
+		}
+		if blocked.Blocker != cshim.BlockerNoRoom { // a new node would not help
+			p.blocked = append(p.blocked, blocked)
+			return false, nil
 		}
 	}
 	p.blocked = append(p.blocked, cshim.Blocked{Pod: movers[0].Replica, Cause: cshim.CauseSplit, Blocker: cshim.BlockerNoRoom})
@@ -75,7 +88,7 @@ func (p *pass) repairSplit(ctx context.Context, w *workload) (planned bool, err 
 // splitMovers lists the pods whose replacements could repay a seat, by their indexes in the pass.
 func (p *pass) splitMovers(w *workload, evenBlocked bool) (movers []cshim.Mover, owed int32) {
 	var spare cshim.Rules
-	own := p.env.Listers.Resolve(w.asker, nil)
+	own := p.Listers.Resolve(w.asker, nil)
 	replicas := make([]cshim.Replica, len(w.members))
 	for i, m := range w.members {
 		if m.listed == cshim.None { // bound so lately that the snapshot lacks it
@@ -83,10 +96,10 @@ func (p *pass) splitMovers(w *workload, evenBlocked bool) (movers []cshim.Mover,
 		}
 		replicas[i] = cshim.Replica{
 			CreatedMs: podinfo.Millis(m.pod.CreationTimestamp), Pool: p.poolOf(w, p.nodeOf(m.listed).Name),
-			Seat: m.seat, OwnSeat: p.env.Listers.OwnSeat(m.pod, w.key), Ready: cshim.FlagOf(true),
+			Seat: m.seat, OwnSeat: p.Listers.OwnSeat(m.pod, w.key), Ready: cshim.FlagOf(true),
 		}
 		// A member of a group may have another split, which its replacement would follow.
-		rules := p.env.Listers.Resolve(m.pod, &spare)
+		rules := p.Listers.Resolve(m.pod, &spare)
 		follows := m.asks && rules.SplitBy() == own.SplitBy() && slices.Equal(rules.Pools(), own.Pools())
 		if pod := &p.Pods[m.listed]; !follows || pod.Target != cshim.None || (pod.Blocker != cshim.BlockerNone && !evenBlocked) {
 			replicas[i].Stays = cshim.FlagOf(true)
@@ -111,7 +124,7 @@ func (p *pass) repairClass(ctx context.Context, w *workload) (planned bool, err 
 		}
 		for _, i := range misplaced {
 			pod := members[i].listed
-			planned, blocked, err := p.repair(ctx, pod, cshim.CausePreference, p.harmless(pod))
+			planned, blocked, err := p.repair(ctx, pod, cshim.CausePreference, func() { p.closeHarmful(pod) })
 			if planned || err != nil {
 				return planned, err
 			}
@@ -124,6 +137,24 @@ func (p *pass) repairClass(ctx context.Context, w *workload) (planned bool, err 
 		p.blocked = append(p.blocked, first)
 	}
 	return false, nil
+}
+
+// repairApart is for a workload that says nothing of its own about where its replicas go.
+func (p *pass) repairApart(ctx context.Context, w *workload) (planned bool, err error) {
+	pod := p.GatheredReplica(w.index)
+	if pod == cshim.None || !p.pods[pod].asks || w.split != nil || placesItsReplicas(p.pods[pod].pod) {
+		return false, nil
+	}
+	planned, blocked, err := p.repair(ctx, pod, cshim.CauseApart, func() { p.closeHarmful(pod) })
+	if !planned && blocked.Cause != cshim.CauseUnknown {
+		p.blocked = append(p.blocked, blocked)
+	}
+	return planned, err
+}
+
+func placesItsReplicas(pod *v1.Pod) bool {
+	affinity := pod.Spec.Affinity
+	return len(pod.Spec.TopologySpreadConstraints) > 0 || affinity != nil && (affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil)
 }
 
 // askersByController lists first the pods that a scale-down would remove first. The pods of one
@@ -146,7 +177,7 @@ func hasSoftRules(pod *v1.Pod) bool {
 	return pod.Spec.Affinity != nil || len(pod.Spec.TopologySpreadConstraints) > 0
 }
 
-func (p *pass) misplaced(ctx context.Context, members []*member) (indexes []int64, err error) {
+func (p *pass) misplaced(ctx context.Context, members []*member) ([]int64, error) {
 	type kind struct {
 		blocker  cshim.Blocker
 		likeness types.UID
@@ -163,12 +194,7 @@ func (p *pass) misplaced(ctx context.Context, members []*member) (indexes []int6
 		}
 		pods[i], kinds[i] = m.pod, numbers[k]
 	}
-	planned := p.planned()
-	err = p.between(ctx, func(nodes []fwk.NodeInfo) (err error) {
-		indexes, err = p.env.Misplaced(nodes, pods, kinds, planned)
-		return err
-	})
-	return indexes, err
+	return p.fork.Misplaced(ctx, pods, kinds)
 }
 
 // likeness is equal for pods whose replacements would fit the same nodes.

@@ -29,10 +29,10 @@ type warning struct {
 }
 
 func (c *Controller) due(w warning) bool {
-	if last, seen := c.warned.Get(w); seen && c.env.Now().Sub(last.(time.Time)) < repeatAfter {
+	if last, seen := c.warned.Get(w); seen && c.Now().Sub(last.(time.Time)) < repeatAfter {
 		return false
 	}
-	c.warned.Add(w, c.env.Now())
+	c.warned.Add(w, c.Now())
 	return true
 }
 
@@ -49,7 +49,7 @@ func (c *Controller) reportNodes(p *pass) {
 		}
 		sent++
 		note := fmt.Sprintf("The node %s.", p.load(int32(i)))
-		if !c.env.Args.Moves.HotNodes && !c.env.Args.Observe {
+		if !c.Args.Moves.HotNodes && !c.Args.Observe {
 			note += " Plimsoll adds no pod to it. With moves.hotNodes it would also move pods off a node that stays hot."
 		}
 		c.event(node, v1.EventTypeWarning, "NodeOverTheLine", note)
@@ -58,7 +58,10 @@ func (c *Controller) reportNodes(p *pass) {
 
 func (c *Controller) reportBlocked(p *pass) {
 	for _, blocked := range p.allBlocked() {
-		c.cannotMove(p, blocked)
+		// The owner of another scheduler's pod has not asked for Plimsoll, and can do without its warnings.
+		if blocked.Blocker != cshim.BlockerOtherProfile {
+			c.cannotMove(p, blocked)
+		}
 	}
 }
 
@@ -69,11 +72,11 @@ func (c *Controller) cannotMove(p *pass, blocked cshim.Blocked) {
 		w.node = keyOf(p.nodes[p.Pods[blocked.Pod].Node])
 	}
 	if c.due(w) {
-		c.event(m.pod, v1.EventTypeWarning, "CannotMove", fmt.Sprintf("The pod should move to %s, but %s.", p.aim(blocked.Pod, blocked.Cause), p.obstacle(blocked)))
+		c.event(m.pod, v1.EventTypeWarning, "CannotMove", fmt.Sprintf("The pod should move to %s, but %s.", p.aim(blocked.Pod, blocked.Cause), p.obstacle(blocked).String()))
 	}
 }
 
 func (c *Controller) reportPause(p *pass, pod *v1.Pod, w *workload, cause string) {
-	pause := time.Duration(p.Workloads[w.index].History.PauseUntilMs-p.Pass.NowMs) * time.Millisecond
+	pause := time.Duration(p.Workloads[w.index].History.Pause.UntilMs-p.Pass.NowMs) * time.Millisecond
 	c.event(pod, v1.EventTypeWarning, "RebalanceFailed", fmt.Sprintf("Rebalancing pauses for %v. %s", pause, cause))
 }

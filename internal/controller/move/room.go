@@ -1,9 +1,6 @@
 package move
 
 import (
-	"strconv"
-	"strings"
-
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,25 +9,26 @@ import (
 	"plimsoll.dev/plimsoll/internal/upstream"
 )
 
-// No real pod has a slash in its UID or its name.
-const roomSuffix = "/replacement"
+// No real namespace has this name, so a rule about the pods of a namespace never counts a room.
+const roomNamespace = "/rooms"
 
-func isRoom(pod *v1.Pod) bool { return strings.HasSuffix(string(pod.UID), roomSuffix) }
-
-// roomFor makes a placeholder that the filters and the line count as they will the pod's replacement.
-func roomFor(evicted *v1.Pod, node string, need cshim.Amounts) *upstream.Room {
-	pod := evicted.DeepCopy()
-	pod.UID, pod.Name, pod.CreationTimestamp = pod.UID+roomSuffix, pod.Name+roomSuffix, metav1.Now()
-	pod.Spec.NodeName, pod.Status = node, v1.PodStatus{Phase: v1.PodPending}
-	delete(pod.Annotations, podinfo.SeatAnnotation)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podinfo.Prefix+"expected-memory", strconv.FormatInt(need[cshim.Memory], 10))
-	return &upstream.Room{Placeholder: pod, From: evicted.Spec.NodeName, IsFor: func(pod *v1.Pod) bool { return replaces(pod, evicted) }}
+// roomFor makes a placeholder with the replacement's requests, ports and size, and nothing that a selector could find.
+func roomFor(old, replacement *v1.Pod, node string, size cshim.Inherited) *upstream.Room {
+	spec := &replacement.Spec
+	bare := &v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: roomNamespace, Name: old.Name, UID: old.UID + "/room", CreationTimestamp: replacement.CreationTimestamp},
+		Spec: v1.PodSpec{
+			Containers: spec.Containers, InitContainers: spec.InitContainers, Resources: spec.Resources, Overhead: spec.Overhead,
+			HostNetwork: spec.HostNetwork, Priority: spec.Priority, SchedulerName: roomNamespace,
+		},
+	}
+	return &upstream.Room{Placeholder: podinfo.Imagine(bare, node, size, 0), Moved: old, Size: size, IsFor: func(pod *v1.Pod) bool {
+		return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && replaces(pod, old)
+	}}
 }
 
-// The workload was whole when the pod was evicted, so any pod that its controller makes will do.
-func replaces(pod, evicted *v1.Pod) bool {
-	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || pod.Namespace != evicted.Namespace {
-		return false
-	}
-	return controllerOf(pod) == controllerOf(evicted) && (podinfo.ControllerKind(pod) != "StatefulSet" || pod.Name == evicted.Name)
+// The workload was whole when the move began, so any new pod of its controller will do.
+func replaces(pod, old *v1.Pod) bool {
+	return pod.UID != old.UID && pod.Namespace == old.Namespace && controllerOf(pod) == controllerOf(old) &&
+		(podinfo.ControllerKind(pod) != "StatefulSet" || pod.Name == old.Name)
 }

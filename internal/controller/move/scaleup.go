@@ -8,7 +8,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/standin"
@@ -49,12 +48,15 @@ func (c *Controller) askForNodes(ctx context.Context, p *pass) error {
 		return nil
 	}
 	demands := c.lastingDemands(p)
+	p.fork.Revert(0)
 	for key, wishes := range p.wishes() {
 		// A node for a pod that may not be evicted would stand empty.
-		if !c.dryEvict(ctx, p, wishes[0].Move) {
+		first := wishes[0].Move
+		first.Surges = cshim.FlagOf(p.Pods[first.Pod].Facts&cshim.PodSurges != 0)
+		if p.check(&first); p.Workloads[p.Pods[first.Pod].Workload].History.Pause.UntilMs > p.Pass.NowMs {
 			continue
 		}
-		d := &demand{since: c.env.Now()}
+		d := &demand{since: c.Now()}
 		if old := c.demands[key]; old != nil {
 			d.since = old.since
 		}
@@ -102,7 +104,7 @@ func (p *pass) wishes() map[demandKey][]wish {
 	for _, blocked := range p.Blocked() {
 		if blocked.Cause == cshim.CauseHotNode && blocked.Blocker == cshim.BlockerNoRoom {
 			source := p.nodeOf(blocked.Pod)
-			pool := podinfo.PoolOf(source, p.env.Listers.Resolve(p.pods[blocked.Pod].pod, nil).Rules)
+			pool := podinfo.PoolOf(source, p.Listers.Resolve(p.pods[blocked.Pod].pod, nil).Rules)
 			key := demandKey{node: keyOf(source)}
 			wishes[key] = append(wishes[key], wish{cshim.Move{Pod: blocked.Pod, Cause: blocked.Cause}, pool})
 		}
@@ -113,7 +115,7 @@ func (p *pass) wishes() map[demandKey][]wish {
 func (p *pass) needOf(ctx context.Context, w wish, since time.Time) (standin.Need, error) {
 	pod, tried := p.pods[w.Pod].pod, time.UnixMilli(p.Pass.NowMs)
 	need := standin.Need{
-		Pod: pod, Rules: podinfo.FitRest(p.env.Listers.Resolve(pod, nil).Rules, slices.Values(p.nodes)), Choice: cshim.Choice{First: w.pool},
+		Pod: pod, Rules: podinfo.FitRest(p.Listers.Resolve(pod, nil).Rules, slices.Values(p.nodes)), Choice: cshim.Choice{First: w.pool},
 		Waits: w.pool != cshim.NoPool, Since: since, Tried: tried,
 	}
 	// Relief worsens no rule, so the new node must be as welcome to the pod as the one that it leaves.
@@ -121,25 +123,17 @@ func (p *pass) needOf(ctx context.Context, w wish, since time.Time) (standin.Nee
 		need.Preferred = heaviestTermMet(pod, p.nodeOf(w.Pod))
 		need.Waits = need.Waits || len(need.Preferred) > 0
 	}
-	request := cycle.Replacement{Move: p.leaving(w.Pod), Survey: true}
-	if heedsOtherPods(pod) || len(need.Preferred) > 0 {
-		for _, node := range p.nodes {
-			request.Targets = append(request.Targets, node.Name)
-		}
-	}
+	// With no node open, a trial only says how large the replacement is.
+	trial := p.moveOf(w.Pod, w.Cause)
+	landing, err := p.fork.Place(ctx, trial, &cycle.Targets{})
+	need.Demand = landing.Demand
 	var allowed []*v1.Node
-	for more := true; more; more = len(request.Targets) > 0 {
-		err := p.between(ctx, func(nodes []fwk.NodeInfo) error {
-			landing, err := p.env.DryRun(ctx, nodes, request)
-			need.Demand, allowed, request.Targets = p.demandOf(w.Pod, landing), append(allowed, landing.Allowed...), landing.Untried
-			return err
-		})
-		if err != nil {
-			return need, err
-		}
+	if err == nil && (heedsOtherPods(pod) || len(need.Preferred) > 0) {
+		clear(p.Ranks) // which opens every node
+		allowed, err = p.fork.Allowed(ctx, trial, &p.targets, len(p.nodes))
 	}
 	need.Allowed = func() []*v1.Node { return allowed }
-	return need, nil
+	return need, err
 }
 
 func heaviestTermMet(pod *v1.Pod, node *v1.Node) (terms []v1.NodeSelectorTerm) {

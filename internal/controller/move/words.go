@@ -2,7 +2,6 @@ package move
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"plimsoll.dev/plimsoll/cshim"
@@ -14,14 +13,25 @@ var causeNames = map[cshim.Cause]string{
 	cshim.CauseSplit:      "split",
 	cshim.CausePreference: "preference",
 	cshim.CauseSpread:     "spread",
+	cshim.CauseApart:      "apart",
 	cshim.CauseHotNode:    "hot_node",
 	cshim.CauseEmptyNode:  "empty_node",
+}
+
+func causeNamed(name string) cshim.Cause {
+	for cause := range causeNames {
+		if causeNames[cause] == name {
+			return cause
+		}
+	}
+	return cshim.CauseUnknown
 }
 
 var disappointments = map[cshim.Cause]string{
 	cshim.CauseSplit:      "The last eviction brought this workload no nearer to its split",
 	cshim.CausePreference: "The last evictions brought this workload no nearer to its preferences",
 	cshim.CauseSpread:     "The last evictions brought this workload no nearer to its spread",
+	cshim.CauseApart:      "The last evictions left this workload no further apart",
 	cshim.CauseHotNode:    "The last pod evicted from a hot node was not replaced on another",
 	cshim.CauseEmptyNode:  "The last pod evicted to empty a node was not replaced on another",
 }
@@ -55,11 +65,13 @@ func (p *pass) aim(pod int32, cause cshim.Cause) string {
 	case cshim.CauseHotNode:
 		return fmt.Sprintf("relieve node %s, which %s", p.nodes[source].Name, p.load(source))
 	case cshim.CauseEmptyNode:
-		return fmt.Sprintf("empty node %s, whose pods would all fit on other nodes", p.nodes[source].Name)
+		return fmt.Sprintf("free node %s, whose pods would all fit on other nodes", p.nodes[source].Name)
 	case cshim.CauseSplit:
 		return "bring the split back"
 	case cshim.CauseSpread:
 		return "restore its spread"
+	case cshim.CauseApart:
+		return "keep its workload on two nodes, and in two zones"
 	}
 	return "meet its preferences"
 }
@@ -81,52 +93,4 @@ func (p *pass) purpose(move cshim.Move) string {
 		return fmt.Sprintf("%s: node %s meets them better than node %s", aim, target.Name, p.nodes[pod.Node].Name)
 	}
 	return aim
-}
-
-var obstacles = map[cshim.Blocker]string{
-	cshim.BlockerOfNode:       "it belongs to its node",
-	cshim.BlockerLeaving:      "it is already leaving",
-	cshim.BlockerNoController: "it has no controller to replace it",
-	cshim.BlockerJob:          "it is a Job's, and an eviction counts against the Job's backoffLimit",
-	cshim.BlockerGang:         "it is scheduled together with a group of pods",
-	cshim.BlockerOptedOut:     `it has ` + podinfo.Prefix + `rebalance: "false"`,
-	cshim.BlockerLoneReplica:  `it is the only replica, and would be down meanwhile. ` + askHint,
-	cshim.BlockerNotWhole:     "its workload is not whole: a replica is missing or not ready, or a rollout is under way",
-	cshim.BlockerBudget:       "a disruption budget allows no eviction just now",
-	cshim.BlockerPaused:       "moves of its workload are paused, after one that failed or did not help",
-}
-
-const askHint = `To allow that, annotate the pod itself ` + podinfo.Prefix + `rebalance: "true"`
-
-// obstacle continues "but ...".
-func (p *pass) obstacle(blocked cshim.Blocked) string {
-	pod := p.pods[blocked.Pod].pod
-	switch blocked.Blocker {
-	case cshim.BlockerOtherProfile:
-		return "it belongs to the scheduler " + podinfo.Quote(pod.Spec.SchedulerName)
-	case cshim.BlockerProtected:
-		return "it is protected by the annotation " + markOn(pod.Annotations, podMarks)
-	case cshim.BlockerUnknownController:
-		return fmt.Sprintf("its controller, of the kind %s, may not replace it. %s", podinfo.Quote(podinfo.ControllerKind(pod)), askHint)
-	case cshim.BlockerLocalVolume:
-		volume := p.localVolume(pod)
-		if volume == nil { // its claim has been deleted since the pass began
-			return "a volume is on its node"
-		}
-		if volume.EmptyDir != nil {
-			return fmt.Sprintf("its emptyDir volume %s would be lost. If it may be, name it in the annotation %s", podinfo.Quote(volume.Name), disposableVolumes)
-		}
-		return fmt.Sprintf("its volume %s is on its node", podinfo.Quote(volume.Name))
-	case cshim.BlockerNoRoom:
-		if refusal := p.refusals[blocked.Pod]; refusal != "" {
-			return "no node would take its replacement. Of those with room, the best was refused: " + refusal
-		}
-		return fmt.Sprintf("no node that its rules allow has room for its %s of memory", amount(cshim.Memory, p.Pods[blocked.Pod].Need[cshim.Memory]))
-	}
-	return obstacles[blocked.Blocker]
-}
-
-// allBlocked leaves out the replacements of earlier moves, which are where they should be.
-func (p *pass) allBlocked() []cshim.Blocked {
-	return slices.DeleteFunc(append(p.Blocked(), p.blocked...), func(b cshim.Blocked) bool { return b.Blocker == cshim.BlockerArriving })
 }

@@ -2,17 +2,12 @@ package move
 
 import (
 	"cmp"
-	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/informers"
-	appslisters "k8s.io/client-go/listers/apps/v1"
-	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-	"k8s.io/utils/ptr"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -24,22 +19,26 @@ type workload struct {
 	index    int32
 	members  []*member // the live ones
 	leaving  []*member
-	others   int32 // pods of other revisions
+	released []*member // which wait for their replacements
+	others   int32     // pods of other revisions
 	siblings map[types.UID]int32
 	asker    *v1.Pod      // the newest pod that asks to be rebalanced
 	split    *cshim.Rules // the asker's rules, if they have seats
-	move     *startedMove
+	moving
 }
 
 func (w *workload) add(m *member) {
-	if m.facts&cshim.PodLeaving != 0 {
+	switch {
+	case m.release != nil:
+		w.released = append(w.released, m)
+	case m.facts&cshim.PodLeaving != 0:
 		w.leaving = append(w.leaving, m)
-		return
-	}
-	w.members = append(w.members, m)
-	w.siblings[controllerOf(m.pod)]++
-	if m.asks && (w.asker == nil || byAge(m.pod, w.asker) > 0) {
-		w.asker = m.pod
+	default:
+		w.members = append(w.members, m)
+		w.siblings[controllerOf(m.pod)]++
+		if m.asks && (w.asker == nil || byAge(m.pod, w.asker) > 0) {
+			w.asker = m.pod
+		}
 	}
 }
 
@@ -60,10 +59,10 @@ func controllerOf(pod *v1.Pod) types.UID {
 func (p *pass) count(w *workload) {
 	out := &p.Workloads[w.index]
 	out.Asks, out.Ready, out.Desired, out.InFlux = cshim.FlagOf(w.asker != nil), 0, 0, w.others+int32(len(w.leaving))
-	out.Counts = cshim.MoveCounts{Replicas: int32(len(w.members))}
+	out.Counts, out.Source = cshim.MoveCounts{Replicas: int32(len(w.members))}, p.indexOf(w.from)
 	var placed cshim.PerPool
 	for _, m := range w.leaving {
-		out.DisturbedMs = max(out.DisturbedMs, evictedMs(m.pod))
+		out.DisturbedMs = max(out.DisturbedMs, evictedMs(m))
 	}
 	for _, m := range w.members {
 		if m.pod.Spec.NodeName != "" && podutil.IsPodReady(m.pod) {
@@ -81,33 +80,37 @@ func (p *pass) count(w *workload) {
 	p.countByControllers(w, out)
 	if w.move != nil {
 		w.move.count(w, out)
-		owner, known := p.controllers.of(w.move.evicted)
-		out.Deleted = cshim.FlagOf(w.move.ownerKnown && (!known || owner.desired == 0 || owner.updating))
+		owner, known := p.Listers.ControllerOf(w.move.old)
+		out.Deleted = cshim.FlagOf(w.move.ownerKnown && (!known || owner.Desired == 0 || owner.Updating))
+	}
+	for _, m := range w.released {
+		out.OldPodRuns, out.DisturbedMs = cshim.FlagOf(true), m.release.At.UnixMilli()
 	}
 }
 
 func (p *pass) countByControllers(w *workload, out *cshim.MoveWorkload) {
-	seen := make(map[types.UID]bool, len(w.siblings))
+	seen := sets.New[types.UID]()
 	for _, m := range w.members {
 		uid := controllerOf(m.pod)
-		if _, done := seen[uid]; !done {
-			owner, known := p.controllers.of(m.pod)
-			seen[uid] = known
-			out.InFlux += max(owner.desired-owner.available, 0) + int32(cshim.FlagOf(owner.updating || owner.desired == 0))
-			// A group's size is not the sum of these: a controller whose only pod is missing is not seen.
-			if uid == w.key.Controller {
-				out.Desired = max(owner.desired, 0)
-			}
+		if seen.Has(uid) {
+			continue
 		}
-		if !seen[uid] {
-			m.facts |= cshim.PodUnknownController
+		seen.Insert(uid)
+		owner, _ := p.Listers.ControllerOf(m.pod)
+		out.InFlux += max(owner.Desired-owner.Available, 0) + int32(cshim.FlagOf(owner.Updating || owner.Desired == 0))
+		// A group's size is not the sum of these: a controller whose only pod is missing is not seen.
+		if uid == w.key.Controller {
+			out.Desired = max(owner.Desired, 0)
 		}
 	}
 }
 
-// evictedMs is 0 for a pod that leaves for any other reason.
-func evictedMs(pod *v1.Pod) int64 {
-	if _, condition := podutil.GetPodCondition(&pod.Status, v1.DisruptionTarget); condition != nil && condition.Reason == "EvictionByEvictionAPI" {
+// evictedMs is 0 for a pod that stays, or leaves for any other reason.
+func evictedMs(m *member) int64 {
+	if m.facts&cshim.PodLeaving == 0 {
+		return 0
+	}
+	if _, condition := podutil.GetPodCondition(&m.pod.Status, v1.DisruptionTarget); condition != nil && condition.Reason == "EvictionByEvictionAPI" {
 		return podinfo.Millis(condition.LastTransitionTime)
 	}
 	return 0
@@ -118,61 +121,12 @@ func evictedMs(pod *v1.Pod) int64 {
 func (p *pass) refresh(w *workload) (same bool) {
 	var spare cshim.Rules
 	for _, m := range w.members {
-		current := p.env.Listers.Current(m.pod)
-		if current == nil {
-			return false
-		}
-		if current != m.pod && p.readPod(current, &spare).facts != m.facts&^cshim.PodUnknownController {
+		current := p.Listers.Current(m.pod)
+		if current == nil || current != m.pod && p.readPod(current, &spare).facts != m.facts {
 			return false
 		}
 		m.pod = current
 	}
 	p.count(w)
 	return true
-}
-
-// controllers reads those kinds that are known to replace an evicted pod.
-type controllers struct {
-	replicaSets  appslisters.ReplicaSetLister
-	statefulSets appslisters.StatefulSetLister
-	replication  corelisters.ReplicationControllerLister
-}
-
-func newControllers(informers informers.SharedInformerFactory) controllers {
-	apps := informers.Apps().V1()
-	return controllers{apps.ReplicaSets().Lister(), apps.StatefulSets().Lister(), informers.Core().V1().ReplicationControllers().Lister()}
-}
-
-const unknownSize = -1
-
-type controllerState struct {
-	desired   int32 // or unknownSize
-	available int32 // ready for minReadySeconds
-	updating  bool  // it would replace the pod with one of another revision
-}
-
-func (c controllers) of(pod *v1.Pod) (state controllerState, known bool) {
-	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
-	size := func(object metav1.Object, replicas *int32) int32 {
-		if object.GetDeletionTimestamp() != nil {
-			return 0
-		}
-		return ptr.Deref(replicas, unknownSize)
-	}
-	switch owner.Kind {
-	case "ReplicaSet":
-		if set, err := c.replicaSets.ReplicaSets(pod.Namespace).Get(owner.Name); err == nil && set.UID == owner.UID {
-			return controllerState{size(set, set.Spec.Replicas), set.Status.AvailableReplicas, false}, true
-		}
-	case "StatefulSet":
-		if set, err := c.statefulSets.StatefulSets(pod.Namespace).Get(owner.Name); err == nil && set.UID == owner.UID {
-			updating := !slices.Contains([]string{"", pod.Labels[appsv1.ControllerRevisionHashLabelKey]}, set.Status.UpdateRevision)
-			return controllerState{size(set, set.Spec.Replicas), set.Status.AvailableReplicas, updating}, true
-		}
-	case "ReplicationController":
-		if set, err := c.replication.ReplicationControllers(pod.Namespace).Get(owner.Name); err == nil && set.UID == owner.UID {
-			return controllerState{size(set, set.Spec.Replicas), set.Status.AvailableReplicas, false}, true
-		}
-	}
-	return controllerState{desired: unknownSize}, false
 }

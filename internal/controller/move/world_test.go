@@ -9,20 +9,23 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	. "plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/simulate"
 	. "plimsoll.dev/plimsoll/test/fixture"
 	"plimsoll.dev/plimsoll/test/harness"
 )
 
 // world is a cluster under the real framework. Its nodes have 100Gi, so that gibibytes are percents.
 type world struct {
-	t     testing.TB
-	nodes []*v1.Node
-	pods  []*v1.Pod
-	sets  map[string]*appsv1.ReplicaSet
-	used  map[types.UID]int64
+	t      testing.TB
+	nodes  []*v1.Node
+	pods   []*v1.Pod
+	sets   map[string]*appsv1.ReplicaSet
+	used   map[types.UID]int64
+	others []runtime.Object
 }
 
 func newWorld(t testing.TB) *world {
@@ -74,7 +77,7 @@ func (w *world) pin(used int64, nodes string) {
 	w.run(fmt.Sprint("pinned", len(w.sets)), used, nodes, Note("rebalance", "false"))
 }
 
-func (w *world) start(arguments string) (*Planner, Between) {
+func (w *world) start(arguments string) simulate.Cluster {
 	w.t.Helper()
 	s, err := harness.Plimsoll(w.t.Context(), arguments)
 	must(w.t, err)
@@ -83,14 +86,14 @@ func (w *world) start(arguments string) (*Planner, Between) {
 	for _, set := range w.sets {
 		must(w.t, s.Add(set))
 	}
+	must(w.t, s.Add(w.others...))
 	s.Plimsoll.TakeSample(Sample(Now, w.nodes, w.pods, func(pod *v1.Pod) int64 { return w.used[pod.UID] }))
-	return NewPlanner(&s.Plimsoll.Env), s.BetweenCycles
+	return simulate.Cluster{Env: &s.Plimsoll.Env, Between: s.BetweenCycles}
 }
 
 func (w *world) preview(arguments string) *Preview {
 	w.t.Helper()
-	planner, between := w.start(arguments)
-	preview, err := planner.Preview(w.t.Context(), between, PreviewOptions{Evictable: func(*v1.Pod) bool { return true }})
+	preview, err := NewPlanner(w.start(arguments)).Preview(w.t.Context(), PreviewOptions{HotNodes: true})
 	must(w.t, err)
 	return preview
 }

@@ -22,6 +22,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/controller/mark"
 	"plimsoll.dev/plimsoll/internal/kubeclient"
 	"plimsoll.dev/plimsoll/internal/metrics"
+	"plimsoll.dev/plimsoll/internal/simulate"
 )
 
 const (
@@ -41,7 +42,7 @@ type Controller struct {
 	finder  *autoscaler.Finder // likewise
 	found   atomic.Pointer[autoscaler.Set]
 
-	all, enforcing []mark.Profile // the second has those that ask for nodes
+	all, enforcing []simulate.Cluster // the second has those that ask for nodes
 	started        atomic.Bool
 
 	// Only the loop uses these.
@@ -69,7 +70,7 @@ func New(scheduler kubeclient.Scheduler) (*Controller, error) {
 }
 
 // Join adds a profile. All must have joined before Start is called.
-func (c *Controller) Join(profile mark.Profile) {
+func (c *Controller) Join(profile simulate.Cluster) {
 	c.all = append(c.all, profile)
 	if !profile.Args.Observe && profile.Args.ScaleUp.Autoscaler != args.None {
 		c.enforcing = append(c.enforcing, profile)
@@ -133,7 +134,7 @@ func (c *Controller) runOnce(ctx context.Context, pause time.Duration) (time.Dur
 
 // look fails only if no look has yet succeeded. A new leader must not conclude from an error that there is no autoscaler.
 func (c *Controller) look(ctx context.Context, pause time.Duration) error {
-	auto := func(p mark.Profile) bool { return p.Args.ScaleUp.Autoscaler == args.Auto }
+	auto := func(p simulate.Cluster) bool { return p.Args.ScaleUp.Autoscaler == args.Auto }
 	if c.finder == nil || !slices.ContainsFunc(c.enforcing, auto) || time.Since(c.lookedAt) < pausesPerLook*pause {
 		return nil
 	}

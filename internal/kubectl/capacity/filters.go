@@ -16,7 +16,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 )
 
 // filters are kube-scheduler's own, in a dry run that has the volumes and namespaces but no nodes:
@@ -53,7 +53,7 @@ func (s *filterSet) of(ctx context.Context, pod *v1.Pod) (f *filters, err error)
 
 // newFilters runs every stock filter, with the arguments that a Plimsoll profile gives them, if one is named.
 func newFilters(ctx context.Context, world *trial.World, profileName string) (*filters, error) {
-	profile, err := simulate.StockProfile()
+	profile, err := offline.StockProfile()
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func newFilters(ctx context.Context, world *trial.World, profileName string) (*f
 		}
 		profile.PluginConfig[i].Args = arguments[entry.Name]
 	}
-	scheduler, err := simulate.New(ctx, simulate.Options{Profile: profile, Repeatable: true}, surroundings(world)...)
+	scheduler, err := offline.New(ctx, offline.Options{Profile: profile, Repeatable: true}, surroundings(world)...)
 	if err != nil {
 		return nil, err
 	}

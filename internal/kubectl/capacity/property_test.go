@@ -11,7 +11,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	f "plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -59,7 +59,7 @@ func forRandomPlans(t *testing.T, check func(*testing.T, *cluster, *plan)) {
 func boundAt(it *item) *v1.Pod { return f.With(it.info.Pod, f.On(it.at.info.Node().Name)) }
 
 // wholeScheduler is the stock scheduler with every node and pod that a plan ends with.
-func wholeScheduler(ctx context.Context, p *plan) (*simulate.Scheduler, error) {
+func wholeScheduler(ctx context.Context, p *plan) (*offline.Scheduler, error) {
 	var objects []runtime.Object
 	for _, h := range p.needed() {
 		objects = append(objects, h.info.Node())
@@ -67,11 +67,11 @@ func wholeScheduler(ctx context.Context, p *plan) (*simulate.Scheduler, error) {
 			objects = append(objects, boundAt(it))
 		}
 	}
-	profile, err := simulate.StockProfile()
+	profile, err := offline.StockProfile()
 	if err != nil {
 		return nil, err
 	}
-	return simulate.New(ctx, simulate.Options{Profile: profile, Repeatable: true}, objects...)
+	return offline.New(ctx, offline.Options{Profile: profile, Repeatable: true}, objects...)
 }
 
 func TestFiltersOverRelatedPodsAgreeWithTheWholeScheduler(t *testing.T) {

@@ -15,17 +15,17 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/report"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 )
 
 // answer is what one scheduler says of every node.
 type answer struct {
-	*simulate.Decision
+	*offline.Decision
 	refused map[string]*fwk.Status
 	scores  map[string]*fwk.NodePluginScores
 }
 
-func askAbout(ctx context.Context, scheduler *trial.Scheduler, pod *v1.Pod) (*answer, *simulate.Survey, error) {
+func askAbout(ctx context.Context, scheduler *trial.Scheduler, pod *v1.Pod) (*answer, *offline.Survey, error) {
 	decision, err := scheduler.Decide(ctx, pod)
 	if err != nil {
 		return nil, nil, err
@@ -65,7 +65,7 @@ func (e *explainer) compare(ctx context.Context, pod *v1.Pod) (c *comparison, er
 	if c.stock, _, err = askAbout(ctx, e.stock, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}
-	var survey *simulate.Survey
+	var survey *offline.Survey
 	if c.plimsoll, survey, err = askAbout(ctx, e.plimsoll, candidate); err != nil {
 		return nil, fmt.Errorf("the scheduler fails on pod %s: %w", pod.Name, err)
 	}

@@ -59,6 +59,9 @@ func explainNode(ctx context.Context, world *trial.World, name string) (*Report,
 	e.tellCPU()
 	e.tellExcess(name)
 	e.tellTaints(node)
+	if err := e.tellWhyItStays(ctx, name); err != nil {
+		return nil, err
+	}
 	e.Findings = check.Node(node)
 	return e.Report, e.tellOfPending(ctx, name, pending)
 }

@@ -32,6 +32,27 @@ func (r *Result) Print(s *screen.Screen) {
 		}
 		sayRest(s, r.CannotMove, shownBlocked)
 	}
+	r.printNodes(s)
+}
+
+func (r *Result) printNodes(s *screen.Screen) {
+	if len(r.NodesEmptied)+len(r.NodesThatStay) == 0 {
+		return
+	}
+	if s.Blank(); len(r.NodesEmptied) > 0 {
+		s.Say(fmt.Sprintf("That empties %s: %s.", screen.Count(len(r.NodesEmptied), "node"), screen.List(r.NodesEmptied, shownNodes)))
+	}
+	if len(r.NodesThatStay) == 0 {
+		return
+	}
+	s.Say(screen.Count(len(r.NodesThatStay), "node") + " would stay:")
+	// Those that the operator can do something about come first.
+	stays := slices.Clone(r.NodesThatStay)
+	slices.SortStableFunc(stays, func(a, b Stay) int { return min(len(b.Remedy), 1) - min(len(a.Remedy), 1) })
+	for _, stay := range shown(s, stays, shownBlocked) {
+		s.Hang(screen.Plain, "  ", stay.Node+" stays "+stay.Sentence())
+	}
+	sayRest(s, stays, shownBlocked)
 }
 
 func (r *Result) printMoves(s *screen.Screen) {
@@ -55,15 +76,15 @@ func (r *Result) printMoves(s *screen.Screen) {
 	}
 }
 
-func shown(s *screen.Screen, moves []Move, most int) []Move {
+func shown[E any](s *screen.Screen, all []E, most int) []E {
 	if s.Wide {
-		return moves
+		return all
 	}
-	return moves[:min(len(moves), most)]
+	return all[:min(len(all), most)]
 }
 
-func sayRest(s *screen.Screen, moves []Move, most int) {
-	if rest := len(moves) - len(shown(s, moves, most)); rest > 0 {
+func sayRest[E any](s *screen.Screen, all []E, most int) {
+	if rest := len(all) - len(shown(s, all, most)); rest > 0 {
 		s.Hang(screen.Faint, "", fmt.Sprintf("And %d more, which -o wide lists.", rest))
 	}
 }

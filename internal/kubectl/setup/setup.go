@@ -13,7 +13,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/podinfo"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 )
 
 // recommended has the profiles that the chart installs. The first is that of config/scheduler.yaml.
@@ -63,7 +63,7 @@ func Defaults() (*Setup, error) { return Parse([]byte(recommended), DefaultOrigi
 
 // Parse reads a KubeSchedulerConfiguration.
 func Parse(text []byte, origin string) (*Setup, error) {
-	parsed, err := simulate.ParseConfig(text)
+	parsed, err := offline.ParseConfig(text)
 	if err != nil {
 		return nil, err
 	}

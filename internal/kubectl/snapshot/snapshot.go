@@ -46,13 +46,23 @@ func (s *Snapshot) Lacks(resources ...string) bool {
 
 // Pod finds a pod, or returns nil.
 func (s *Snapshot) Pod(namespace, name string) *v1.Pod {
-	i, found := slices.BinarySearchFunc(s.Pods, name, func(pod *v1.Pod, name string) int {
+	if i, found := s.findPod(namespace, name); found {
+		return s.Pods[i]
+	}
+	return nil
+}
+
+// ReplacePod puts a pod in the place of the one with its name.
+func (s *Snapshot) ReplacePod(pod *v1.Pod) {
+	if i, found := s.findPod(pod.Namespace, pod.Name); found {
+		s.Pods[i] = pod
+	}
+}
+
+func (s *Snapshot) findPod(namespace, name string) (index int, found bool) {
+	return slices.BinarySearchFunc(s.Pods, name, func(pod *v1.Pod, name string) int {
 		return cmp.Or(cmp.Compare(pod.Namespace, namespace), cmp.Compare(pod.Name, name))
 	})
-	if !found {
-		return nil
-	}
-	return s.Pods[i]
 }
 
 // Node finds a node, or returns nil.

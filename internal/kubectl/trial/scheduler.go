@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,17 +12,18 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
+	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/args"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/nodecache"
 	"plimsoll.dev/plimsoll/internal/profile"
-	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/simulate/offline"
 	"plimsoll.dev/plimsoll/internal/sizing"
 )
 
 // Scheduler is a dry run over a world. The stock one has no profile and no Plimsoll.
 type Scheduler struct {
-	*simulate.Scheduler
+	*offline.Scheduler
 	Profile  *setup.Profile
 	Plimsoll *profile.Profile
 }
@@ -51,39 +51,48 @@ func (w *World) NeedNodes() error {
 
 // Stock starts the default scheduler. It lasts until the context ends.
 func (w *World) Stock(ctx context.Context) (*Scheduler, error) {
-	stock, err := simulate.StockProfile()
+	stock, err := offline.StockProfile()
 	if err != nil {
 		return nil, err
 	}
 	s := &Scheduler{}
-	return s, w.start(ctx, s, simulate.Options{Profile: stock}, AsConfigured)
+	return s, w.start(ctx, s, offline.Options{Profile: stock}, AsConfigured)
 }
 
 // Plimsoll starts the profile for a scheduler name, with its clock stopped at the snapshot.
 func (w *World) Plimsoll(ctx context.Context, schedulerName string, reach Reach) (*Scheduler, error) {
-	return w.plimsoll(ctx, schedulerName, reach, nil)
+	return w.plimsoll(ctx, w.Setup.For(schedulerName), reach, nil)
+}
+
+// Planning is Plimsoll for the move planner. It can give the profile the strategy Pack.
+func (w *World) Planning(ctx context.Context, schedulerName string, pack bool) (*Scheduler, error) {
+	changed := *w.Setup.For(schedulerName)
+	if pack {
+		changed.Args = new(*changed.Args)
+		changed.Args.Settings.Strategy = cshim.Pack
+		changed.Args.Settings.Prepare() // the rest has been checked
+	}
+	return w.plimsoll(ctx, &changed, EveryNode, nil)
 }
 
 // Both starts that profile and the default scheduler, to score every node. They share their view of
 // the cluster, since to fill one is most of a command's work.
 func (w *World) Both(ctx context.Context, schedulerName string) (stock, plimsoll *Scheduler, err error) {
-	rival, err := simulate.StockProfile()
+	rival, err := offline.StockProfile()
 	if err != nil {
 		return nil, nil, err
 	}
 	rival.PercentageOfNodesToScore = new(int32(100))
-	if plimsoll, err = w.plimsoll(ctx, schedulerName, EveryNode, &rival); err != nil {
+	if plimsoll, err = w.plimsoll(ctx, w.Setup.For(schedulerName), EveryNode, &rival); err != nil {
 		return nil, nil, err
 	}
 	plimsoll.Plimsoll.AlwaysVotes = true
 	return &Scheduler{Scheduler: plimsoll.Rival()}, plimsoll, nil
 }
 
-func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach, rival *config.KubeSchedulerProfile) (*Scheduler, error) {
-	s := &Scheduler{Profile: w.Setup.For(schedulerName)}
-	if name := s.Profile.SchedulerName; !slices.Contains(w.profiles, name) {
-		w.profiles = append(w.profiles, name)
-	}
+func (w *World) plimsoll(ctx context.Context, of *setup.Profile, reach Reach, rival *config.KubeSchedulerProfile) (*Scheduler, error) {
+	s := &Scheduler{Profile: of}
+	w.use(of.SchedulerName)
 	enforcing := *s.Profile.Args
 	enforcing.Observe = false
 	build := func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
@@ -92,7 +101,7 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 		}
 		return w.NewPlugin(ctx, &profile.Offline{Profile: s.Plimsoll}, handle)
 	}
-	options := simulate.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{args.PluginName: build}}
+	options := offline.Options{Profile: s.Profile.KubeSchedulerProfile, Rival: rival, Plugins: frameworkruntime.Registry{args.PluginName: build}}
 	if err := w.start(ctx, s, options, reach); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}
@@ -116,12 +125,12 @@ func (w *World) plimsoll(ctx context.Context, schedulerName string, reach Reach,
 	return s, err
 }
 
-func (w *World) start(ctx context.Context, s *Scheduler, options simulate.Options, reach Reach) (err error) {
+func (w *World) start(ctx context.Context, s *Scheduler, options offline.Options, reach Reach) (err error) {
 	options.Repeatable = true
 	if reach == EveryNode {
 		options.Profile.PercentageOfNodesToScore = new(int32(100))
 	}
-	s.Scheduler, err = simulate.New(ctx, options, w.SchedulerObjects()...)
+	s.Scheduler, err = offline.New(ctx, options, w.SchedulerObjects()...)
 	return err
 }
 
@@ -140,7 +149,7 @@ func (s *Scheduler) Projections(ctx context.Context) (map[string]nodecache.NodeF
 }
 
 // Refusal words a decision that found no node, as the pod's event would.
-func Refusal(decision *simulate.Decision) string {
+func Refusal(decision *offline.Decision) string {
 	if decision.Refusal == nil {
 		return "there are no nodes"
 	}

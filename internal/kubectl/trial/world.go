@@ -40,6 +40,28 @@ func (w *World) Note(notes ...string) {
 	}
 }
 
+// Copy returns a world whose pods and figures may be replaced. The objects themselves are shared.
+func (w *World) Copy() *World {
+	other := *w
+	other.Snapshot, other.notes, other.profiles = new(*w.Snapshot), nil, nil
+	other.Pods = slices.Clone(w.Pods)
+	return &other
+}
+
+// Merge takes what a copy has noted, and the profiles that it has run.
+func (w *World) Merge(other *World) {
+	w.Note(other.notes...)
+	for _, name := range other.profiles {
+		w.use(name)
+	}
+}
+
+func (w *World) use(profile string) {
+	if !slices.Contains(w.profiles, profile) {
+		w.profiles = append(w.profiles, profile)
+	}
+}
+
 // Rules finds the rules of the world's pods.
 func (w *World) Rules() *rules.Resolver {
 	if w.rules == nil {

@@ -49,13 +49,12 @@ int main(void)
     static const struct scene SCENES[] = {
         {"every node near its line", 84, 84, 3, false},
         {"hot and spare nodes", 10, 99, 3, false},
-        {"the same, with no cap", 10, 99, PL_MAX_PLANNED, false},
-        {"the same, and every dry run fails", 10, 99, 3, true},
-        {"only spare nodes, with no cap", 10, 60, PL_MAX_PLANNED, false},
+        {"the same, 100 at once", 10, 99, 100, false},
+        {"the same, and every trial fails", 10, 99, 3, true},
+        {"only spare nodes, 100 at once", 10, 60, 100, false},
         {"every node hot", 92, 99, 3, false},
     };
-    printf("%-36s %10s %9s %6s\n", "One pass of the move planner", "slowest ms", "dry runs",
-           "moves");
+    printf("%-36s %10s %9s %6s\n", "One pass of the move planner", "slowest ms", "trials", "moves");
     for (int32_t i = 0; i < COUNT(SCENES); i++) {
         struct site *site = site_of(&SCENES[i]);
         double slowest = 0;
@@ -66,7 +65,7 @@ int main(void)
             const double took = cpu_ms() - began;
             slowest = took > slowest ? took : slowest;
         }
-        printf("%-36s %10.0f %9d %6d\n", SCENES[i].name, slowest, site->pass.dry_runs,
+        printf("%-36s %10.0f %9d %6d\n", SCENES[i].name, slowest, site->pass.trials,
                site->pass.move_count);
         site_free(site);
     }

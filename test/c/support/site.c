@@ -1,15 +1,22 @@
 #include "site.h"
 
+#include "trials.h"
+
 enum { LOGGED_PER_POD = 8 };
 
 struct site *site_new(int32_t nodes, int32_t pods)
 {
     struct site *site = allocate(1, sizeof *site);
-    site->pass = (struct pl_move_pass){
-        .node_count = nodes, .now_ms = NOW, .after_ms = AFTER, .max_at_once = 3};
+    site->pass = (struct pl_move_pass){.node_count = nodes,
+                                       .now_ms = NOW,
+                                       .after_ms = AFTER,
+                                       .max_at_once = 3,
+                                       .max_trials = 1024};
     site->nodes = allocate(nodes, sizeof *site->nodes);
     site->outside = allocate(nodes, sizeof *site->outside);
-    site->targets = allocate(nodes, sizeof *site->targets);
+    site->ranks = allocate(nodes, sizeof *site->ranks);
+    site->fleet = fleet_new(nodes, 0);
+    site->plan = allocate(pods, sizeof *site->plan);
     site->pods = allocate(pods, sizeof *site->pods);
     site->listed = allocate(pods, sizeof *site->listed);
     site->number_of_listed = allocate(pods, sizeof *site->number_of_listed);
@@ -27,8 +34,10 @@ struct site *site_new(int32_t nodes, int32_t pods)
 
 void site_free(struct site *site)
 {
-    void *parts[] = {site->nodes,     site->outside, site->targets, site->pods,
-                     site->listed,    site->moving,  site->frozen,  site->number_of_listed,
+    fleet_free(site->fleet);
+    void *parts[] = {site->nodes,     site->outside, site->ranks,
+                     site->plan,      site->pods,    site->listed,
+                     site->moving,    site->frozen,  site->number_of_listed,
                      site->workloads, site->log,     site};
     for (int32_t i = 0; i < COUNT(parts); i++)
         free(parts[i]);
@@ -49,6 +58,9 @@ static void count_replicas(struct site *site)
         site->workloads[w].counts = (struct pl_move_counts){0};
         site->workloads[w].ready = 0;
         site->workloads[w].disturbed_ms = 0;
+        site->workloads[w].source = site->workloads[w].history.last_moved_ms > 0
+                                        ? site->pods[site->moving[w]].source
+                                        : PL_NONE;
     }
     for (int32_t i = 0; i < site->pass.pod_count; i++) {
         const struct site_pod *pod = &site->pods[i];
@@ -71,10 +83,10 @@ static void add_to_node(struct pl_move_node *node, const struct pl_move_pod *pod
     for (int32_t r = 0; r < PL_MEASURED; r++) {
         node->used[r] += pod->used[r];
         node->projected[r] += pod->used[r];
-        node->peak[r] += pod->peak[r] > pod->used[r] ? pod->peak[r] : pod->used[r];
+        node->peak[r] +=
+            r == PL_MEMORY && pod->highest > pod->used[r] ? pod->highest : pod->used[r];
         node->requested[r] += pod->request[r];
     }
-    node->free_pods--;
 }
 
 void site_list(struct site *site)
@@ -89,7 +101,6 @@ void site_list(struct site *site)
         node->first_pod = first;
         first += node->pod_count;
         node->pod_count = 0;
-        node->free_pods = 110;
         node->sampled_ms = site->figures_ms != 0 ? site->figures_ms : site->pass.now_ms;
         node->fresh_until_ms = node->sampled_ms + 10 * MINUTE;
         for (int32_t r = 0; r < PL_MEASURED; r++) {
@@ -111,30 +122,31 @@ void site_list(struct site *site)
 
 #define ARRAYS(site) &(site)->pass, (site)->nodes, (site)->listed, (site)->workloads
 
-static int32_t dry_run(struct site *site, int32_t count)
+static void answer(struct site *site)
 {
-    const struct pl_move asked = site->pass.asked;
-    if (site->frozen[site->listed[asked.pod].workload]) {
-        assert_same(pl_record_move(ARRAYS(site), asked, PL_OVER_BUDGET), PL_OK);
-        return PL_NONE;
-    }
-    for (int32_t i = 0; i < count; i++)
-        if (site->filter == NULL ||
-            site->filter(site, site->number_of_listed[asked.pod], (int32_t)site->targets[i]))
-            return (int32_t)site->targets[i];
-    return PL_NONE;
+    struct pl_move move = site->pass.asked;
+    move.target = trials_place(site);
+    if (move.target != PL_NONE && site->pass.in_earnest &&
+        site->frozen[site->listed[move.pod].workload])
+        assert_same(pl_record_move(ARRAYS(site), move, PL_MOVE_OVER_BUDGET), PL_OK);
+    const int32_t planned = pl_answer_move(ARRAYS(site), move);
+    assert_in_range(planned, 0, move.target != PL_NONE);
+    if (planned)
+        trials_add(site, move);
 }
 
 void site_plan(struct site *site)
 {
     assert_same(pl_begin_moves(ARRAYS(site)), PL_OK);
+    trials_begin(site);
     for (int32_t cause = PL_CAUSE_HOT_NODE; cause <= PL_CAUSE_EMPTY_NODE; cause++) {
-        int32_t count = 0;
-        while ((count = pl_next_dry_run(ARRAYS(site), cause, site->targets)) > 0) {
-            const int32_t target = dry_run(site, count);
-            assert_same(pl_answer_dry_run(ARRAYS(site), target, cause), target != PL_NONE);
+        for (int32_t asked = 1; asked;) {
+            asked = pl_ask_move(ARRAYS(site), cause, site->ranks);
+            assert_in_range(asked, 0, 1);
+            trials_cut(site, site->pass.move_count);
+            if (asked)
+                answer(site);
         }
-        assert_same(count, 0);
     }
 }
 
@@ -146,7 +158,8 @@ static void evict(struct site *site, struct pl_move move)
     pod->target = move.target;
     site->moving[pod->facts.workload] = number;
     count_replicas(site);
-    assert_same(pl_record_move(ARRAYS(site), move, PL_EVICTED), PL_OK);
+    assert_same(pl_record_move(ARRAYS(site), move, PL_MOVE_STARTED), PL_OK);
+    site->outside[pod->source][PL_MEMORY] += site->refills ? pod->facts.used[PL_MEMORY] : 0;
     pod->facts.node = site->bounces ? pod->source : move.target;
     pod->ready_ms = site->pass.now_ms + site->startup_ms;
     assert_true(site->log_count < site->log_size);
@@ -159,9 +172,9 @@ int32_t site_pass(struct site *site)
     const int32_t before = site->log_count;
     site_list(site);
     site_plan(site);
-    for (int32_t i = 0; i < site->pass.move_count; i++)
-        if (pl_may_evict(&site->pass, site->listed, site->workloads, site->pass.moves[i].pod) == 1)
-            evict(site, site->pass.moves[i]);
+    for (int32_t i = 0; i < site->planned; i++)
+        if (pl_may_move(&site->pass, site->listed, site->workloads, site->plan[i]) == 1)
+            evict(site, site->plan[i]);
     site->pass.new_leader = 0;
     site->pass.now_ms += MINUTE;
     return site->log_count - before;

@@ -2,8 +2,8 @@
 #ifndef PLIMSOLL_TEST_SITE_H
 #define PLIMSOLL_TEST_SITE_H
 
+#include "fleet.h"
 #include "plimsoll_moves.h"
-#include "testing.h"
 
 #define AFTER (5 * MINUTE)
 
@@ -32,6 +32,7 @@ struct site {
     bool (*filter)(const struct site *site, int32_t pod, int32_t node); /* null allows all */
     int64_t startup_ms; /* how long a replacement takes to be ready */
     int64_t figures_ms; /* if set, the time of every figure */
+    bool refills;       /* what a pod frees on its node is at once used by something else */
     bool bounces;       /* replacements go back to the node that they left */
     struct site_move *log;
     int32_t log_count, log_size;
@@ -39,7 +40,13 @@ struct site {
     /* The arrays of the latest pass, in which pods are listed node by node. */
     struct pl_move_pod *listed;
     int32_t *number_of_listed;
-    int64_t *targets;
+    int32_t *ranks;
+
+    /* What trials.c keeps: the nodes for the placement, and the moves that are planned. */
+    struct fleet *fleet;
+    bool projected;
+    struct pl_move *plan;
+    int32_t planned;
 };
 
 /* Empty nodes of 100Gi and 100 cores with a memory line of 85, and room for that many pods. */

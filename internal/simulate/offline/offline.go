@@ -1,6 +1,6 @@
-// Package simulate runs upstream's scheduler in this process, over objects that the caller gives it.
-// It has no API server, so it can write nothing. It never preempts and calls no extender.
-package simulate
+// Package offline runs the whole of upstream's scheduler over a copy of a cluster, for the kubectl plugin and for tests.
+// It never preempts and calls no extender.
+package offline
 
 import (
 	"context"
@@ -40,7 +40,8 @@ type Options struct {
 	Repeatable bool
 }
 
-// Scheduler is one profile and its view of a cluster. It is for one goroutine.
+// Scheduler is upstream's, with one profile, over objects that the caller gives it. It has no API
+// server, so it can write nothing. It is for one goroutine.
 type Scheduler struct {
 	upstream       *scheduler.Scheduler
 	profile, rival framework.Framework

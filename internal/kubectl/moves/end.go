@@ -1,0 +1,191 @@
+package moves
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
+	"plimsoll.dev/plimsoll/internal/kubectl/setup"
+	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/internal/simulate"
+	"plimsoll.dev/plimsoll/internal/usage"
+)
+
+// maxRounds is far more than any cluster needs. It ends rules that would keep undoing each other's moves.
+const maxRounds = 32
+
+// Ending is where the scheduler's move planner would come to rest.
+type Ending struct {
+	Moves   []move.Finding // in order; a pod may move twice
+	Blocked []move.Finding
+	Over    []string    // the nodes that are over their line at the start
+	Stays   []move.Stay // with emptying: each node that is still in use at the end
+	// World is the cluster after the moves.
+	World    *trial.World
+	CutShort bool // by maxRounds
+}
+
+// runner is one profile's planner, on a scheduler of its own.
+type runner struct {
+	*trial.Scheduler
+	planner *move.Planner
+	options move.PreviewOptions
+}
+
+// ToTheEnd runs the planner of each profile that has pods, makes its moves on a copy of the world,
+// and goes on until there are no more. With options.EmptyNodes every profile packs.
+func ToTheEnd(ctx context.Context, world *trial.World, options move.PreviewOptions) (*Ending, error) {
+	ctx, stop := context.WithCancel(ctx) // which frees the schedulers
+	defer stop()
+	e := &Ending{World: world.Copy()}
+	assumeReadiness(e.World)
+	var runners []runner
+	for _, profile := range adopt(e.World) {
+		s, err := e.World.Planning(ctx, profile.SchedulerName, options.EmptyNodes)
+		if err != nil {
+			return nil, err
+		}
+		cluster := simulate.Cluster{Env: &s.Plimsoll.Env, Between: s.BetweenCycles, Private: true}
+		runners = append(runners, runner{s, move.NewPlanner(cluster), options})
+	}
+	for round, moved := 0, true; moved; round++ {
+		var err error
+		if e.CutShort = round == maxRounds; e.CutShort {
+			break
+		}
+		if moved, err = e.playRound(ctx, runners, round == 0); err != nil {
+			return nil, err
+		}
+		moved = moved && options.Only == ""
+	}
+	world.Merge(e.World)
+	return e, nil
+}
+
+func (e *Ending) playRound(ctx context.Context, runners []runner, first bool) (moved bool, err error) {
+	ofProfile := func(pod *v1.Pod) bool {
+		return slices.ContainsFunc(runners, func(r runner) bool { return r.Profile.SchedulerName == pod.Spec.SchedulerName })
+	}
+	e.Blocked = nil
+	stays := map[string]move.Stay{}
+	for _, r := range runners {
+		preview, err := r.planner.Preview(ctx, r.options)
+		if err != nil {
+			return false, fmt.Errorf("profile %s: %w", r.Profile.SchedulerName, err)
+		}
+		// A pod of another profile is that profile's to speak of.
+		ofOther := func(pod *v1.Pod) bool {
+			return pod != nil && pod.Spec.SchedulerName != r.Profile.SchedulerName && ofProfile(pod)
+		}
+		e.Blocked = append(e.Blocked, slices.DeleteFunc(preview.Blocked, func(f move.Finding) bool { return ofOther(f.Pod) })...)
+		for _, stay := range preview.Stays {
+			if _, told := stays[stay.Node.Name]; !ofOther(stay.Pod) {
+				stays[stay.Node.Name] = stay
+			} else if !told {
+				stay.Reason = move.Reason{Code: "OtherScheduler", Why: "it belongs to another profile than the one that would empty its node"}
+				stays[stay.Node.Name] = stay
+			}
+		}
+		for _, node := range preview.Over {
+			if first && !slices.Contains(e.Over, node.Name) {
+				e.Over = append(e.Over, node.Name)
+			}
+		}
+		if err := e.carryOut(ctx, runners, preview.Moves); err != nil {
+			return false, err
+		}
+		moved = moved || len(preview.Moves) > 0
+	}
+	e.Stays = slices.SortedFunc(maps.Values(stays), func(a, b move.Stay) int { return cmp.Compare(a.Node.Name, b.Node.Name) })
+	return moved, nil
+}
+
+// carryOut takes each pod to its new node with its figures, as if it had long run there.
+func (e *Ending) carryOut(ctx context.Context, runners []runner, moves []move.Finding) error {
+	if len(moves) == 0 {
+		return nil
+	}
+	e.Moves = append(e.Moves, moves...)
+	if sample := e.World.Usage; sample != nil {
+		e.World.Usage = &usage.Sample{Nodes: maps.Clone(sample.Nodes), Pods: sample.Pods}
+	}
+	for _, m := range moves {
+		pod := *m.Pod
+		pod.Spec.NodeName = m.To
+		e.World.ReplacePod(&pod)
+		e.shift(m.From, m.Size.Use, -1)
+		e.shift(m.To, m.Size.Use, 1)
+		for _, r := range runners {
+			if err := cmp.Or(r.Remove(m.Pod), r.Add(&pod)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, r := range runners {
+		if r.Plimsoll.History != nil && e.World.Usage != nil {
+			// The pods must be on their new nodes before the figures that have them there.
+			if _, err := r.Projections(ctx); err != nil {
+				return err
+			}
+			r.Plimsoll.Nodes.TakeSample(e.World.Usage)
+		}
+	}
+	return nil
+}
+
+func (e *Ending) shift(node string, use cshim.Amounts, sign int64) {
+	if figure := e.World.Usage.Node(e.World.Node(node)); figure.AtMillis > 0 {
+		// A node's figure of nothing would be taken for a fault in the source.
+		figure.MemoryBytes, figure.CPUMillis = max(figure.MemoryBytes+sign*use[cshim.Memory], 1), max(figure.CPUMillis+sign*use[cshim.CPU], 0)
+		e.World.Usage.Nodes[node] = figure
+	}
+}
+
+// adopt gives the default scheduler's pods to Plimsoll, and returns the profiles to run.
+func adopt(world *trial.World) []*setup.Profile {
+	var profiles []*setup.Profile
+	names := world.Setup.Names()
+	for i, pod := range world.Pods {
+		name := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
+		if !rules.IsDefault(name) && !slices.Contains(names, name) {
+			continue
+		}
+		profile := world.Setup.For(name)
+		if !slices.Contains(profiles, profile) {
+			profiles = append(profiles, profile)
+		}
+		if pod.Spec.SchedulerName != profile.SchedulerName {
+			world.Pods[i] = new(*pod)
+			world.Pods[i].Spec.SchedulerName = profile.SchedulerName
+		}
+		if name != profile.SchedulerName {
+			world.Note("Only a Plimsoll profile's own pods move. Here the default scheduler's pods count as its own too.")
+		}
+	}
+	if len(profiles) == 0 {
+		return []*setup.Profile{world.Setup.For("")}
+	}
+	return profiles
+}
+
+// assumeReadiness is for a file written by hand, or by a release that kept less of a pod.
+func assumeReadiness(world *trial.World) {
+	if slices.ContainsFunc(world.Pods, func(pod *v1.Pod) bool { return podutil.GetPodReadyCondition(pod.Status) != nil }) {
+		return
+	}
+	for i, pod := range world.Pods {
+		if pod.Spec.NodeName != "" && pod.Status.Phase != v1.PodPending {
+			world.Pods[i] = new(*pod)
+			world.Pods[i].Status.Conditions = append(slices.Clip(pod.Status.Conditions), v1.PodCondition{Type: v1.PodReady, Status: v1.ConditionTrue})
+			world.Note("The file does not say which pods are ready, so all that run are taken to be. It may also lack the volumes and annotations that keep a pod from moving.")
+		}
+	}
+}
