@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -361,10 +363,27 @@ func BenchmarkADayOf30000Containers(b *testing.B) {
 	}
 	cluster, server := writeCluster(b, pods), Serve(b, "", Backfill(b, func(out io.Writer) { WriteRuns(out, runs...) }))
 	var s saved
+	before := cpuSeconds(b, server)
 	for b.Loop() {
 		s, _, _ = save(b, cluster, server.URL)
 	}
+	b.ReportMetric((cpuSeconds(b, server)-before)/float64(b.N), "server-cpu-s/op")
 	if got := s.usageOf(b, pods[0]); got.Highest != 104*mib || !strings.Contains(strings.Join(s.Notes, " "), "6000 of 6000") {
 		b.Errorf("got %+v and %q", got, s.Notes)
 	}
+}
+
+func cpuSeconds(b *testing.B, server *Server) float64 {
+	request, _ := http.NewRequestWithContext(b.Context(), http.MethodGet, server.URL+"/metrics", nil)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, _ := io.ReadAll(response.Body)
+	seconds, err := strconv.ParseFloat(string(regexp.MustCompile(`(?m)^process_cpu_seconds_total (.*)`).FindSubmatch(text)[1]), 64)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return seconds
 }
