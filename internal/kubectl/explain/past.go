@@ -136,6 +136,7 @@ var aims = map[string]string{
 	"split":      "bring its workload's split back",
 	"preference": "meet its preferences",
 	"spread":     "restore its workload's spread",
+	"apart":      "keep its replicas apart",
 	"hot_node":   "relieve that node, which was over its line",
 	"empty_node": "empty that node",
 }
