@@ -40,7 +40,7 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
 rules:
-  # Seats, and the requests that were written.
+  # Seats, moves, and the requests that were written.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   # Resizing. Any pod may ask for it, and the way back needs these after it is turned off.
   - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}

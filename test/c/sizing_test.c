@@ -100,7 +100,7 @@ TEST(without_every_kind_of_evidence_a_request_stays)
 TEST(the_way_back)
 {
 #define FALLEN MEMORY(8 * GI, 2 * GI), WATCHED(GI, 2 * DAY)
-#define KILLED .usage.set_back_ms = NOW - HOUR
+#define KILLED .usage.set_back_ms = (NOW - HOUR)
     static const struct row ROWS[] = {
         {"off", {ROOM}, {FALLEN}, 8 * GI, PL_RETURN},
         {"by under a tenth", {ROOM}, {MEMORY(GI, GI - 1)}, GI, PL_RETURN},

@@ -124,14 +124,6 @@ func (in *inventory) historyOf(object *v1.Pod, node *v1.Node) cshim.PodHistory {
 	return in.records.OfPending(object, podinfo.LikesOf(object, in.rules.Of(object).Rules, node))
 }
 
-// node is nil for a pod that is Pending.
-func (p *pod) node() *v1.Node {
-	if p.home == nil {
-		return nil
-	}
-	return p.home.Node
-}
-
 // pendingLoad takes the most that a pod's author or its like say of it.
 func (in *inventory) pendingLoad(object *v1.Pod) cshim.PodLoad {
 	own, known := in.rules.Of(object).Rules, in.historyOf(object, nil)
