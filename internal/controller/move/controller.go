@@ -8,7 +8,6 @@ package move
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -22,8 +21,6 @@ import (
 	"plimsoll.dev/plimsoll/internal/metrics"
 	"plimsoll.dev/plimsoll/internal/simulate"
 )
-
-const leastInterval = time.Second
 
 // Controller carries out the moves of one profile.
 type Controller struct {
@@ -57,7 +54,7 @@ func (c *Controller) Run(ctx context.Context) {
 		if err := c.runOnce(ctx); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Cannot plan moves", "profile", c.profile)
 		}
-	}, max(c.Args.Usage.Interval, leastInterval))
+	}, c.Args.Usage.Interval)
 }
 
 // The profiles take turns, since each needs the fork. Two would otherwise relieve the same node.
