@@ -32,7 +32,7 @@ type Rooms struct {
 type Room struct {
 	Placeholder *v1.Pod // bound to the node, and with a UID of its own
 	IsFor       func(*v1.Pod) bool
-	Moved       *v1.Pod // the pod that is being replaced
+	Moved       *v1.Pod // the pod that is being replaced; nil for the room of a resize
 	Size        cshim.Inherited
 
 	lent  bool    // out of the cache: for one cycle, or because its pod is there
@@ -80,14 +80,14 @@ func (r *Rooms) Free(logger klog.Logger, room *Room) {
 	}
 }
 
-// All lists the rooms, whether or not their pods have come. A nil Rooms has none.
-func (r *Rooms) All() []*Room {
+// OfMoves lists the rooms of moves, whether or not their pods have come. A nil Rooms has none.
+func (r *Rooms) OfMoves() []*Room {
 	if r == nil {
 		return nil
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return slices.Clone(r.kept)
+	return slices.DeleteFunc(slices.Clone(r.kept), func(room *Room) bool { return room.Moved == nil })
 }
 
 // Of returns the room that a pod was given, or nil.

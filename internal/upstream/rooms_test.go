@@ -51,6 +51,9 @@ func TestARoomIsKeptFromAllButItsPodAndHigherPriorities(t *testing.T) {
 	}
 
 	room := keep()
+	if len(rooms.OfMoves()) > 0 {
+		t.Error("a room with no moved pod is listed as a move's")
+	}
 	expect(fixture.Pod("stranger"), true, "")
 	expect(fixture.Pod("urgent", func(pod *v1.Pod) { pod.Spec.Priority = new(int32(1)) }), false, "")
 	expect(fixture.Pod("stranger"), true, "")

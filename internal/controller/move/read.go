@@ -250,7 +250,7 @@ func (p *pass) readMovesUnderWay() {
 			p.fork.Leave(pod)
 		}
 	}
-	for _, room := range p.Rooms.All() {
+	for _, room := range p.Rooms.OfMoves() {
 		leave(room.Moved)
 		p.fork.Arrive(room)
 	}

@@ -96,7 +96,7 @@ func (c *Controller) keepRoom(ctx context.Context, p *pass, move plannedMove, st
 	trial.Beside = move.Surges.On()
 	trial.Size.Use[cshim.Memory] = max(trial.Size.Use[cshim.Memory], move.demand.Estimate[cshim.Memory])
 	p.fork.Revert(0)
-	for _, other := range c.Rooms.All() {
+	for _, other := range c.Rooms.OfMoves() {
 		p.fork.Arrive(other)
 	}
 	room := roomFor(trial.Pod, simulate.Replacement(c.Env, trial.Pod), started.to, trial.Size)
