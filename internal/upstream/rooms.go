@@ -65,17 +65,16 @@ func (r *Rooms) Keep(logger klog.Logger, room *Room) error {
 	return err
 }
 
-// Free gives up a room, and wakes the pods that it kept out.
+// Free gives up a room, and wakes the pods that it kept out. Its own pod may have gone to another node.
 func (r *Rooms) Free(logger klog.Logger, room *Room) {
 	r.mutex.Lock()
 	i := slices.Index(r.kept, room)
-	inCache := i >= 0 && !room.lent
 	if i >= 0 {
 		r.kept = slices.Delete(r.kept, i, i+1)
 		r.lend(logger, room)
 	}
 	r.mutex.Unlock()
-	if inCache {
+	if i >= 0 {
 		r.queue.MoveAllToActiveOrBackoffQueue(logger, framework.EventAssignedPodDelete, room.Placeholder, nil, nil)
 	}
 }

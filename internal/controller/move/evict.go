@@ -42,9 +42,8 @@ func isOverBudget(err error) bool {
 // vet asks the API server whether a move could be made, and records a refusal.
 func (c *Controller) vet(ctx context.Context, p *pass, move *cshim.Move) {
 	pod := p.pods[move.Pod].pod
-	if move.Surges.On() && !c.deploymentSurges(ctx, p, pod) {
-		p.Record(*move, cshim.MoveCannotSurge)
-		move.Surges = 0
+	if move.Surges.On() && !c.vetSurge(ctx, p, move) {
+		return
 	}
 	options := sameUID(pod)
 	options.DryRun = []string{metav1.DryRunAll}

@@ -28,15 +28,18 @@ type lastMove struct {
 	Setbacks    int64     `json:"setbacks,omitempty"`
 }
 
-func (c *Controller) writeLastMove(ctx context.Context, pod *v1.Pod, move lastMove) (done bool) {
+func (c *Controller) annotate(ctx context.Context, pod *v1.Pod, key, value string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	// Neither fails on these types. The UID spares a new pod of the same name.
-	value, _ := json.Marshal(move)
-	patch, _ := json.Marshal(metav1.PartialObjectMetadata{
-		ObjectMeta: metav1.ObjectMeta{UID: pod.UID, Annotations: map[string]string{lastMoveAnnotation: string(value)}},
-	})
+	// It does not fail on this type. The UID spares a new pod of the same name.
+	patch, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: pod.UID, Annotations: map[string]string{key: value}}})
 	_, err := c.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+func (c *Controller) writeLastMove(ctx context.Context, pod *v1.Pod, move lastMove) (done bool) {
+	value, _ := json.Marshal(move) // it does not fail on this type
+	err := c.annotate(ctx, pod, lastMoveAnnotation, string(value))
 	if err != nil && !apierrors.IsNotFound(err) {
 		klog.FromContext(ctx).Error(err, "Cannot note a move on its replacement", "pod", klog.KObj(pod))
 		return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) // to try again would be no use

@@ -27,6 +27,7 @@ type startedMove struct {
 	ownerKnown bool
 	replicas   sets.Set[types.UID] // before the move
 	room       *upstream.Room      // nil until it starts, and for one that an earlier leader began
+	released   bool                // by this leader
 	written    bool                // on the replacement
 }
 
@@ -73,6 +74,7 @@ func (c *Controller) start(ctx context.Context, p *pass, move plannedMove) error
 	if !p.refresh(w) || !p.MayMove(move.Move) {
 		return nil
 	}
+	started.old = m.pod // which has just been read again
 	for _, replica := range w.members {
 		started.replicas.Insert(replica.pod.UID)
 	}
@@ -138,6 +140,7 @@ func (c *Controller) followMoves(ctx context.Context, p *pass) {
 		if w.move == nil {
 			continue
 		}
+		c.followTakenBack(p, w)
 		for _, m := range w.released {
 			c.followSurge(ctx, p, w, m)
 		}

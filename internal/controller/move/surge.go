@@ -3,7 +3,9 @@ package move
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -29,30 +30,18 @@ const (
 	claimWait = 30 * time.Second
 )
 
-// deploymentSurges is false if the Deployment cannot be read.
-func (c *Controller) deploymentSurges(ctx context.Context, p *pass, pod *v1.Pod) bool {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	owner := metav1.GetControllerOfNoCopy(p.ownerOf(pod).ReplicaSet)
-	deployment, err := c.client.AppsV1().Deployments(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
-	if err != nil {
-		klog.FromContext(ctx).Error(err, "Cannot read a Deployment, so its pods stop before their replacements start", "deployment", klog.KRef(pod.Namespace, owner.Name))
-		return false
-	}
-	return deployment.UID == owner.UID && deploymentutil.MaxSurge(*deployment) > 0
-}
-
 func (c *Controller) release(ctx context.Context, p *pass, move cshim.Move, started *startedMove) bool {
 	pod := p.pods[move.Pod].pod
 	note := release{From: started.From, To: started.to, Cause: started.Cause, At: started.At, Hash: pod.Labels[hashLabel]}
 	// If the patch was stored and its reply lost, the next pass finds the pod and takes the move over.
 	switch err := note.write(ctx, c.client.CoreV1(), pod); {
 	case err == nil:
+		started.released = true
 		c.event(pod, v1.EventTypeNormal, "Replacing", fmt.Sprintf("Moving to %s. Its replacement starts on node %s, and this pod serves until that is available.", started.purpose, started.to))
 		return true
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 		p.Record(move, cshim.MoveCannotSurge)
-		c.event(pod, v1.EventTypeWarning, "RebalanceFailed", fmt.Sprintf("The replacement cannot come first, since the pod's labels and owner may not be changed: %v", err))
+		c.reportNoSurge(pod, fmt.Sprintf("the pod's labels and owner may not be changed: %v", err))
 	case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err):
 		p.Record(move, cshim.MoveFailed)
 		c.reportPause(p, pod, p.byKey[p.pods[move.Pod].key], fmt.Sprintf("Cannot start this pod's replacement: %v", err))
@@ -90,31 +79,64 @@ func (w *workload) adopt(m *member) {
 
 // followSurge evicts a released pod once it has been replaced, and restores it if it will not be.
 func (c *Controller) followSurge(ctx context.Context, p *pass, w *workload, m *member) {
-	state, set := &p.Workloads[w.index], p.ownerOf(m.release.asBefore(m.pod)).ReplicaSet
-	move := cshim.Move{Pod: m.listed, Cause: causeNamed(w.move.Cause)}
-	switch replacement := w.move.replacement(w); {
+	before := m.release.asBefore(m.pod)
+	state, set := &p.Workloads[w.index], p.ownerOf(before).ReplicaSet
+	move, replacement := cshim.Move{Pod: m.listed, Cause: causeNamed(w.move.Cause)}, w.move.replacement(w)
+	fail := func(cause string) {
+		p.Record(move, cshim.MoveFailed)
+		c.reportPause(p, m.pod, w, "The move is undone, since "+cause)
+	}
+	switch refusal := cannotCreate(set); {
 	case c.Args.Observe || state.History.MovedMs == 0 || m.listed == cshim.None:
-	case c.isAvailable(w, set):
+	case p.readPod(before, new(cshim.Rules)).facts&(cshim.PodProtected|cshim.PodOptedOut|cshim.PodBudgetForbids) != 0:
+		fail("an annotation or a disruption budget now keeps this pod where it is")
+	case c.isWhole(w, set, set.Spec.MinReadySeconds):
 		// The version spares a pod that has been restored since the informer saw it.
 		options := sameUID(m.pod)
 		options.Preconditions.ResourceVersion = &m.pod.ResourceVersion
 		if c.granted(ctx, p, move, c.postEviction(ctx, m.pod, options)) {
-			c.announce(m.pod, w.move, "Its replacement is available.")
+			ending := "Its replacement is available."
+			if replacement == nil {
+				ending = "Its ReplicaSet has been scaled down, and needs no replacement."
+			}
+			c.announce(m.pod, w.move, ending)
 		}
 		if state.History.MovedMs > 0 {
 			return
 		}
-	case replacement == nil && cannotCreate(set) != "":
+	case replacement == nil && makesWay(m.pod, refusal):
 		p.Record(move, cshim.MoveCannotSurge)
-		c.event(m.pod, v1.EventTypeWarning, "RebalanceFailed", "The replacement cannot come first, so the move is undone: "+cannotCreate(set))
+		c.reportNoSurge(m.pod, refusal)
+	// To stop the pod first would lose it.
+	case replacement == nil && refusal != "":
+		fail("the ReplicaSet cannot make a replacement: " + refusal)
 	// An autoscaler would add a node for it, where the move was meant to remove one.
 	case move.Cause == cshim.CauseEmptyNode && replacement != nil && c.isUnschedulable(replacement):
-		p.Record(move, cshim.MoveFailed)
-		c.reportPause(p, m.pod, w, "The replacement found no node, so the move is undone")
+		fail("the replacement found no node")
 	default:
 		return
 	}
+	// The ReplicaSet will have a pod too many. Among ready ones it might choose the very pod that may not go.
+	if replacement != nil && c.isWhole(w, set, 0) {
+		if err := c.annotate(ctx, replacement, v1.PodDeletionCost, strconv.Itoa(math.MinInt32)); err != nil {
+			klog.FromContext(ctx).Error(err, "Cannot mark a replacement as the pod to delete", "pod", klog.KObj(replacement))
+		}
+	}
 	c.restore(ctx, m.pod)
+}
+
+// followTakenBack ends a move whose pod someone else has restored, as the clean-up does. It would
+// otherwise keep its room, and its turn, until it timed out.
+func (c *Controller) followTakenBack(p *pass, w *workload) {
+	old := w.move.old
+	i := slices.IndexFunc(w.members, func(m *member) bool {
+		// The release held only for the old version, so any other is a later one.
+		return m.pod.UID == old.UID && m.pod.ResourceVersion != old.ResourceVersion && m.listed != cshim.None
+	})
+	if w.move.released && i >= 0 && p.Workloads[w.index].History.MovedMs > 0 {
+		p.Record(cshim.Move{Pod: w.members[i].listed}, cshim.MoveFailed)
+		c.reportPause(p, old, w, "The move was undone from outside the scheduler")
+	}
 }
 
 // restore is tried again in the next pass if it fails.
@@ -124,26 +146,16 @@ func (c *Controller) restore(ctx context.Context, pod *v1.Pod) {
 	}
 }
 
-// isAvailable counts the pods itself, since the ReplicaSet's status may still include the released one.
-func (c *Controller) isAvailable(w *workload, set *appsv1.ReplicaSet) bool {
+// isWhole says whether a ReplicaSet has all of its pods, ready for so long. It counts them itself, since
+// the status may still include the released one. Until a new size has been observed, pods may be about to go.
+func (c *Controller) isWhole(w *workload, set *appsv1.ReplicaSet, readySeconds int32) bool {
 	available, now := int32(0), metav1.NewTime(c.Now())
 	for _, m := range w.members {
-		if pod := c.Listers.Current(m.pod); pod != nil && podinfo.IsLive(pod) && controllerOf(pod) == set.UID && podutil.IsPodAvailable(pod, set.Spec.MinReadySeconds, now) {
+		if pod := c.Listers.Current(m.pod); pod != nil && podinfo.IsLive(pod) && controllerOf(pod) == set.UID && podutil.IsPodAvailable(pod, readySeconds, now) {
 			available++
 		}
 	}
-	return set.Spec.Replicas != nil && available >= *set.Spec.Replicas
-}
-
-// cannotCreate returns why a ReplicaSet may not make a pod, as when a quota is full, or "".
-func cannotCreate(set *appsv1.ReplicaSet) string {
-	i := slices.IndexFunc(set.Status.Conditions, func(c appsv1.ReplicaSetCondition) bool {
-		return c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == v1.ConditionTrue && c.Reason == "FailedCreate"
-	})
-	if i < 0 {
-		return ""
-	}
-	return set.Status.Conditions[i].Message
+	return set.Spec.Replicas != nil && available >= *set.Spec.Replicas && set.Status.ObservedGeneration >= set.Generation
 }
 
 func (c *Controller) isUnschedulable(pod *v1.Pod) bool {

@@ -29,9 +29,6 @@ const (
 	Burst         = 100
 )
 
-// A pod with this annotation is being replaced by a move, and is left as it is.
-const releasedAnnotation = "moves.plimsoll.dev/released"
-
 // Options are the parts that a Controller works with.
 type Options struct {
 	Env   *cycle.Env
@@ -137,7 +134,8 @@ type subject struct {
 
 // ruleOf says whether a pod is Plimsoll's to resize, or to give back to.
 func (c *Controller) ruleOf(pod *v1.Pod) (rule cshim.Resize, ours bool) {
-	if _, released := pod.Annotations[releasedAnnotation]; released || pod.Spec.SchedulerName != c.profile || !podinfo.IsLive(pod) {
+	// A released pod is being replaced by a move, and is left as it is.
+	if _, released := pod.Annotations[podinfo.Released]; released || pod.Spec.SchedulerName != c.profile || !podinfo.IsLive(pod) {
 		return cshim.ResizeOff, false
 	}
 	rule, known := c.Env.Listers.Resize(pod)
