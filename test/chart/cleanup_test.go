@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"maps"
 	"os/exec"
 	"slices"
 	"testing"
@@ -70,5 +71,27 @@ func TestHelmTakesBackWhatTheAutoscalerWasTold(t *testing.T) {
 				t.Error("the Job's role is left")
 			}
 		})
+	}
+}
+
+func TestAnUninstallUndoesAnUnfinishedMove(t *testing.T) {
+	c := install(t, "{usage: {interval: 1s}, scaleUp: {autoscaler: None}, rebalance: {enabled: true}}")
+	c.Create(cluster.Node("on-demand", "8", "16Gi"))
+	replica := startReplica(t, c, c.KubeconfigFor(home, home))
+	c.Create(cluster.Deployment(1, cluster.Template("web", cluster.Rule("split", "spot=1"), cluster.Rule("rebalance", "true"))))
+	c.Settle("web", 1)
+	old := c.Pods("web")[0]
+	c.Kubelets.Pause()
+	c.Create(cluster.Node("spot", "8", "16Gi", cluster.NodeLabel(cluster.CapacityType, "spot")))
+	c.Eventually("the replacement to be bound", func() bool { return c.Placed("web")["spot"] == 1 })
+	stop(replica)
+
+	runHook(t, c, "", "uninstall", home)
+	c.Eventually("the old pod to be its ReplicaSet's only one", func() bool {
+		pods := c.Pods("web")
+		return len(pods) == 1 && pods[0].UID == old.UID && metav1.GetControllerOf(pods[0]) != nil
+	})
+	if now := c.Pod(old.Name); !maps.Equal(now.Labels, old.Labels) {
+		t.Errorf("the labels were %v, and are %v", old.Labels, now.Labels)
 	}
 }

@@ -61,6 +61,8 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 		"get secrets plimsoll":                        false,
 		"create pods plimsoll":                        false,
 		"create pods/eviction shop":                   false,
+		"get deployments.apps shop/web":               false,
+		"list daemonsets.apps shop":                   false,
 	})
 	upgrade(c, "")
 	expect(map[string]bool{
@@ -80,6 +82,9 @@ func TestAccessIsGrantedOnlyWhenAsked(t *testing.T) {
 		"create pods plimsoll":                     false,
 		"create pods shop":                         false,
 		"create pods/eviction shop":                true,
+		"get deployments.apps shop/web":            true,
+		"patch deployments.apps shop/web":          false,
+		"list daemonsets.apps shop":                true,
 		"list pods.metrics.k8s.io shop":            false,
 		"get configmaps plimsoll/plimsoll-history": false,
 	})

@@ -1,13 +1,17 @@
-{{- $on := ne .Values.scaleUp.autoscaler "None" }}
-{{- if and .Values.enabled (or $on (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "plimsoll:scale-up")) }}
-{{- $hook := dict "helm.sh/hook" (ternary "post-delete" "post-upgrade" $on) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- $scales := ne .Values.scaleUp.autoscaler "None" }}
+{{- $when := list }}
+{{- if or $scales (include "plimsoll.evicts" .) }}{{ $when = append $when "post-delete" }}{{ end }}
+{{- if and (not $scales) (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "plimsoll:scale-up") }}{{ $when = append $when "post-upgrade" }}{{ end }}
+{{- if and .Values.enabled $when }}
+{{- $hook := dict "helm.sh/hook" (join "," $when) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $labels := dict "app.kubernetes.io/name" "plimsoll-clean-up" }}
 {{- $metadata := dict "name" "plimsoll-clean-up" "labels" $labels "annotations" $hook }}
 {{- $atHome := merge (dict "namespace" .Release.Namespace) $metadata }}
 {{- $withStandIns := merge (dict "namespace" (include "plimsoll.standInNamespace" .)) $metadata }}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" "plimsoll-clean-up" "namespace" .Release.Namespace) }}
-# A mark or a stand-in that is left behind keeps a node for good. The scheduler cannot remove them
-# itself, since an uninstall, or turning scaleUp off, first takes away its rights.
+# A mark or a stand-in that is left behind keeps a node for good, and an unfinished move leaves a pod
+# with no controller. The scheduler cannot see to them itself, since an uninstall, or turning scaleUp
+# off, first takes away its rights.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{ toJson $atHome }}
@@ -17,6 +21,7 @@ kind: ClusterRole
 metadata: {{ toJson $metadata }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, get, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -28,7 +33,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{ toJson $withStandIns }}
 rules:
-  - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

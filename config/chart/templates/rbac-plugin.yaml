@@ -20,6 +20,7 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   # To see whether a replacement may start before the pod that it replaces stops.
   - {apiGroups: [apps], resources: [deployments], verbs: [get]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
