@@ -111,3 +111,46 @@ func TestRealDefaultsKeepThePoolThatSplitMaxNeeds(t *testing.T) {
 		}
 	})
 }
+
+// The budgets allow no drain, so whatever the autoscaler removes, Plimsoll has emptied. Of the three lone replicas at least one must move.
+func TestRealDefaultsRemoveTheNodesThatMovesEmpty(t *testing.T) {
+	const args = "{usage: {interval: 2s, warmUp: 5s}, capacityRatio: {strategy: Pack}, moves: {emptyNodes: true, after: 5s}}"
+	atTheirDefaults(t, args, func(b *bed, _ string) {
+		b.grantEviction()
+		deploy := func(app string, replicas int, cpu string) {
+			b.Metrics.SetAppCPU(app, "100m")
+			b.Apply(fmt.Sprintf("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s}, spec: {minAvailable: %d, selector: {matchLabels: {app: %[1]s}}}}", app, replicas))
+			b.Create(Deployment(int32(replicas), Template(app, OnlyOn("pool", "large"), Requests(cpu, "1Gi"))))
+			b.Settle(app, replicas)
+		}
+		deploy("ballast", 5, "11") // which leaves room for one other pod on each node
+		b.awaitNodes(5, "ballast", 5)
+		apps, fewestReady := map[string]int{"web": 2, "lone-a": 1, "lone-b": 1, "lone-c": 1}, map[string]func() int{}
+		for app, replicas := range apps {
+			deploy(app, replicas, "4")
+			fewestReady[app] = b.watchReady(app)
+		}
+		first := b.Nodes()
+		b.Delete("deployment", "ballast")
+
+		began := time.Now()
+		for deadline := began.Add(2 * Patience); len(b.Nodes()) > 2 && time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+			for _, node := range b.Nodes() {
+				if !slices.ContainsFunc(first, func(old *v1.Node) bool { return old.UID == node.UID }) {
+					b.t.Fatalf("node %s was bought\n%s", node.Name, b.Describe())
+				}
+			}
+		}
+		b.awaitNodes(2, "web", 2)
+		b.t.Logf("%d nodes became 2 in %v, after %d moves", len(first), time.Since(began).Round(time.Second), b.moves("empty_node"))
+		b.expectRest("web", b.uids("web"))
+		for app, replicas := range apps {
+			if fewest := fewestReady[app](); fewest != replicas {
+				b.t.Errorf("at worst %d replicas of %s were ready, want %d", fewest, app, replicas)
+			}
+		}
+		if moves := b.moves("empty_node"); moves != 3 {
+			b.t.Errorf("%d moves, want one for each node that went", moves)
+		}
+	})
+}

@@ -32,14 +32,17 @@ const (
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: "plimsoll:scale-up"},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "plimsoll:scale-up"},
  subjects: [{kind: ServiceAccount, name: plimsoll, namespace: plimsoll}]}`
-	clusterRight = `
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: VERB},
- rules: [{apiGroups: [""], resources: [RESOURCE], verbs: [VERB]}]}
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: VERB},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: VERB},
- subjects: [{kind: ServiceAccount, name: plimsoll, namespace: plimsoll}]}`
+	movesRole = `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "plimsoll:moves"}, rules: [
+ {apiGroups: [""], resources: [pods/eviction], verbs: [create]},
+ {apiGroups: [apps], resources: [deployments], verbs: [get]}, {apiGroups: [apps], resources: [daemonsets], verbs: [list]}]}`
 )
+
+func movesBinding(kind string) string {
+	return `{apiVersion: rbac.authorization.k8s.io/v1, kind: ` + kind + `, metadata: {name: "plimsoll:moves"},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "plimsoll:moves"},
+ subjects: [{kind: ServiceAccount, name: plimsoll, namespace: plimsoll}]}`
+}
 
 // bed is a cluster whose scheduler has the rights of the plain manifests, but those for scaleUp only once they are granted.
 type bed struct {
@@ -61,17 +64,16 @@ func bedOn(t *testing.T, c *Cluster, objects ...runtime.Object) *bed {
 	b.Patch("namespace", home, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
 	b.In(home).Delete("deployment", home)
 	b.In(home).Delete("rolebinding", "plimsoll:stand-ins")
-	b.Delete("clusterrolebinding", "create", "plimsoll:scale-up")
+	b.Delete("clusterrolebinding", "plimsoll:moves", "plimsoll:scale-up")
 	b.Create(objects...)
 	return b
 }
 
-func (b *bed) grant(verb, resource string) {
+func (b *bed) grantEviction() {
 	b.t.Helper()
-	b.Apply(strings.NewReplacer("VERB", verb, "RESOURCE", resource).Replace(clusterRight))
+	b.Apply(movesRole)
+	b.Apply(movesBinding("ClusterRoleBinding"))
 }
-
-func (b *bed) grantEviction() { b.t.Helper(); b.grant("create", "pods/eviction") }
 
 func (b *bed) grantStandIns() { b.t.Helper(); b.Apply(scaleUpBindings) }
 

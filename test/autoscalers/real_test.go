@@ -129,8 +129,8 @@ func TestRealAutoscalerHelpsASplitComeBack(t *testing.T) {
 		b.awaitSplit("web", Counts{"on-demand": 10})
 		fewestReady := b.watchReady("web")
 		b.awaitSplit("web", Counts{"spot": 9, "on-demand": 1})
-		if fewest := fewestReady(); fewest != 9 {
-			b.t.Errorf("at worst %d replicas were ready, want 9", fewest)
+		if fewest := fewestReady(); fewest != 10 {
+			b.t.Errorf("at worst %d replicas were ready, want 10", fewest)
 		}
 		b.expectStable("web", Counts{"large": 1, "spot": 1})
 	})

@@ -24,13 +24,14 @@ func TestASplitComesBackAfterASpotOutage(t *testing.T) {
 	fewestReady := b.watchReady("web")
 	b.Kubelets.Pause()
 	b.Create(spot("spot-2"))
-	b.AwaitEvent("Rebalanced", "web")
-	b.expectEvictions(1)
+	b.AwaitEvent("Replacing", "web")
+	b.expectEvictions(0)
+	b.PlacedBy("web", CapacityType).Expect(t, Counts{"spot": 1, "on-demand": 10})
 	b.Kubelets.Resume()
 	b.awaitSplit("web", Counts{"spot": 9, "on-demand": 1})
 	b.expectEvictions(9)
-	if fewest := fewestReady(); fewest != 9 {
-		t.Errorf("at worst %d replicas were ready, want 9", fewest)
+	if fewest := fewestReady(); fewest != 10 {
+		t.Errorf("at worst %d replicas were ready, want 10", fewest)
 	}
 	if !FillSeats(b.Pods("web")) {
 		t.Errorf("the seats are not 1 to 10\n%s", b.Describe())
@@ -156,7 +157,6 @@ func TestADisruptionBudgetPutsOffTheMove(t *testing.T) {
 	b.overflow(2, "web")
 	b.budget("web", 0)
 	b.Create(spot("spot"))
-	b.Eventually("a refusal", func() bool { return b.writes("create", "pods/eviction", http.StatusTooManyRequests) > 0 })
 	b.expectWords(b.AwaitEvent("CannotMove", "web").Message, "disruption budget")
 	b.expectEvictions(0)
 	b.budget("web", 1)
@@ -168,10 +168,11 @@ func TestAMoveThatDidNotHelpIsNotRepeatedEvenByANewLeader(t *testing.T) {
 	b.grantEviction()
 	b.start("")
 	b.overflow(2, "web")
-	// The running pods would fit on spot, but their replacements come from this template.
+	// Their replacements come from this template, and a trial does not lay its affinity over the running pod's.
 	replicaSet := metav1.GetControllerOf(b.Pods("web")[0]).Name
 	b.Patch("deployment", "web", "spec: {paused: true}")
-	b.Patch("replicaset", replicaSet, "spec: {template: {spec: {nodeSelector: {"+CapacityType+": on-demand}}}}")
+	b.Patch("replicaset", replicaSet, `spec: {template: {spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
+ {nodeSelectorTerms: [{matchExpressions: [{key: `+CapacityType+`, operator: In, values: [on-demand]}]}]}}}}}}`)
 	b.Create(spot("spot"))
 	b.expectWords(b.AwaitEvent("RebalanceFailed", "web").Message, "pauses for 1m0s", "no nearer")
 	b.Eventually("the pause to be written down", func() bool {

@@ -48,24 +48,6 @@ func TestAHotNodeGetsANewNodeAndTheRoomThereIsKept(t *testing.T) {
 	}
 }
 
-func TestRealAutoscalerRemovesTheNodesThatMovesEmpty(t *testing.T) {
-	withRealAutoscalers(t, func(b *bed, autoscaler string) {
-		b.grantEviction()
-		b.grantStandIns()
-		b.start("{usage: {history: 2s, warmUp: 1s}, headroom: {maxHold: forever}, capacityRatio: {strategy: Pack}," +
-			" moves: {emptyNodes: true, after: 1s}, scaleUp: {autoscaler: " + autoscaler + "}}")
-		b.Metrics.SetAppMemory("web", "24Gi")
-		b.seed("web", "large")
-		b.scheduler.AwaitSample()
-		b.Scale("web", 8)
-		b.expectStable("web", Counts{"large": 4}) // two replicas fit under the line of 64Gi
-
-		b.Metrics.SetAppMemory("web", "7Gi") // beside four such replicas, a fifth fits at its start size of 24Gi
-		b.Eventually("two nodes to be left", func() bool { return len(b.Placed("web")) == 2 && Count(b.Pods("web"), IsRunning) == 8 })
-		b.expectStable("web", Counts{"large": 2})
-	})
-}
-
 func TestEmptiedNodesStayEmpty(t *testing.T) {
 	b := newBed(t, node("a"), node("b"), node("c"), node("d"))
 	b.grantEviction()

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -36,15 +38,20 @@ type Kubelets struct {
 	queue  workqueue.TypedRateLimitingInterface[cache.ObjectName]
 
 	mu       sync.Mutex
-	paused   bool
+	paused   map[string]bool // by namespace
 	shutdown time.Duration
 }
 
 // Pause leaves bound pods Pending, as during an image pull, until Resume.
-func (k *Kubelets) Pause() { k.change(func() { k.paused = true }) }
+func (k *Kubelets) Pause() { k.PauseIn(metav1.NamespaceAll, true) }
 
-// Resume starts the pods that Pause kept.
-func (k *Kubelets) Resume() { k.change(func() { k.paused = false }) }
+// PauseIn pauses or resumes the pods of one namespace.
+func (k *Kubelets) PauseIn(namespace string, paused bool) {
+	k.change(func() { k.paused[namespace] = paused })
+}
+
+// Resume starts the pods that Pause or PauseIn kept.
+func (k *Kubelets) Resume() { k.change(func() { clear(k.paused) }) }
 
 // SetShutdownTime sets how long a deleted pod stays Terminating, within its grace period.
 func (k *Kubelets) SetShutdownTime(d time.Duration) { k.change(func() { k.shutdown = d }) }
@@ -64,7 +71,7 @@ func (k *Kubelets) syncAll() {
 
 func startKubelets(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory) (*Kubelets, error) {
 	pods, nodes := factory.Core().V1().Pods(), factory.Core().V1().Nodes()
-	k := &Kubelets{client: client, pods: pods.Lister(), nodes: nodes.Lister(), queue: workqueue.NewTypedRateLimitingQueue(
+	k := &Kubelets{client: client, pods: pods.Lister(), nodes: nodes.Lister(), paused: map[string]bool{}, queue: workqueue.NewTypedRateLimitingQueue(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, time.Second))}
 	enqueue := func(object any) {
 		if pod, ok := object.(*v1.Pod); ok && (pod.Spec.NodeName != "" || halfDeleted(pod)) {
@@ -107,7 +114,7 @@ func (k *Kubelets) sync(ctx context.Context, name cache.ObjectName) error {
 		return err
 	}
 	k.mu.Lock()
-	paused, shutdown := k.paused, k.shutdown
+	paused, shutdown := k.paused[metav1.NamespaceAll] || k.paused[pod.Namespace], k.shutdown
 	k.mu.Unlock()
 
 	switch {
@@ -187,6 +194,14 @@ func initializing(pod *v1.Pod) *v1.Pod {
 	return pod
 }
 
+var podsStarted atomic.Uint32
+
+// nextAddress is in a range that is kept for tests. Nothing listens there, but an endpoint needs one.
+func nextAddress() string {
+	count := podsStarted.Add(1)
+	return fmt.Sprintf("198.18.%d.%d", count>>8%256, count%256)
+}
+
 func started(pod *v1.Pod) *v1.Pod {
 	at := startTime(pod)
 	if IsInitializing(pod) {
@@ -195,6 +210,9 @@ func started(pod *v1.Pod) *v1.Pod {
 	pod = pod.DeepCopy()
 	pod.Status.Phase, pod.Status.StartTime = v1.PodRunning, cmp.Or(pod.Status.StartTime, &at)
 	pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = nil, nil
+	if pod.Status.PodIP == "" && !pod.Spec.HostNetwork {
+		pod.Status.PodIP = nextAddress()
+	}
 	for _, kind := range []v1.PodConditionType{v1.PodScheduled, v1.PodInitialized, v1.ContainersReady, v1.PodReady} {
 		if !slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == kind }) {
 			pod.Status.Conditions = append(pod.Status.Conditions, v1.PodCondition{Type: kind, Status: v1.ConditionTrue, LastTransitionTime: at})

@@ -17,4 +17,5 @@ func TestRealNodes(t *testing.T) {
 		t.Run(c.Name+"/stock", func(t *testing.T) { c.CheckStock(t, bed.Play(t, c, v1.DefaultSchedulerName)) })
 	}
 	t.Run("resize", bed.Resize)
+	t.Run("replacement-first", bed.Move)
 }
