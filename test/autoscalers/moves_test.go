@@ -33,7 +33,11 @@ func (b *bed) awaitSplit(app string, want Counts) {
 	})
 }
 
-func (b *bed) evictions() int { return b.writes("create", "pods/eviction", http.StatusCreated) }
+func (b *bed) evictions() int {
+	return Count(b.Writes(), func(write Write) bool {
+		return write.Resource == "pods/eviction" && write.Code == http.StatusCreated && !write.DryRun
+	})
+}
 
 func (b *bed) expectEvictions(want int) {
 	b.t.Helper()

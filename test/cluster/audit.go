@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
@@ -35,6 +36,7 @@ type Write struct {
 	Namespace string
 	Name      string
 	Code      int32 // the HTTP status
+	DryRun    bool
 }
 
 // Writes lists, in order, what clients other than the administrator have asked to change since
@@ -52,7 +54,7 @@ func (c *Cluster) Writes() []Write {
 			continue
 		}
 		write := Write{event.User.Username, event.Verb, event.ObjectRef.Resource,
-			event.ObjectRef.Namespace, event.ObjectRef.Name, event.ResponseStatus.Code}
+			event.ObjectRef.Namespace, event.ObjectRef.Name, event.ResponseStatus.Code, strings.Contains(event.RequestURI, "dryRun=")}
 		if event.ObjectRef.Subresource != "" {
 			write.Resource += "/" + event.ObjectRef.Subresource
 		}
