@@ -30,6 +30,7 @@ const (
 	PodWasOnTrial  PodFlags = C.PL_POD_WAS_ON_TRIAL
 	PodRunsToEnd   PodFlags = C.PL_POD_RUNS_TO_END
 	PodPlanned     PodFlags = C.PL_POD_PLANNED
+	PodOnItsWayOut PodFlags = C.PL_POD_ON_ITS_WAY_OUT
 )
 
 // Inherited mirrors pl_inherited.

@@ -24,9 +24,10 @@ enum pl_pod_flag {
     PL_POD_VICTIM = 8,        /* preemption asks what the node would be without it */
     /* It has a memory emptyDir or a running init container, which only its node's figure shows. */
     PL_POD_HIDES_MEMORY = 16,
-    PL_POD_WAS_ON_TRIAL = 32, /* it was also let in at less than its estimate: see estimate.c */
-    PL_POD_RUNS_TO_END = 64,  /* its restartPolicy is not Always, as in a Job */
-    PL_POD_PLANNED = 128 /* the replacement of a move to come. It counts as if it had settled. */
+    PL_POD_WAS_ON_TRIAL = 32,   /* it was also let in at less than its estimate: see estimate.c */
+    PL_POD_RUNS_TO_END = 64,    /* its restartPolicy is not Always, as in a Job */
+    PL_POD_PLANNED = 128,       /* the replacement of a move to come, which counts as if settled */
+    PL_POD_ON_ITS_WAY_OUT = 256 /* it is terminating, or is being replaced */
 };
 
 struct pl_pod_info {

@@ -11,7 +11,7 @@
 enum {
     REMEMBERED_MS = 24 * 3600 * 1000,    /* how old a move a new leader heeds */
     STALLED_MS = 2 * PL_MOVE_TIMEOUT_MS, /* with no move, after which an emptying is given up */
-    MAX_ATTEMPTS = 3                     /* at one node in one pass */
+    MAX_ATTEMPTS = 5                     /* at one node in one pass */
 };
 
 /* The first thing in the way of any of the node's pods. */
@@ -90,9 +90,9 @@ static int64_t turn_of(const struct pl_move_node *node)
     const struct pl_node_history *history = &node->history;
     if (history->emptying_ms > 0)
         return -2;
-    if (history->spare_since_ms > 0 && !node->pinned)
-        return -1;
-    return node->pinned || history->blocker != PL_BLOCKER_NONE ? most(history->looked_ms, 1) : 0;
+    if (node->pinned || history->blocker != PL_BLOCKER_NONE)
+        return most(history->looked_ms, 1);
+    return history->spare_since_ms > 0 ? -1 : 0;
 }
 
 static bool emptied_before(const struct pl_move_node *a, const struct pl_move_node *b)
@@ -178,17 +178,14 @@ static void finish_node(const struct cluster *c, struct pl_move_node *node, int3
         node->holder = (struct pl_blocked){failed, PL_CAUSE_EMPTY_NODE, PL_BLOCKER_NO_ROOM};
     node->stay = node->holder.pod != PL_NONE ? PL_STAY_POD : PL_STAY_WAITING;
     history->blocker = node->spare || blocked ? node->holder.blocker : PL_BLOCKER_NO_ROOM;
-    if (history->emptying_ms > 0) {
-        wait_for_room(c, node);
-    } else if (node->spare && !due) {
-        if (history->spare_since_ms <= 0)
-            history->spare_since_ms = most(c->pass->now_ms, 1);
-    } else {
+    if (!node->spare)
         history->spare_since_ms = 0;
-        /* A pod that fits nowhere was not meant to move: its node is needed. */
-        if (node->spare)
-            pli_report_blocked(c->pass, node->holder);
-    }
+    else if (history->spare_since_ms <= 0)
+        history->spare_since_ms = most(c->pass->now_ms, 1);
+    if (history->emptying_ms > 0)
+        wait_for_room(c, node);
+    else if (node->spare && due) /* a pod that fits nowhere was not meant to move */
+        pli_report_blocked(c->pass, node->holder);
 }
 
 int32_t pli_next_pod_to_empty(const struct cluster *c)

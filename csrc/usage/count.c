@@ -118,8 +118,10 @@ static void add_memory(const struct pl_pod_info *pod, const struct pl_pod_histor
         const int64_t peak = peak_of(p, pod, history, c);
         const int64_t scored = scored_size(&c->size, amount(p->node->node.allocatable[PL_MEMORY]));
         p->sums[PL_MEMORY].to_peak = plus(p->sums[PL_MEMORY].to_peak, peak - c->counted);
-        p->to_highest =
-            plus(p->to_highest, most(peak, pli_highest_peak(pod, history)) - c->counted);
+        /* What a pod requests and does not use makes room for others only while that pod stays. */
+        const int64_t lent = pod->flags & PL_POD_ON_ITS_WAY_OUT ? pod->request[PL_MEMORY] : 0;
+        const int64_t highest = most(most(peak, amount(lent)), pli_highest_peak(pod, history));
+        p->to_highest = plus(p->to_highest, highest - c->counted);
         p->to_scored = plus(p->to_scored, (c->warm ? peak : most(peak, scored)) - c->counted);
         if (!c->measured && pod->admitted_ms > 0 && pod->admitted_ms <= p->node_at_ms)
             p->starting = plus(p->starting, c->counted);

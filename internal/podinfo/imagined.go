@@ -1,7 +1,7 @@
 package podinfo
 
 import (
-	"fmt"
+	"encoding/binary"
 	"maps"
 	"strings"
 
@@ -16,7 +16,6 @@ import (
 const (
 	imaginedSuffix = "/replacement"
 	sizeAnnotation = "moves.plimsoll.dev/size"
-	sizeFormat     = "%d %d %d %d"
 )
 
 // IsImagined says whether a pod came from Imagine.
@@ -27,7 +26,11 @@ func IsImagined(pod *v1.Pod) bool { return strings.HasSuffix(string(pod.UID), im
 func Imagine(replacement *v1.Pod, node string, size cshim.Inherited, flags cshim.PodFlags) *v1.Pod {
 	pod := *replacement
 	pod.UID, pod.Spec.NodeName, pod.Annotations = pod.UID+imaginedSuffix, node, maps.Clone(pod.Annotations)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sizeAnnotation, fmt.Sprintf(sizeFormat, size.Use[cshim.Memory], size.Use[cshim.CPU], size.Peak, flags))
+	var encoded []byte
+	for _, value := range []int64{size.Use[cshim.Memory], size.Use[cshim.CPU], size.Peak, int64(flags)} {
+		encoded = binary.BigEndian.AppendUint64(encoded, uint64(value))
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sizeAnnotation, string(encoded))
 	return &pod
 }
 
@@ -35,8 +38,8 @@ func readImagined(pod *v1.Pod, info *cshim.PodInfo) {
 	if !IsImagined(pod) {
 		return
 	}
-	var flags cshim.PodFlags
-	size := &info.Inherited
-	_, _ = fmt.Sscanf(pod.Annotations[sizeAnnotation], sizeFormat, &size.Use[cshim.Memory], &size.Use[cshim.CPU], &size.Peak, &flags) // Imagine wrote it
-	info.Flags |= flags
+	encoded := []byte(pod.Annotations[sizeAnnotation])
+	value := func(i int) int64 { return int64(binary.BigEndian.Uint64(encoded[8*i:])) }
+	info.Inherited = cshim.Inherited{Use: cshim.Amounts{cshim.Memory: value(0), cshim.CPU: value(1)}, Peak: value(2)}
+	info.Flags |= cshim.PodFlags(value(3))
 }

@@ -57,6 +57,9 @@ func ReadStatus(pod *v1.Pod, info *cshim.PodInfo) {
 	if OnEveryNode(pod) {
 		info.Flags |= cshim.PodOnEveryNode
 	}
+	if pod.DeletionTimestamp != nil || IsReleased(pod) {
+		info.Flags |= cshim.PodOnItsWayOut
+	}
 	if RunsToEnd(pod) {
 		info.Flags |= cshim.PodRunsToEnd
 	}

@@ -128,23 +128,36 @@ type Move struct {
 }
 
 // Leave has a pod count in no rule. It keeps its room, since it may be slow to go.
-func (f *Fork) Leave(pod *v1.Pod) { f.replace(pod, leaving) }
+func (f *Fork) Leave(pod *v1.Pod) { f.replace(pod, becoming(leaving)) }
 
 // Remove takes a pod away, room and all.
 func (f *Fork) Remove(pod *v1.Pod) { f.replace(pod, nil) }
 
-func (f *Fork) replace(pod *v1.Pod, with func(*v1.Pod) *v1.Pod) {
+func (f *Fork) replace(pod *v1.Pod, with func(*v1.Pod) *framework.PodInfo) {
 	f.changes = append(f.changes, func() error {
 		_, err := f.edits.Replace(pod, with)
 		return err
 	})
 }
 
+// becoming remembers its result, since a change is made again for each question.
+func becoming(change func(*v1.Pod) *v1.Pod) func(*v1.Pod) *framework.PodInfo {
+	var from *v1.Pod
+	var to *framework.PodInfo
+	return func(pod *v1.Pod) *framework.PodInfo {
+		if pod != from {
+			from = pod
+			to, _ = framework.NewPodInfo(change(pod)) // the terms that cannot be read are left out, as they were before
+		}
+		return to
+	}
+}
+
 // Make has the pod leave, and puts its replacement on a node as it would be once it has settled.
 func (f *Fork) Make(m Move, node string) {
-	arrival := arrivalOf(m, node, cshim.PodPlanned)
+	departure, arrival := becoming(leaving), arrivalOf(m, node, cshim.PodPlanned)
 	f.changes = append(f.changes, func() error {
-		if _, err := f.edits.Replace(m.Pod, leaving); err != nil {
+		if _, err := f.edits.Replace(m.Pod, departure); err != nil {
 			return err
 		}
 		return f.edits.Add(arrival())
@@ -175,7 +188,7 @@ func arrivalOf(m Move, node string, flags cshim.PodFlags) func() *framework.PodI
 func (f *Fork) without(ctx context.Context, m Move, ask func() (unfinished bool, err error)) (err error) {
 	defer f.Revert(f.Len())
 	if m.Beside {
-		f.replace(m.Pod, podinfo.Release)
+		f.replace(m.Pod, becoming(podinfo.Release))
 	} else {
 		f.Leave(m.Pod)
 	}

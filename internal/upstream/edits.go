@@ -58,7 +58,7 @@ func touch(node fwk.NodeInfo) { node.SetNode(node.Node()) }
 // Replace swaps a pod, if it is still on its node, for what a function makes of its latest copy. With
 // a nil function the pod is only removed. The new pod may have no rule about other pods that the old
 // one lacked, since the snapshot's lists of the nodes with such pods are left as they are.
-func (e *Edits) Replace(pod *v1.Pod, with func(*v1.Pod) *v1.Pod) (found bool, err error) {
+func (e *Edits) Replace(pod *v1.Pod, with func(*v1.Pod) *framework.PodInfo) (found bool, err error) {
 	node, gone := e.snapshot.Get(pod.Spec.NodeName)
 	if gone != nil {
 		return false, nil
@@ -73,7 +73,7 @@ func (e *Edits) Replace(pod *v1.Pod, with func(*v1.Pod) *v1.Pod) (found bool, er
 	}
 	e.undo = append(e.undo, func() error { node.AddPodInfo(old); return nil })
 	if with != nil {
-		info, _ := framework.NewPodInfo(with(old.GetPod())) // the terms that cannot be read are left out, as they were before
+		info := with(old.GetPod())
 		node.AddPodInfo(info)
 		e.undo = append(e.undo, func() error { return node.RemovePod(e.logger, info.Pod) })
 	}

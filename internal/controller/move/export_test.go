@@ -6,7 +6,8 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 )
 
-// PlanAtOnce plans as the controller does, and counts the moves. With due it does not wait for moves.after.
+// PlanAtOnce plans as the controller does, and counts the moves. With due it does not wait for
+// moves.after. Without, it plans only for emptying, so that no other move fills the gate.
 func (pl *Planner) PlanAtOnce(ctx context.Context, due bool) (int, error) {
 	settings := pl.settings()
 	if due {
@@ -17,7 +18,11 @@ func (pl *Planner) PlanAtOnce(ctx context.Context, due bool) (int, error) {
 		return 0, err
 	}
 	defer p.fork.Close()
-	err = p.plan(ctx)
+	if due {
+		err = p.plan(ctx)
+	} else {
+		err = p.planFor(ctx, cshim.CauseEmptyNode)
+	}
 	return len(p.moves), err
 }
 
@@ -35,10 +40,18 @@ func (pl *Planner) RunOnce(ctx context.Context) (started []Finding, err error) {
 		}
 	}
 	err = p.plan(ctx)
+	p.fork.Revert(0)
 	for _, move := range p.moves {
 		if !p.MayMove(move.Move) {
 			continue
 		}
+		if landing, err := p.fork.Place(ctx, p.lastTrial(move.Move), only(p.nodes[move.Target])); landing.Node == nil {
+			if err != nil {
+				return nil, err
+			}
+			continue
+		}
+		p.fork.Make(p.lastTrial(move.Move), p.nodes[move.Target].Name)
 		finding, w := p.finding(move.Pod, move.Cause), p.byKey[p.pods[move.Pod].key]
 		finding.To, finding.Surges = p.nodes[move.Target].Name, move.Surges.On()
 		w.from, w.move = finding.From, &startedMove{lastMove: lastMove{From: finding.From}, old: finding.Pod, to: finding.To}

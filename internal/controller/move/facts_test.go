@@ -182,3 +182,13 @@ func TestAPassLeavesTheSchedulersViewAsItWas(t *testing.T) {
 		t.Errorf("after %d moves in thought, the nodes are\n%swhere they were\n%s", len(preview.Moves), view(), before)
 	}
 }
+
+func TestAPodThatIsLeavingLendsItsRequestToNobody(t *testing.T) {
+	w := newWorld(t).addNodes("a", "b", "z")
+	w.run("web", 10*Gi, "a z")
+	w.pin(80*Gi, "b z")
+	w.run("idle", Gi, "b", Requests(100, 90*Gi), Note("rebalance", "false"))
+	w.expect(packing, "web a b empty_node")
+	Terminating(w.pods[len(w.pods)-1])
+	w.expect(packing)
+}

@@ -100,6 +100,16 @@ func (p *pass) placeBeside(ctx context.Context, trial simulate.Move, first cycle
 	return first, 0, nil
 }
 
+// lastTrial is a planned move's last, on the cluster as it is when the move starts. A target may have had
+// room for it only beside the requests of a pod that is still to come, so the peaks are checked again.
+func (p *pass) lastTrial(move cshim.Move) simulate.Move {
+	trial := p.moveOf(move.Pod, cshim.CauseUnknown)
+	if trial.Beside = move.Surges.On(); move.Cause == cshim.CauseHotNode || move.Cause == cshim.CauseEmptyNode {
+		trial.Cause = move.Cause
+	}
+	return trial
+}
+
 func only(node *v1.Node) *cycle.Targets {
 	return &cycle.Targets{Nodes: []*v1.Node{node}, Ranks: []int32{0}}
 }

@@ -19,7 +19,7 @@ const (
 	// A workload of one has no pod while it moves, so its record outlasts its pods by this much.
 	remembered = 5 * time.Minute
 	// After so many trials, a running scheduler's pass starts on nothing new.
-	maxTrials = 768
+	maxTrials = 512
 )
 
 // Planner plans the moves of one profile. It is for one goroutine.

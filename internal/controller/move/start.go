@@ -94,8 +94,7 @@ func (c *Controller) start(ctx context.Context, p *pass, move plannedMove) error
 // keepRoom takes the replacement's room, and then tries it there once more. The plan went by how the
 // other moves will end. Until they do, their old pods are still running too.
 func (c *Controller) keepRoom(ctx context.Context, p *pass, move plannedMove, started *startedMove) (fits bool, err error) {
-	trial := p.moveOf(move.Pod, cshim.CauseUnknown)
-	trial.Beside = move.Surges.On()
+	trial := p.lastTrial(move.Move)
 	trial.Size.Use[cshim.Memory] = max(trial.Size.Use[cshim.Memory], move.demand.Estimate[cshim.Memory])
 	p.fork.Revert(0)
 	for _, other := range c.Rooms.OfMoves() {

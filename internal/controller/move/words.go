@@ -65,6 +65,9 @@ func (p *pass) aim(pod int32, cause cshim.Cause) string {
 	case cshim.CauseHotNode:
 		return fmt.Sprintf("relieve node %s, which %s", p.nodes[source].Name, p.load(source))
 	case cshim.CauseEmptyNode:
+		if !p.Nodes[source].Spare.On() {
+			return "finish emptying node " + p.nodes[source].Name
+		}
 		return fmt.Sprintf("free node %s, whose pods would all fit on other nodes", p.nodes[source].Name)
 	case cshim.CauseSplit:
 		return "bring the split back"
