@@ -7,6 +7,8 @@ package move
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -58,7 +60,13 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 // The profiles take turns, since each needs the fork. Two would otherwise relieve the same node.
-func (c *Controller) runOnce(ctx context.Context) error {
+func (c *Controller) runOnce(ctx context.Context) (err error) {
+	// A pass reads every pod in the cluster, and none of them may be able to stop the scheduler.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+		}
+	}()
 	p, err := c.begin(ctx, c.settings())
 	if err != nil {
 		return err
