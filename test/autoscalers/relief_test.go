@@ -33,7 +33,7 @@ func TestAHotNodeGetsANewNodeAndTheRoomThereIsKept(t *testing.T) {
 	b.Settle("db", 2)
 	b.Metrics.SetAppMemory("db", "47Gi")
 	b.expectWords(b.AwaitEvent("NodeOverTheLine", "hot").Message, "94.0 percent of its memory", "line of 85 percent")
-	b.expectWords(b.AwaitEvent("CannotMove", "db").Message, "relieve node hot", "47.00Gi")
+	b.expectWords(b.AwaitEvent("CannotMove", "db").Message, "relieve node hot", "no other node")
 	b.expectAskFor(b.awaitStandIns(1), node("new"))
 
 	b.Kubelets.SetShutdownTime(3 * time.Second)

@@ -42,16 +42,16 @@ func isOverBudget(err error) bool {
 // vet asks the API server whether a move could be made, and records a refusal.
 func (c *Controller) vet(ctx context.Context, p *pass, move *cshim.Move) {
 	pod := p.pods[move.Pod].pod
-	if move.Surges.On() && !c.vetSurge(ctx, p, move) {
-		return
-	}
 	options := sameUID(pod)
 	options.DryRun = []string{metav1.DryRunAll}
 	err := c.postEviction(ctx, pod, options)
-	// The budget will have one more pod to count by the time that this one is evicted.
-	if !move.Surges.On() || !isOverBudget(err) {
-		c.granted(ctx, p, *move, err)
+	// If the replacement comes first, the budget will have one more pod to count by the time that this one is evicted.
+	if move.Surges.On() && (err == nil || isOverBudget(err)) {
+		if known := c.vetSurge(ctx, p, move); !known || move.Surges.On() {
+			return
+		}
 	}
+	c.granted(ctx, p, *move, err)
 }
 
 // evict starts a move whose pod stops first.
