@@ -116,7 +116,7 @@ func (s *scene) awaitReplacement() {
 	s.await("the replacement to be bound", func() bool { return s.Placed("web")[s.spotNode()] == 1 })
 }
 
-// awaitWords waits for an event that has all of them. Two events with one reason and pod become one series.
+// awaitWords waits for an event that has all of them.
 func (s *scene) awaitWords(reason string, words ...string) {
 	s.t.Helper()
 	s.await(fmt.Sprintf("an event %s with %q", reason, words), func() bool {

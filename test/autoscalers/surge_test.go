@@ -311,6 +311,7 @@ func obstacles(server *answers) map[string]func(sceneMaker) {
 		},
 		"a budget that allows nothing": func(newScene sceneMaker) {
 			s := newScene(2)
+			s.awaitWords("CannotMove", "no other node") // which must not hide the next cause
 			s.setBudget("maxUnavailable: 0")
 			s.begin()
 			s.awaitWords("CannotMove", "disruption budget")

@@ -2,6 +2,7 @@ package move
 
 import (
 	"fmt"
+	"hash/crc32"
 	"strings"
 	"time"
 
@@ -37,7 +38,9 @@ func (c *Controller) due(w warning) bool {
 }
 
 func (c *Controller) event(object runtime.Object, kind, reason, note string) {
-	c.recorder.Eventf(object, nil, kind, reason, "Rebalance", "%s", strings.ToValidUTF8(note[:min(len(note), longestNote)], ""))
+	// The recorder counts an event as a repeat, and drops its note, unless its reason or its action differs.
+	action := fmt.Sprintf("Rebalance-%08x", crc32.ChecksumIEEE([]byte(note)))
+	c.recorder.Eventf(object, nil, kind, reason, action, "%s", strings.ToValidUTF8(note[:min(len(note), longestNote)], ""))
 }
 
 func (c *Controller) reportNodes(p *pass) {
