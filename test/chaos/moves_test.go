@@ -100,6 +100,15 @@ func (w *world) heatANodeThatCanBeRelieved() {
 	w.await("the crowd to run", func() bool { return w.runs("plain") })
 	node := w.Pods("plain")[0].Spec.NodeName
 	w.unknown[node] = true
+	// Each of the others may remember a high peak, or run a pod of picky, which no move may bring plain near.
+	w.addTightNode("spot")
 	w.setHog(node, w.hogGi[node]+lineGi+crowdGi["plain"]-1-w.tally(w.AllPods()).usedGi[node])
+	defer func() {
+		if w.t.Failed() {
+			for _, event := range w.Events("CannotMove") {
+				w.t.Log(event.InvolvedObject.Name, event.Message)
+			}
+		}
+	}()
 	w.await(node+" to be relieved", func() bool { return w.tally(w.AllPods()).usedGi[node] <= lineGi })
 }
