@@ -11,7 +11,8 @@
 enum {
     REMEMBERED_MS = 24 * 3600 * 1000,    /* how old a move a new leader heeds */
     STALLED_MS = 2 * PL_MOVE_TIMEOUT_MS, /* with no move, after which an emptying is given up */
-    MAX_ATTEMPTS = 5                     /* at one node in one pass */
+    MAX_ATTEMPTS = 5,                    /* at one node in one pass */
+    MAX_WASTED_TRIALS = 2048             /* in one pass, after which each node has one attempt */
 };
 
 /* The first thing in the way of any of the node's pods. */
@@ -188,13 +189,23 @@ static void finish_node(const struct cluster *c, struct pl_move_node *node, int3
         pli_report_blocked(c->pass, node->holder);
 }
 
+/*
+ * A running scheduler's pass ends long before it has wasted so many trials. A preview goes through
+ * every node, and the fullest come last, for which another attempt is dearest and least likely to
+ * help.
+ */
+static bool may_try_again(struct pl_move_pass *pass)
+{
+    return pass->move_count > pass->node_first_move &&
+           pass->trials - pass->move_count < MAX_WASTED_TRIALS && ++pass->attempts < MAX_ATTEMPTS;
+}
+
 int32_t pli_next_pod_to_empty(const struct cluster *c)
 {
     struct pl_move_pass *pass = c->pass;
     struct pl_move_node *node = &c->nodes[pass->node];
     int32_t pod = next_unplanned(c, node);
-    if (pod != PL_NONE && c->pods[pod].mark == MARK_NO_ROOM &&
-        pass->move_count > pass->node_first_move && ++pass->attempts < MAX_ATTEMPTS) {
+    if (pod != PL_NONE && c->pods[pod].mark == MARK_NO_ROOM && may_try_again(pass)) {
         pli_unplan_node(c);
         c->pods[pod].mark = MARK_NONE;
         c->pods[pod].failures = pass->attempts;

@@ -11,9 +11,9 @@ import (
 	"plimsoll.dev/plimsoll/internal/nodecache"
 )
 
-// NodesToSearch implements upstream.PodFinder. It may name too many nodes but never too few, so it
+// PodsToSearch implements upstream.PodFinder. It may list too many pods but never too few, so it
 // keeps terminating pods, and those that matchLabelKeys would leave out.
-func (e *Env) NodesToSearch(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, plugin string) []bool {
+func (e *Env) PodsToSearch(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, plugin string) [][]fwk.PodInfo {
 	var selections []nodecache.Selection
 	switch plugin {
 	case names.PodTopologySpread:

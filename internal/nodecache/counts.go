@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	fwk "k8s.io/kube-scheduler/framework"
 
 	"plimsoll.dev/plimsoll/internal/podinfo"
 )
@@ -15,6 +16,7 @@ const (
 	maxCounterBytes = 1 << 20 // of their selectors and namespaces, as text
 	maxIdleSamples  = 40      // for which a counter or an index is kept unused
 	leastUpkeep     = 1024
+	maxListed       = 256 // pods that a counter lists
 	bytesPerMatch   = 128 // about the size of a usual selector
 )
 
@@ -53,6 +55,7 @@ type counter struct {
 	Count
 	key       counterKey
 	selection Selection
+	listed    map[*boundPod]struct{} // its pods, for Holding; nil once it has had too many
 	// Both are counted since its last use. upkeep is the work of updating it, in matches of a usual
 	// selector, and idle is in samples.
 	upkeep, idle int
@@ -68,33 +71,53 @@ type counters struct {
 func (c *Cache) Count(s Selection) Count {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.count(s)
-}
-
-func (c *Cache) count(s Selection) Count {
 	if labels.MatchesNothing(s.Selector) {
 		return Count{BySlot: make([]int32, len(c.rows))}
 	}
+	return c.counterOf(s).Count
+}
+
+func (c *Cache) counterOf(s Selection) *counter {
 	key := counterKey{s.Selector.String(), strings.Join(s.Namespaces, ","), s.Namespaces == nil, s.Terminating, s.Current}
 	found := recent(&c.counters.kept, maxCounters, func(kept *counter) bool { return kept.key == key }, func() *counter {
 		fresh := &counter{Count: Count{BySlot: make([]int32, len(c.rows))}, key: key, selection: s}
+		if s.Terminating { // as the selection of every hard rule is
+			fresh.listed = map[*boundPod]struct{}{}
+		}
 		c.eachCandidate(&s, func(p *boundPod) { fresh.add(p, 1) })
 		return fresh
 	})
 	found.upkeep, found.idle = 0, 0
 	c.counters.keepWithinBytes()
-	return found.Count
+	return found
 }
 
-// Holding says of each node, in the order of the last Sync, whether it has a pod of any of the selections.
-func (c *Cache) Holding(selections []Selection) []bool {
+// Holding lists for each node, in the order of the last Sync, at least its pods of any of the selections.
+// Of a large selection it knows only the nodes, and lists all their pods.
+func (c *Cache) Holding(selections []Selection) [][]fwk.PodInfo {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	holding := make([]bool, len(c.listedSlots))
+	few, many := map[int32][]fwk.PodInfo{}, []Count{}
 	for _, s := range selections {
-		bySlot := c.count(s).BySlot
-		for i, slot := range c.listedSlots {
-			holding[i] = holding[i] || bySlot[slot] != 0
+		if labels.MatchesNothing(s.Selector) {
+			continue
+		}
+		k := c.counterOf(s)
+		if k.listed == nil {
+			many = append(many, k.Count)
+		}
+		for p := range k.listed {
+			if on := few[p.row.slot]; !slices.Contains(on, p.info) {
+				few[p.row.slot] = append(on, p.info)
+			}
+		}
+	}
+	holding := make([][]fwk.PodInfo, len(c.listedSlots))
+	for i, slot := range c.listedSlots {
+		if slices.ContainsFunc(many, func(count Count) bool { return count.BySlot[slot] != 0 }) {
+			holding[i] = c.rows[slot].info.GetPods()
+		} else {
+			holding[i] = few[slot]
 		}
 	}
 	return holding
@@ -119,6 +142,14 @@ func (k *counter) add(p *boundPod, change int32) {
 		(s.Terminating || podinfo.IsLive(p.pod)) && !s.Current.Supersedes(p.key()) {
 		k.BySlot[p.row.slot] += change
 		k.Total += int(change)
+		switch {
+		case change < 0:
+			delete(k.listed, p)
+		case k.listed == nil || len(k.listed) == maxListed:
+			k.listed = nil
+		default:
+			k.listed[p] = struct{}{}
+		}
 	}
 }
 

@@ -189,11 +189,11 @@ func TestAPodGroupsChangesAreSeenThoughNoGenerationMoves(t *testing.T) {
 	pods := nodes[0].GetPods()
 	first := pods[0]
 	pods[0] = &framework.PodInfo{Pod: fixture.Pod("member", fixture.Of("web", "1"), fixture.On("n"))}
-	if c.Sync(nodes, true); !c.Holding(web)[0] {
+	if c.Sync(nodes, true); len(c.Holding(web)[0]) == 0 {
 		t.Error("a pod that took another's place in the group's cycle is not counted")
 	}
 	pods[0] = first
-	if c.Sync(nodes, false); c.Holding(web)[0] {
+	if c.Sync(nodes, false); len(c.Holding(web)[0]) > 0 {
 		t.Error("it is still counted after that cycle")
 	}
 }

@@ -12,9 +12,9 @@ import (
 // PodFinder is a plugin that knows where the pods of a selector are. With its help the PreFilter of
 // PodTopologySpread, and that of InterPodAffinity, need not look at every pod in the cluster.
 type PodFinder interface {
-	// NodesToSearch has an entry for each node. It is false only if none of the node's pods is selected by
-	// a hard rule of the pod that the named plugin checks. A nil result leaves every node to be searched.
-	NodesToSearch(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, plugin string) []bool
+	// PodsToSearch has an entry for each node, with at least those of its pods that are selected by
+	// a hard rule of the pod that the named plugin checks. A nil result leaves every pod to be searched.
+	PodsToSearch(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, plugin string) [][]fwk.PodInfo
 }
 
 // guideSearches does nothing for a profile that has no PodFinder.
@@ -39,27 +39,28 @@ type guidedPlugin struct {
 	finder PodFinder
 }
 
-// withoutPods keeps its lists of pods that have rules of their own, since those may select the newcomer.
-type withoutPods struct{ fwk.NodeInfo }
+// withFewerPods keeps its lists of pods that have rules of their own, since those may select the newcomer.
+type withFewerPods struct {
+	fwk.NodeInfo
+	pods []fwk.PodInfo
+}
 
-func (*withoutPods) GetPods() []fwk.PodInfo { return nil }
+func (n *withFewerPods) GetPods() []fwk.PodInfo { return n.pods }
 
 func (g guidedPlugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	// Any other run was started by the finder in the middle of a cycle, so it must not be called again.
 	if joinedTo(state) != nil {
-		if search := g.finder.NodesToSearch(state, pod, nodes, g.Name()); search != nil {
+		if search := g.finder.PodsToSearch(state, pod, nodes, g.Name()); search != nil {
 			nodes = hidePods(nodes, search)
 		}
 	}
 	return g.PreFilterPlugin.PreFilter(ctx, state, pod, nodes)
 }
 
-func hidePods(nodes []fwk.NodeInfo, search []bool) []fwk.NodeInfo {
-	shown, bare := make([]fwk.NodeInfo, len(nodes)), make([]withoutPods, len(nodes))
+func hidePods(nodes []fwk.NodeInfo, search [][]fwk.PodInfo) []fwk.NodeInfo {
+	shown, fewer := make([]fwk.NodeInfo, len(nodes)), make([]withFewerPods, len(nodes))
 	for i, info := range nodes {
-		if shown[i] = info; !search[i] {
-			bare[i].NodeInfo, shown[i] = info, &bare[i]
-		}
+		fewer[i], shown[i] = withFewerPods{info, search[i]}, &fewer[i]
 	}
 	return shown
 }

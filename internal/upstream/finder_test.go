@@ -12,9 +12,13 @@ import (
 	"plimsoll.dev/plimsoll/test/fixture"
 )
 
-func (p *probe) NodesToSearch(_ fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo, _ string) (search []bool) {
+func (p *probe) PodsToSearch(_ fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo, _ string) (search [][]fwk.PodInfo) {
 	for _, info := range nodes {
-		search = append(search, !slices.Contains(p.unsearched, info.Node().Name))
+		if slices.Contains(p.unsearched, info.Node().Name) {
+			search = append(search, nil)
+		} else {
+			search = append(search, info.GetPods())
+		}
 	}
 	return search
 }
