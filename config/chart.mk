@@ -7,7 +7,7 @@ test: test-alerts
 test-e2e: need-chart-tools
 
 need-chart-tools:
-	@.ci/need helm prometheus
+	@.ci/need helm kubectl prometheus
 
 manifests: ## Render config/manifests from the chart
 	@.ci/need helm

@@ -93,7 +93,7 @@ func (o *options) rootCommand() *cobra.Command {
 		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as", "request-timeout"}, flag.Name)
 	})
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
-	flags.StringVarP(&o.output, "output", "o", "", "Output format: json, yaml or wide, and for report also html")
+	flags.StringVarP(&o.output, "output", "o", "", "Output format: json, yaml or wide, and for report also html, csv or patch")
 	flags.StringArrayVar(&o.from, "from", nil, "Read the cluster from a snapshot, or from files or folders of nodes and pods, as kubectl saves them; - is stdin")
 	flags.Var((*onePath)(&o.config), "config", "The scheduler configuration to use if no installed one can be read")
 	flags.BoolVar(&o.ignoreInstalled, "ignore-installed", false, "Use --config or the defaults even if Plimsoll is installed")

@@ -54,7 +54,7 @@ func (o *options) askedPrometheus() (*usage.Prometheus, error) {
 // readPast adds to the world's history, up to the moment of its snapshot. It takes the sample too, if there is none.
 func (o *options) readPast(ctx context.Context, world *trial.World, source *usage.Prometheus) {
 	progress := newProgress(o.ErrOut)
-	progress.show("Reading the history from Prometheus")
+	progress.show("Reading the history from Prometheus", 0, 0)
 	var unmeasured error
 	if world.Usage == nil {
 		unmeasured = world.Measure(ctx, source.At(world.TakenAt), "Prometheus")

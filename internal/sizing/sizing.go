@@ -58,6 +58,8 @@ func (c *Container) Watched() time.Duration {
 type Bounds struct {
 	Room   cshim.Amounts // by how much the pod's requests may grow
 	Barred cshim.Changes
+	// AtOnce completes the fall, however short the history is. It is for a forecast, and never for a real pod.
+	AtOnce bool
 }
 
 // Unbounded is for a pod whose node is not known, or not in question.
@@ -89,6 +91,10 @@ func (s *Sizer) Plan(pod *v1.Pod, rule cshim.Resize, bounds Bounds) (*Plan, erro
 		p.Containers = append(p.Containers, c)
 	}
 	s.History.Describe(pod, written, sizes)
+	for i := 0; bounds.AtOnce && i < len(sizes); i++ {
+		usage := &sizes[i].Usage
+		usage.WatchedMs, usage.SteadyMs, usage.SetBackMs = math.MaxInt64, math.MaxInt64, 0
+	}
 	return p, s.Args.Settings.SizePod(&p.Sizing, sizes)
 }
 

@@ -1,11 +1,13 @@
 package kubectl
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	"plimsoll.dev/plimsoll/test/cluster"
 )
@@ -13,6 +15,10 @@ import (
 type capacityReport struct {
 	Nodes struct{ Now, Needed, NeededIfResized int }
 	Plan  struct{ SpareNodes []string }
+	Steps []struct {
+		Name, Values string
+		Nodes        int
+	}
 }
 
 // The stock scheduler places the pods, since the report is for a cluster that has nothing installed.
@@ -58,5 +64,46 @@ func TestTheNodesThatTheReportCallsSpareCanGo(t *testing.T) {
 				return cluster.IsRunning(pod) && !slices.Contains(live.Plan.SpareNodes, pod.Spec.NodeName)
 			}) == app.replicas
 		})
+	}
+}
+
+// The report is asked again under the configuration that the chart makes of its steps, and must have nothing left to add.
+func TestTheChartTakesTheValuesOfEachStep(t *testing.T) {
+	c := cluster.Shared(t)
+	c.Create(cluster.Nodes(4, "n", "8", "32Gi")...)
+	c.StartScheduler(cluster.SchedulerOptions{Stock: true})
+	scratch := func(pod *v1.PodTemplateSpec) {
+		pod.Spec.Volumes = []v1.Volume{{Name: "scratch", VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}}}
+	}
+	c.Metrics.SetAppMemory("cache", "1Gi")
+	c.Create(cluster.Deployment(4, cluster.Template("cache", cluster.Requests("1", "20Gi"), cluster.Age(time.Hour), scratch)))
+	c.Settle("cache", 4)
+
+	u, folder := user{t, c.Kubeconfig}, t.TempDir()
+	files := []string{"--values", "own.yaml"}
+	u.save(folder, "own.yaml", "{image: registry.invalid/plimsoll, mode: Observe, profiles: {plimsoll: {capacityRatio: {shape: [{utilization: 0, score: 10}, {utilization: 100, score: 0}]}}}}")
+	ask := func() capacityReport {
+		var rendered v1.ConfigMap
+		c.Must(yaml.Unmarshal([]byte(u.tool(folder, "helm", append([]string{"template", cluster.RepoPath("config/chart"), "--show-only", "templates/configmap.yaml"}, files...)...)), &rendered))
+		u.save(folder, "config.yaml", rendered.Data["scheduler.yaml"])
+		return decode[capacityReport](u, u.run("report", "-o", "json", "--config", filepath.Join(folder, "config.yaml")))
+	}
+	first := ask()
+	var names []string
+	for _, step := range first.Steps {
+		u.save(folder, step.Name+".yaml", step.Values)
+		files, names = append(files, "--values", step.Name+".yaml"), append(names, step.Name)
+	}
+	if want := []string{"pack", "resize", "moves.deleteEmptyDirData"}; !slices.Equal(names, want) || first.Steps[2].Nodes != 2 {
+		t.Fatalf("the steps are %+v, want %q and 2 nodes", first.Steps, want)
+	}
+	second := ask()
+	for _, step := range second.Steps {
+		if step.Values != "" {
+			t.Errorf("there is still %+v", step)
+		}
+	}
+	if second.Nodes.NeededIfResized != 2 {
+		t.Errorf("with the values, the counts are %+v", second.Nodes)
 	}
 }

@@ -36,6 +36,12 @@ func Reads(annotation string) bool {
 	return annotation == disposableVolumes || slices.ContainsFunc(podMarks, named) || slices.ContainsFunc(nodeMarks, named)
 }
 
+// Protects says whether an annotation of a pod or a node is one that tells autoscalers to leave it alone.
+func Protects(annotation, value string) bool {
+	protects := func(m mark) bool { return m.name == annotation && !says(value, m.harmless) }
+	return slices.ContainsFunc(podMarks, protects) || slices.ContainsFunc(nodeMarks, protects)
+}
+
 func says(value, word string) bool { return strings.EqualFold(strings.TrimSpace(value), word) }
 
 // podProtection returns the name of the first mark that protects a pod, or "".
@@ -64,7 +70,8 @@ func nodeProtection(node *v1.Node) string {
 	return ""
 }
 
-func isControlPlane(node *v1.Node) bool {
+// IsControlPlane goes by the role labels of the usual distributions.
+func IsControlPlane(node *v1.Node) bool {
 	return slices.ContainsFunc(controlPlaneLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
 }
 
@@ -72,7 +79,7 @@ func nodeFacts(node *v1.Node, now time.Time) (facts cshim.NodeFacts) {
 	if podinfo.InServiceAt(node, now) {
 		facts |= cshim.NodeInService
 	}
-	if isControlPlane(node) || nodeProtection(node) != "" {
+	if IsControlPlane(node) || nodeProtection(node) != "" {
 		facts |= cshim.NodeKept
 	}
 	return facts

@@ -19,6 +19,7 @@ type Finding struct {
 	Obstacle string // continues "but ..."
 	Needs    string // the setting that would turn the move on, if it is off
 	Surges   bool   // its replacement would start before it stops
+	Empties  bool   // the cause is to empty its node
 	Size     cshim.Inherited
 }
 
@@ -35,6 +36,8 @@ type PreviewOptions struct {
 	Rebalance                                bool // as if it were every pod's default
 	// Only, if it is not empty, is the one node to try to empty. Nothing else is planned.
 	Only string
+	// Skip, if it is not nil, says which nodes not to try to empty. They are left out of Stays.
+	Skip func(node string) bool
 	// Progress, if it is not nil, is told of each trial that the planner asks for, and the node that it is about.
 	Progress func(node string)
 }
@@ -54,10 +57,15 @@ func (pl *Planner) Preview(ctx context.Context, options PreviewOptions) (*Previe
 	defer p.fork.Close()
 	defer p.remember()
 	p.toTheEnd, p.progress = true, options.Progress
+	for i, node := range p.nodes {
+		if options.Only != "" && node.Name != options.Only || options.Skip != nil && options.Skip(node.Name) {
+			p.Nodes[i].Facts |= cshim.NodeSkipped
+		}
+	}
 	if options.Only == "" {
 		err = p.plan(ctx)
 	} else {
-		err = p.planToEmpty(ctx, options.Only)
+		err = p.planFor(ctx, cshim.CauseEmptyNode)
 	}
 	if err != nil {
 		return nil, err
@@ -84,15 +92,6 @@ func (pl *Planner) Preview(ctx context.Context, options PreviewOptions) (*Previe
 	return preview, nil
 }
 
-func (p *pass) planToEmpty(ctx context.Context, only string) error {
-	for i, node := range p.nodes {
-		if node.Name != only {
-			p.Nodes[i].Facts |= cshim.NodeSkipped
-		}
-	}
-	return p.planFor(ctx, cshim.CauseEmptyNode)
-}
-
 func (p *pass) finding(pod int32, cause cshim.Cause) Finding {
 	f := Finding{Pod: p.pods[pod].pod, Cause: causeNames[cause], From: p.nodes[p.Pods[pod].Node].Name, Purpose: p.aim(pod, cause), Size: p.Pods[pod].Size}
 	switch cause {
@@ -101,7 +100,7 @@ func (p *pass) finding(pod int32, cause cshim.Cause) Finding {
 			f.Needs = "moves.hotNodes"
 		}
 	case cshim.CauseEmptyNode:
-		if !p.switches.EmptyNodes {
+		if f.Empties = true; !p.switches.EmptyNodes {
 			f.Needs = "moves.emptyNodes with Pack"
 		}
 	default:

@@ -130,7 +130,7 @@ func (p *pass) stay(i int32) Stay {
 	case cshim.StayPod:
 		stay.Pod, stay.Reason = p.pods[state.Holder.Pod].pod, p.obstacle(state.Holder)
 	case cshim.StayKept:
-		if stay.Reason = (Reason{"ControlPlane", "it is a control-plane node", ""}); !isControlPlane(node) {
+		if stay.Reason = (Reason{"ControlPlane", "it is a control-plane node", ""}); !IsControlPlane(node) {
 			stay.Reason = Reason{"Protected", "it has the annotation " + nodeProtection(node), "To let it go, remove that annotation"}
 		}
 	case cshim.StayOutOfService:

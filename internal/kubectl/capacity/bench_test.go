@@ -1,8 +1,10 @@
 package capacity
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -43,7 +45,7 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
-// BenchmarkReport goes from the text of a snapshot to the page.
+// BenchmarkReport goes from the text of a snapshot to the page. Its memory is the most that the process has had so far.
 func BenchmarkReport(b *testing.B) {
 	plain := func(string) f.Change { return func(*v1.Pod) {} }
 	split := func(string) f.Change { return f.Note("split", "spot=1,on-demand=1") }
@@ -67,7 +69,9 @@ func BenchmarkReport(b *testing.B) {
 			must(b, saved.Write(&file, "test"))
 			chosen, started := saved.Setup, cpuTime(b)
 			for b.Loop() {
-				r, err := Run(b.Context(), &trial.World{Snapshot: open(b, file.String()), Setup: chosen, NewPlugin: plugin.New}, Question{Progress: func(string) {}})
+				ctx, stop := context.WithCancel(b.Context())
+				r, err := Run(ctx, &trial.World{Snapshot: open(b, file.String()), Setup: chosen, NewPlugin: plugin.New}, Question{Progress: silently})
+				stop()
 				must(b, err)
 				must(b, r.WritePage(io.Discard, Source{}))
 				if r.Plan.CutShort || r.PlanIfResized.CutShort {
@@ -77,6 +81,9 @@ func BenchmarkReport(b *testing.B) {
 				b.ReportMetric(float64(r.Nodes.NeededIfResized), "if-resized")
 			}
 			b.ReportMetric((cpuTime(b)-started).Seconds()/float64(b.N), "CPU-s/op")
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			b.ReportMetric(float64(memory.Sys>>20), "peak-MiB")
 		})
 	}
 }

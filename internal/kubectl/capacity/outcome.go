@@ -3,14 +3,19 @@ package capacity
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"plimsoll.dev/plimsoll/cshim"
+	v1 "k8s.io/api/core/v1"
+
+	"plimsoll.dev/plimsoll/internal/controller/move"
+	"plimsoll.dev/plimsoll/internal/kubectl/moves"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // Outcome is how a count of needed nodes was reached.
 type Outcome struct {
 	SpareNodes  []string `json:"spareNodes"`
-	AddedNodes  int      `json:"addedNodes"` // for Pending pods, and for those of nodes at risk
+	AddedNodes  int      `json:"addedNodes"` // for Pending pods
 	MovedPods   int      `json:"movedPods"`
 	Kept        []Kept   `json:"kept"`
 	Unplaced    []string `json:"unplacedPods,omitempty"` // Pending, as namespace/name
@@ -20,55 +25,111 @@ type Outcome struct {
 
 // Kept is the cluster's nodes that are needed for one reason.
 type Kept struct {
-	Reason Reason   `json:"reason"`
+	Reason string   `json:"reason"`
 	Nodes  []string `json:"nodes"`
 	// Workloads are those of the pods that the reason is about, as namespace/kind/name, the most frequent first.
-	Workloads []string `json:"workloads,omitempty"`
+	Workloads []string   `json:"workloads,omitempty"`
+	Example   moves.Stay `json:"example"`
 }
 
-func (p *plan) outcome() Outcome {
-	o := Outcome{SpareNodes: []string{}, Kept: []Kept{}, CutShort: p.cutShort}
-	for _, h := range p.hosts {
-		switch gone := p.loads[h.index].Fate == cshim.FateGivenUp; {
-		case h.added && !gone:
+// outcomeOf also lists the nodes that are needed.
+func (f *forecast) outcomeOf(ending *moves.Ending) (o Outcome, needed []*node) {
+	o = Outcome{SpareNodes: []string{}, Kept: []Kept{}, CutShort: ending.CutShort}
+	stays := f.staysOf(ending)
+	for _, object := range ending.World.Nodes {
+		like := f.likeOf[object.Name]
+		stay, kept := stays[object.Name]
+		switch added := object.Name != like.Object.Name; {
+		case kept && added:
 			o.AddedNodes++
-		case h.added:
-		case gone:
-			o.SpareNodes = append(o.SpareNodes, h.Name)
-		default:
-			o.addKept(h, p.cutShort)
-			if h.measured && p.atRisk(h) {
-				o.StillAtRisk = append(o.StillAtRisk, h.Name)
+		case kept:
+			f.addKept(&o, stay)
+			if f.measured && riskOf(new(ending.Figures[object.Name])) != "" {
+				o.StillAtRisk = append(o.StillAtRisk, object.Name)
 			}
+		case !added:
+			o.SpareNodes = append(o.SpareNodes, object.Name)
+		}
+		if kept {
+			needed = append(needed, like)
 		}
 	}
 	for i := range o.Kept {
 		o.Kept[i].Workloads = byFrequency(o.Kept[i].Workloads)
 	}
 	slices.SortStableFunc(o.Kept, func(a, b Kept) int { return cmp.Compare(len(b.Nodes), len(a.Nodes)) })
-	for _, it := range p.items {
-		if it.home == nil && it.at == nil {
-			o.Unplaced = append(o.Unplaced, it.Namespace+"/"+it.Name)
-		} else if it.home != nil && it.at != nil && (it.at.added || it.at.node != it.home) {
+	for _, pod := range ending.World.Pods {
+		if f.canBePlaced(pod) {
+			o.Unplaced = append(o.Unplaced, pod.Namespace+"/"+pod.Name)
+		} else if p := f.byUID[pod.UID]; p != nil && p.home != nil && p.home.Object.Name != pod.Spec.NodeName {
 			o.MovedPods++
 		}
 	}
-	return o
+	return o, needed
 }
 
-func (o *Outcome) addKept(h *host, cutShort bool) {
-	reason := cmp.Or(h.reason, NoRoom) // the last node is not tried
-	if h.reason == "" && cutShort {
-		reason = NotTried
+// staysOf is the planner's reasons, by node. It adds the nodes that have no pod left to move, and still cannot be counted on to go.
+func (f *forecast) staysOf(ending *moves.Ending) map[string]move.Stay {
+	stays := map[string]move.Stay{}
+	for _, n := range f.nodes {
+		if f.measured && !n.measured() {
+			stays[n.Object.Name] = move.Stay{Node: n.Object, Reason: move.Reason{Code: "NotMeasured", Why: "it has no fresh usage figure"}}
+		}
 	}
-	i := slices.IndexFunc(o.Kept, func(k Kept) bool { return k.Reason == reason })
+	for _, p := range f.ownStaticPods() {
+		stays[p.home.Object.Name] = move.Stay{Node: p.home.Object, Pod: p.Pod, Reason: move.Reason{Code: "StaticPod", Why: "it is a static pod that other nodes lack"}}
+	}
+	for _, stay := range ending.Stays {
+		if slices.Contains([]string{"PodRules", "LoneReplica", "SharedVolume"}, stay.Code) && f.hasUnreadClaims(stay.Pod) {
+			stay.Reason = move.Reason{Code: "NotChecked", Why: "its volumes could not be listed"}
+		}
+		if _, told := stays[stay.Node.Name]; !told || stay.Pod == nil {
+			stays[stay.Node.Name] = stay
+		}
+	}
+	if first := f.nodes[0].Object; len(stays) == 0 {
+		stays[first.Name] = move.Stay{Node: first, Reason: move.Reason{Code: "NoRoom", Why: "it is the last node"}}
+	}
+	return stays
+}
+
+// ownStaticPods leaves out one that every worker has, such as a proxy, which is part of the node.
+func (in *inventory) ownStaticPods() (own []*pod) {
+	manifest := func(p *pod) string {
+		return p.Pod.Namespace + "/" + strings.TrimSuffix(p.Pod.Name, "-"+p.home.Object.Name)
+	}
+	workers, running := 0, map[string]int{}
+	for _, n := range in.nodes {
+		if move.IsControlPlane(n.Object) {
+			continue
+		}
+		workers++
+		for _, p := range n.pods {
+			if podinfo.ControllerKind(p.Pod) == "Node" {
+				own = append(own, p)
+				running[manifest(p)]++
+			}
+		}
+	}
+	return slices.DeleteFunc(own, func(p *pod) bool { return running[manifest(p)] == workers || manifest(p) == "kube-system/kube-proxy" })
+}
+
+func (f *forecast) addKept(o *Outcome, stay move.Stay) {
+	i := slices.IndexFunc(o.Kept, func(k Kept) bool { return k.Reason == stay.Code })
 	if i < 0 {
-		i, o.Kept = len(o.Kept), append(o.Kept, Kept{Reason: reason})
+		i, o.Kept = len(o.Kept), append(o.Kept, Kept{Reason: stay.Code, Example: moves.StayOf(stay)})
 	}
 	kept := &o.Kept[i]
-	if kept.Nodes = append(kept.Nodes, h.Name); h.cause != nil {
-		kept.Workloads = append(kept.Workloads, h.cause.owner.Namespace+"/"+h.cause.owner.String())
+	if kept.Nodes = append(kept.Nodes, stay.Node.Name); stay.Pod != nil {
+		kept.Workloads = append(kept.Workloads, f.ownerOf(stay.Pod))
 	}
+}
+
+func (in *inventory) ownerOf(pod *v1.Pod) string {
+	if p := in.byUID[pod.UID]; p != nil {
+		return pod.Namespace + "/" + p.owner.String()
+	}
+	return pod.Namespace + "/pod/" + pod.Name
 }
 
 // byFrequency drops repeats.

@@ -11,7 +11,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 )
 
-// mostOnPage bounds each list of workloads or nodes.
+// mostOnPage is how many rows of a list are shown before it is unfolded.
 const mostOnPage = 12
 
 //go:embed page.html
@@ -27,26 +27,40 @@ type Source struct {
 type page struct {
 	*Report
 	Source
-	Measured          bool
-	Headline, Records string
-	Cases             []pageCase
-	Over, Under       pageWorkloads
-	Risks             []RiskNode
-	MoreRisks         int
-	Columns           []column
+	Measured                      bool
+	Headline, Records, StepsTitle string
+	Cases                         []pageCase
+	Over, Under, CPUOnly          pageList[Workload]
+	Holders                       pageList[Holder]
+	Risks                         pageList[RiskNode]
+	NotResized, Reasons           []string
+	Columns                       []column
 }
 
 // pageCase is the cluster now, or under one of the plans.
 type pageCase struct {
 	Title, Detail, Cost, Saving string
 	Nodes, Spot, Most           int64
-	Reasons                     []string
 }
 
-type pageWorkloads struct {
-	Rows []Workload
-	More int
-	Most int64 // the bytes at which a bar is full
+// pageList shows its first rows. The reader can unfold the others.
+type pageList[Row any] struct{ First, Others pageRows[Row] }
+
+type pageRows[Row any] struct {
+	Rows []Row
+	Most int64 // the amount at which a bar is full
+}
+
+func listOf[Row any](rows []Row, longestBar func(*Row) int64) pageList[Row] {
+	part := func(rows []Row) (p pageRows[Row]) {
+		for i := range rows {
+			p.Most = max(p.Most, longestBar(&rows[i]))
+		}
+		p.Rows = rows
+		return p
+	}
+	first := min(len(rows), mostOnPage)
+	return pageList[Row]{part(rows[:first]), part(rows[first:])}
 }
 
 // column is one of the histogram of nodes by peak, in the chart's own units.
@@ -62,16 +76,20 @@ func (r *Report) WritePage(out io.Writer, source Source) error {
 	layout, err := template.New("page").Funcs(template.FuncMap{
 		// The template escapes markup. Clean also spells out what would reorder or hide the text around a name.
 		"text": screen.Clean, "size": size, "percent": screen.Percent, "width": barWidth, "count": screen.Count,
-		"spot": func(t Totals) string { return spotShare(&t) }, "toWrite": (*Workload).toWrite, "change": (*Workload).change, "cause": (*RiskNode).cause,
+		"cores": cores, "spot": func(t Totals) string { return spotShare(&t) }, "cause": (*RiskNode).cause,
+		"toWrite": (*Workload).toWrite, "cpuToWrite": (*Workload).cpuToWrite, "change": (*Workload).change, "gain": r.gain, "toPaste": (*Step).toPaste,
 	}).Parse(pageText)
 	if err != nil {
 		return err
 	}
-	risks := r.NodesAtRisk[:min(len(r.NodesAtRisk), mostOnPage)]
+	const mostNames = 3
+	memory := func(w *Workload) int64 { return max(w.RequestedBytes, w.PeakBytes) }
 	return layout.Execute(out, &page{
-		Report: r, Source: source, Measured: r.isMeasured(), Headline: r.headline(), Records: r.historySentence(), Cases: r.cases(),
-		Over: forPage(r.Workloads.OverRequests), Under: forPage(r.Workloads.UnderRequests),
-		Risks: risks, MoreRisks: len(r.NodesAtRisk) - len(risks), Columns: r.histogram(),
+		Report: r, Source: source, Measured: r.isMeasured(), Headline: r.headline(), Records: r.History.sentence(), StepsTitle: r.stepsTitle(), Cases: r.cases(),
+		Over: listOf(r.Workloads.OverRequests, memory), Under: listOf(r.Workloads.UnderRequests, memory), CPUOnly: listOf(r.Workloads.CPUOnly, memory),
+		Holders:    listOf(r.IdleRoom.Holders, func(h *Holder) int64 { return max(h.RequestedBytes, h.PeakBytes) }),
+		Risks:      listOf(r.NodesAtRisk, func(*RiskNode) int64 { return 0 }),
+		NotResized: r.leftAlone(mostNames), Reasons: r.last.reasons(mostNames), Columns: r.histogram(),
 	})
 }
 
@@ -80,12 +98,11 @@ func barWidth(part, whole int64) string {
 }
 
 func (r *Report) cases() []pageCase {
-	const mostNames = 3
 	moving := func(o *Outcome) string { return screen.Count(o.MovedPods, "pod") + " to move" }
 	cases := []pageCase{
 		{Title: "Now", Detail: screen.Count(r.Pods, "pod")},
-		{Title: "Needed", Detail: moving(&r.Plan), Reasons: r.Plan.reasons(mostNames)},
-		{Title: "Needed if resized", Detail: moving(&r.PlanIfResized), Reasons: r.PlanIfResized.reasons(mostNames)},
+		{Title: "Needed", Detail: moving(&r.Plan)},
+		{Title: "Needed if resized", Detail: moving(&r.PlanIfResized)},
 	}
 	inOrder := func(c Counts) []int { return []int{c.Now, c.Needed, c.NeededIfResized} }
 	nodes, spot := inOrder(r.Nodes), inOrder(r.SpotNodes)
@@ -104,15 +121,6 @@ func (r *Report) cases() []pageCase {
 	return cases
 }
 
-func forPage(workloads []Workload) pageWorkloads {
-	list := pageWorkloads{Rows: workloads[:min(len(workloads), mostOnPage)]}
-	list.More = len(workloads) - len(list.Rows)
-	for i := range list.Rows {
-		list.Most = max(list.Most, list.Rows[i].RequestedBytes, list.Rows[i].PeakBytes)
-	}
-	return list
-}
-
 // histogram has a column for each tenth of a node's memory, and one for more than all of it.
 func (r *Report) histogram() []column {
 	const tenths, pitch, floor, tallest = 10, 80, 140, 115
@@ -122,7 +130,7 @@ func (r *Report) histogram() []column {
 		if share := n.peakShare(); share <= 1 {
 			i = min(int(share*tenths), tenths-1)
 		}
-		if columns[i].Nodes++; riskNames[n.load.Risk()] != "" {
+		if columns[i].Nodes++; riskOf(&n.NodeFigures) != "" {
 			columns[i].AtRisk++
 		}
 		most = max(most, columns[i].Nodes)

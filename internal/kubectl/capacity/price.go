@@ -101,3 +101,15 @@ func (p Prices) costOf(pools []Pool) *Cost {
 	}
 	return cost
 }
+
+// of is the cost of some nodes, or nil if there are no prices.
+func (p Prices) of(nodes []*node) *float64 {
+	if len(p.byPool) == 0 {
+		return nil
+	}
+	var sum float64
+	for _, n := range nodes {
+		sum += p.byPool[fold(n.pool)]
+	}
+	return new(math.Round(1e6*sum) / 1e6)
+}

@@ -1,17 +1,15 @@
 package capacity
 
 import (
-	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	fwk "k8s.io/kube-scheduler/framework"
 
-	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/simulate/offline"
+	"plimsoll.dev/plimsoll/internal/kubectl/workload"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 	f "plimsoll.dev/plimsoll/test/fixture"
 )
 
@@ -41,105 +39,62 @@ func randomCluster(d f.Dice) *cluster {
 	return c
 }
 
-func forRandomPlans(t *testing.T, check func(*testing.T, *cluster, *plan)) {
+// The sums are made anew from what the test gave each pod, and the rules are checked by the stock scheduler.
+func TestAForecastLosesNoPodOverfillsNoNodeAndBreaksNoRule(t *testing.T) {
+	var spare, added, moved int
 	for seed := range 40 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c := randomCluster(f.NewDice(seed))
-			world := c.world(t)
-			in, err := takeInventory(t.Context(), world, "")
+			in, err := takeInventory(t.Context(), c.world(t), "")
 			must(t, err)
-			in.sizeRequests()
-			p, err := makePlan(t.Context(), in, &filterSet{world: world, byName: map[string]*filters{}}, seed%2 == 0, func(string) {})
+			forecast, err := makeForecast(t.Context(), in, silently)
 			must(t, err)
-			check(t, c, p)
+			for _, s := range []*stage{forecast.packed, forecast.last()} {
+				spare, added, moved = spare+len(s.SpareNodes), added+s.AddedNodes, moved+s.MovedPods
+				if len(s.needed) != len(c.Nodes)-len(s.SpareNodes)+s.AddedNodes {
+					t.Errorf("%d nodes are needed of %d, with %+v", len(s.needed), len(c.Nodes), s.Outcome)
+				}
+				checkNewcomers(t, c, s)
+			}
 		})
 	}
+	if spare == 0 || added == 0 || moved == 0 {
+		t.Errorf("the forecasts freed %d nodes, added %d and moved %d pods", spare, added, moved)
+	}
 }
 
-func boundAt(it *item) *v1.Pod { return f.With(it.info.Pod, f.On(it.at.info.Node().Name)) }
-
-// wholeScheduler is the stock scheduler with every node and pod that a plan ends with.
-func wholeScheduler(ctx context.Context, p *plan) (*offline.Scheduler, error) {
-	var objects []runtime.Object
-	for _, h := range p.needed() {
-		objects = append(objects, h.info.Node())
-		for _, it := range h.items {
-			objects = append(objects, boundAt(it))
+func checkNewcomers(t *testing.T, c *cluster, s *stage) {
+	stock, err := s.world.Stock(t.Context())
+	must(t, err)
+	for _, before := range c.Pods {
+		pod := s.world.Pod(before.Namespace, before.Name)
+		if pod == nil || before.Spec.NodeName != "" && pod.Spec.NodeName == "" || !podinfo.OnEveryNode(pod) && slices.Contains(s.SpareNodes, pod.Spec.NodeName) {
+			t.Fatalf("%s has no node", before.Name)
 		}
-	}
-	profile, err := offline.StockProfile()
-	if err != nil {
-		return nil, err
-	}
-	return offline.New(ctx, offline.Options{Profile: profile, Repeatable: true}, objects...)
-}
-
-func TestFiltersOverRelatedPodsAgreeWithTheWholeScheduler(t *testing.T) {
-	refusedBy := map[string]bool{}
-	forRandomPlans(t, func(t *testing.T, _ *cluster, p *plan) {
-		whole, err := wholeScheduler(t.Context(), p)
+		node := pod.Spec.NodeName
+		if node == before.Spec.NodeName {
+			continue
+		}
+		var requested, used int64
+		for _, other := range s.world.Pods {
+			if other.Spec.NodeName == node {
+				requested += workload.MemoryRequest(other)
+				if was := slices.IndexFunc(c.Pods, func(p *v1.Pod) bool { return p.UID == other.UID }); was >= 0 && c.Pods[was].Spec.NodeName != "" {
+					used += c.uses[other.Name]
+				}
+			}
+		}
+		const size = 16 * gi
+		if requested > size || used > size || used > size*85/100 && used > requested+size*5/100 && s.step == stepPack {
+			t.Errorf("%s took %s, and has %dMi requested and %dMi used", node, pod.Name, requested/mi, used/mi)
+		}
+		must(t, stock.Remove(pod))
+		survey, err := stock.Survey(t.Context(), f.With(pod, f.On("")))
 		must(t, err)
-		for _, it := range p.items {
-			if it.at == nil {
-				continue
-			}
-			h, bound := it.at, boundAt(it)
-			p.take(it)
-			must(t, whole.Remove(bound))
-			survey, err := whole.Survey(t.Context(), it.info.Pod)
-			must(t, err)
-			state := p.prepare(t.Context(), it)
-			for _, other := range p.needed() {
-				name := other.info.Node().Name
-				want := slices.ContainsFunc(survey.Feasible, func(info fwk.NodeInfo) bool { return info.Node().Name == name })
-				if got := it.filters.admit(t.Context(), state, it.info.Pod, other.info); got != want {
-					t.Errorf("%s on %s: admitted is %t, and the whole scheduler says %v", it.Name, name, got, survey.Refused[name])
-				}
-				if !want {
-					refusedBy[survey.Refused[name].Plugin()] = true
-				}
-			}
-			p.put(it, h)
-			must(t, whole.Add(bound))
+		// These two hold when a pod is placed, and other pods may have come or gone since.
+		if refusal := survey.Refused[node]; refusal != nil && refusal.Plugin() != "PodTopologySpread" && !strings.Contains(refusal.Message(), "pod affinity") {
+			t.Errorf("%s is on %s: %v", pod.Name, node, refusal)
 		}
-	})
-	for _, plugin := range []string{"InterPodAffinity", "PodTopologySpread", "NodePorts", "NodeAffinity"} {
-		if !refusedBy[plugin] {
-			t.Errorf("no case was refused by %s", plugin)
-		}
-	}
-}
-
-// The sums are made anew from what the test gave each pod.
-func TestAPlanLosesNoPodAndOverfillsNoNode(t *testing.T) {
-	var spare, added int
-	forRandomPlans(t, func(t *testing.T, c *cluster, p *plan) {
-		o := p.outcome()
-		spare, added = spare+len(o.SpareNodes), added+o.AddedNodes
-		for _, it := range p.items {
-			if it.home != nil && !it.perNode && (it.at == nil || p.loads[it.at.index].Fate == cshim.FateGivenUp) {
-				t.Errorf("%s has no node", it.Name)
-			}
-		}
-		for _, h := range p.needed() {
-			var requested, used int64
-			var newcomers []*item
-			for _, it := range h.items {
-				requested += it.info.Pod.Spec.Containers[0].Resources.Requests.Memory().Value()
-				if it.home != nil {
-					used += c.uses[it.Name]
-				}
-				if !it.perNode && (h.added || it.home != h.node) {
-					newcomers = append(newcomers, it)
-				}
-			}
-			const size = 16 * gi
-			if over := requested > size || used > size || used > size*85/100 && used > requested+size*5/100; over && len(newcomers) > 0 {
-				t.Errorf("%s took %s, and has %dMi requested and %dMi used", h.Name, newcomers[0].Name, requested/mi, used/mi)
-			}
-		}
-	})
-	if spare == 0 || added == 0 {
-		t.Errorf("the plans freed %d nodes and added %d", spare, added)
+		must(t, stock.Add(pod))
 	}
 }

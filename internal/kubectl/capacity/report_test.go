@@ -27,10 +27,10 @@ func shop() *cluster {
 func TestPoolsWorkloadsAndRisks(t *testing.T) {
 	r, text := shop().report(t)
 	says(t, text,
-		"6 nodes now. The pods need 7, or 3 if each memory request were its peak plus 20%.",
-		"spot 4 100% 64Gi 77% 31% 31% 0% 5 2", "on-demand 2 0% 32Gi 75% 12% 12% 0% 2 1", "(all) 6 67%",
-		"deployment/cache default 1 1Gi 12Gi 13Gi (its limit) +12Gi", "deployment/web default 6 12Gi 2Gi too little history -57.6Gi",
-		"n0 spot 81% 88% 88% default/cache-6 +11Gi", "Peaks rest on one sample of 7 of 7 pods")
+		"6 nodes now. The pods need 6, or 3 if their requests followed their use.",
+		"spot 4 100% 64Gi 77% 31% 31% 64 0% 0% 0% 4 2", "on-demand 2 0% 32Gi 75% 12% 12% 32 0% 0% 0% 2 1", "(all) 6 67%",
+		"deployment/cache default 1 1Gi 12Gi 13Gi (limit) +12Gi 0 50m 58m", "deployment/web default 6 12Gi 2Gi not yet -57.6Gi",
+		"n0 spot 81% 88% 88% 1% default/cache-6 +11Gi", "Peaks rest on one sample of 7 of 7 pods", "A lower request needs 24h")
 	if len(r.NodesAtRisk) != 1 || r.NodesAtRisk[0].Risk != "PeakOverLine" {
 		t.Errorf("at risk: %+v", r.NodesAtRisk)
 	}
@@ -58,14 +58,14 @@ func TestAStoredPeakIsNotPromisedAway(t *testing.T) {
 	if r.Nodes != (Counts{6, 6, 6}) || r.History.Seconds != 1800 {
 		t.Errorf("with the history: %+v, %+v", r.Nodes, r.History)
 	}
-	says(t, text, "Peaks rest on 30m of the scheduler's records", "deployment/web default 6 1Gi 9Gi")
+	says(t, text, "Peaks rest on 30m of records", "deployment/web default 6 1Gi 9Gi")
 	if watched := r.Workloads.OverRequests[0].WatchedSeconds; watched != 60 {
 		t.Errorf("it was watched for %d s, want the minute before the gap", watched)
 	}
 
 	c.History = []byte("not a store")
 	_, text = c.report(t)
-	says(t, text, "History: None.", "The stored history is not used")
+	says(t, text, "Peaks rest on one sample", "The stored history is not used")
 }
 
 func TestOneOwnersKindsOfPodAreSizedApart(t *testing.T) {
@@ -85,7 +85,9 @@ func TestMoney(t *testing.T) {
 		"Cost: 400 now, 500 needed, 200 if resized.":                                     {"spot=100"},
 		"The cost leaves out on-demand":                                                  {"spot=100"},
 	} {
-		_, text := shop().report(t, prices...)
+		c := shop()
+		c.add("web", "", 12*gi, 0, selecting(f.CapacityType, "spot"))
+		_, text := c.report(t, prices...)
 		says(t, text, want)
 	}
 	unmeasured := shop()
@@ -107,7 +109,7 @@ func TestWrongQuestionsAreRefused(t *testing.T) {
 		"the pods of every namespace":    func(c *cluster, _ *Question) { c.Partial = []string{"pods"} },
 		"no nodes":                       func(c *cluster, _ *Question) { c.Nodes = nil },
 	} {
-		c, q := shop(), Question{Progress: func(string) {}}
+		c, q := shop(), Question{Progress: silently}
 		change(c, &q)
 		if _, err := Run(t.Context(), c.world(t), q); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -147,7 +149,7 @@ func TestThePageStandsAloneAndNamesStayText(t *testing.T) {
 		in := func(pod *v1.Pod) { pod.Namespace = "ns" + name }
 		c.add("hungry"+name, c.Nodes[0].Name, gi, 15*gi, in, f.Owner("Kind"+name, "hungry"+name))
 		c.add("padded"+name, "n1", 12*gi, gi, in)
-		r, err := Run(t.Context(), c.world(t), Question{PoolLabel: "pool", Progress: func(string) {}})
+		r, err := Run(t.Context(), c.world(t), Question{PoolLabel: "pool", Progress: silently})
 		must(t, err)
 		return parsePage(t, r, Source{TakenAt: f.Now, Configuration: "file" + name, Notes: []string{"note" + name}})
 	}

@@ -47,44 +47,46 @@ type CPU struct {
 	AllocatableMillis int64 `json:"allocatableMillis"`
 	RequestedMillis   int64 `json:"requestedMillis"`
 	UsedMillis        int64 `json:"usedMillis"`
+	PeakMillis        int64 `json:"peakMillis"`
 }
 
 // accumulate saturates, since a node may claim any size.
 func accumulate(sum *int64, amount int64) { *sum += min(max(amount, 0), math.MaxInt64-*sum) }
 
-func (n *node) usedOr(estimate cshim.Amounts) cshim.Amounts {
-	if n.measured {
-		return n.used
+func (n *node) usedOr(estimate int64, r cshim.Resource) int64 {
+	if n.measured() {
+		return n.Used[r]
 	}
 	return estimate
 }
 
 func (m *Memory) add(n *node) {
-	accumulate(&m.AllocatableBytes, n.load.Allocatable[cshim.Memory])
-	accumulate(&m.RequestedBytes, n.load.Requested[cshim.Memory])
-	accumulate(&m.UsedBytes, n.usedOr(n.load.Peak)[cshim.Memory])
-	accumulate(&m.PeakBytes, n.load.Peak[cshim.Memory])
+	accumulate(&m.AllocatableBytes, n.Allocatable[cshim.Memory])
+	accumulate(&m.RequestedBytes, n.Requested[cshim.Memory])
+	accumulate(&m.UsedBytes, n.usedOr(n.Highest, cshim.Memory))
+	accumulate(&m.PeakBytes, n.Highest)
 }
 
 func (c *CPU) add(n *node) {
-	accumulate(&c.AllocatableMillis, n.load.Allocatable[cshim.CPU])
-	accumulate(&c.RequestedMillis, n.load.Requested[cshim.CPU])
-	accumulate(&c.UsedMillis, n.usedOr(n.load.Peak)[cshim.CPU])
+	accumulate(&c.AllocatableMillis, n.Allocatable[cshim.CPU])
+	accumulate(&c.RequestedMillis, n.Requested[cshim.CPU])
+	accumulate(&c.UsedMillis, n.usedOr(n.Projected[cshim.CPU], cshim.CPU))
+	accumulate(&c.PeakMillis, n.Peak[cshim.CPU])
 }
 
 // addUp returns the cluster's totals, and the pools, the largest first.
-func addUp(in *inventory, asIs, resized *plan) (all Totals, pools []Pool) {
+func (f *forecast) addUp() (all Totals, pools []Pool) {
 	byName := map[string]*Totals{}
 	count := func(n *node, field func(*Counts) *int) {
 		for _, t := range []*Totals{&all, byName[n.pool]} {
 			*field(&t.Nodes)++
-			if podinfo.CapacityType(n.Node) == podinfo.Spot {
+			if podinfo.CapacityType(n.Object) == podinfo.Spot {
 				*field(&t.SpotNodes)++
 			}
 			t.SpotPercent = math.Round(1000*float64(t.SpotNodes.Now)/float64(t.Nodes.Now)) / 10
 		}
 	}
-	for _, n := range in.nodes {
+	for _, n := range f.nodes {
 		byName[n.pool] = cmp.Or(byName[n.pool], &Totals{})
 		count(n, func(c *Counts) *int { return &c.Now })
 		for _, t := range []*Totals{&all, byName[n.pool]} {
@@ -93,11 +95,11 @@ func addUp(in *inventory, asIs, resized *plan) (all Totals, pools []Pool) {
 			t.CPU.add(n)
 		}
 	}
-	for _, h := range asIs.needed() {
-		count(h.node, func(c *Counts) *int { return &c.Needed })
+	for _, n := range f.packed.needed {
+		count(n, func(c *Counts) *int { return &c.Needed })
 	}
-	for _, h := range resized.needed() {
-		count(h.node, func(c *Counts) *int { return &c.NeededIfResized })
+	for _, n := range f.resized.needed {
+		count(n, func(c *Counts) *int { return &c.NeededIfResized })
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		pools = append(pools, Pool{Name: name, Totals: *byName[name]})

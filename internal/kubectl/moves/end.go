@@ -15,6 +15,8 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
+	"plimsoll.dev/plimsoll/internal/nodecache"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 	"plimsoll.dev/plimsoll/internal/simulate"
 	"plimsoll.dev/plimsoll/internal/usage"
 )
@@ -30,7 +32,8 @@ type Ending struct {
 	Stays   []move.Stay // with emptying: each node that is still in use at the end
 	// World is the cluster after the moves.
 	World    *trial.World
-	CutShort bool // by maxRounds
+	Figures  map[string]nodecache.NodeFigures // of its nodes
+	CutShort bool                             // by maxRounds
 }
 
 // runner is one profile's planner, on a scheduler of its own.
@@ -38,6 +41,8 @@ type runner struct {
 	*trial.Scheduler
 	planner *move.Planner
 	options move.PreviewOptions
+	// noRoom has the nodes whose pods found no room. Emptying other nodes makes none, so they are not tried again.
+	noRoom map[string]move.Stay
 }
 
 // ToTheEnd runs the planner of each profile that has pods, makes its moves on a copy of the world,
@@ -46,15 +51,15 @@ func ToTheEnd(ctx context.Context, world *trial.World, options move.PreviewOptio
 	ctx, stop := context.WithCancel(ctx) // which frees the schedulers
 	defer stop()
 	e := &Ending{World: world.Copy()}
-	assumeReadiness(e.World)
+	AssumeReadiness(e.World)
 	var runners []runner
-	for _, profile := range adopt(e.World) {
+	for _, profile := range Adopt(e.World) {
 		s, err := e.World.Planning(ctx, profile.SchedulerName, options.EmptyNodes)
 		if err != nil {
 			return nil, err
 		}
 		cluster := simulate.Cluster{Env: &s.Plimsoll.Env, Between: s.BetweenCycles, Private: true}
-		runners = append(runners, runner{s, move.NewPlanner(cluster), options})
+		runners = append(runners, runner{s, move.NewPlanner(cluster), options, map[string]move.Stay{}})
 	}
 	for round, moved := 0, true; moved; round++ {
 		var err error
@@ -67,7 +72,9 @@ func ToTheEnd(ctx context.Context, world *trial.World, options move.PreviewOptio
 		moved = moved && options.Only == ""
 	}
 	world.Merge(e.World)
-	return e, nil
+	var err error
+	e.Figures, err = runners[0].Projections(ctx)
+	return e, err
 }
 
 func (e *Ending) playRound(ctx context.Context, runners []runner, first bool) (moved bool, err error) {
@@ -77,7 +84,7 @@ func (e *Ending) playRound(ctx context.Context, runners []runner, first bool) (m
 	e.Blocked = nil
 	stays := map[string]move.Stay{}
 	for _, r := range runners {
-		preview, err := r.planner.Preview(ctx, r.options)
+		preview, err := r.preview(ctx)
 		if err != nil {
 			return false, fmt.Errorf("profile %s: %w", r.Profile.SchedulerName, err)
 		}
@@ -99,17 +106,37 @@ func (e *Ending) playRound(ctx context.Context, runners []runner, first bool) (m
 				e.Over = append(e.Over, node.Name)
 			}
 		}
-		if err := e.carryOut(ctx, runners, preview.Moves); err != nil {
+		if err := e.carryOut(ctx, runners, r, preview.Moves); err != nil {
 			return false, err
 		}
 		moved = moved || len(preview.Moves) > 0
+		if slices.ContainsFunc(preview.Moves, func(m move.Finding) bool { return !m.Empties }) {
+			for _, other := range runners {
+				clear(other.noRoom)
+			}
+		}
 	}
 	e.Stays = slices.SortedFunc(maps.Values(stays), func(a, b move.Stay) int { return cmp.Compare(a.Node.Name, b.Node.Name) })
 	return moved, nil
 }
 
+func (r runner) preview(ctx context.Context) (*move.Preview, error) {
+	r.options.Skip = func(node string) bool { return r.noRoom[node].Node != nil }
+	preview, err := r.planner.Preview(ctx, r.options)
+	if err != nil {
+		return nil, err
+	}
+	preview.Stays = slices.AppendSeq(preview.Stays, maps.Values(r.noRoom))
+	for _, stay := range preview.Stays {
+		if stay.Code == "NoRoom" {
+			r.noRoom[stay.Node.Name] = stay
+		}
+	}
+	return preview, nil
+}
+
 // carryOut takes each pod to its new node with its figures, as if it had long run there.
-func (e *Ending) carryOut(ctx context.Context, runners []runner, moves []move.Finding) error {
+func (e *Ending) carryOut(ctx context.Context, runners []runner, mover runner, moves []move.Finding) error {
 	if len(moves) == 0 {
 		return nil
 	}
@@ -119,10 +146,15 @@ func (e *Ending) carryOut(ctx context.Context, runners []runner, moves []move.Fi
 	}
 	for _, m := range moves {
 		pod := *m.Pod
+		// The trial found room for the replacement's requests, so those are what the new node is given.
+		if made := simulate.Replacement(&mover.Plimsoll.Env, m.Pod); !podinfo.SameRequests(made, m.Pod) {
+			pod = *podinfo.WithOwnRequests(m.Pod)
+			pod.Annotations, pod.Spec.InitContainers, pod.Spec.Containers = made.Annotations, made.Spec.InitContainers, made.Spec.Containers
+		}
 		pod.Spec.NodeName = m.To
 		e.World.ReplacePod(&pod)
-		e.shift(m.From, m.Size.Use, -1)
-		e.shift(m.To, m.Size.Use, 1)
+		Shift(e.World, e.World.Node(m.From), m.Size.Use, -1)
+		Shift(e.World, e.World.Node(m.To), m.Size.Use, 1)
 		for _, r := range runners {
 			if err := cmp.Or(r.Remove(m.Pod), r.Add(&pod)); err != nil {
 				return err
@@ -141,16 +173,17 @@ func (e *Ending) carryOut(ctx context.Context, runners []runner, moves []move.Fi
 	return nil
 }
 
-func (e *Ending) shift(node string, use cshim.Amounts, sign int64) {
-	if figure := e.World.Usage.Node(e.World.Node(node)); figure.AtMillis > 0 {
+// Shift adds a pod's use to a node's figure, or with a sign of -1 takes it off. The world must have a sample of its own.
+func Shift(world *trial.World, node *v1.Node, use cshim.Amounts, sign int64) {
+	if figure := world.Usage.Node(node); figure.AtMillis > 0 {
 		// A node's figure of nothing would be taken for a fault in the source.
 		figure.MemoryBytes, figure.CPUMillis = max(figure.MemoryBytes+sign*use[cshim.Memory], 1), max(figure.CPUMillis+sign*use[cshim.CPU], 0)
-		e.World.Usage.Nodes[node] = figure
+		world.Usage.Nodes[node.Name] = figure
 	}
 }
 
-// adopt gives the default scheduler's pods to Plimsoll, and returns the profiles to run.
-func adopt(world *trial.World) []*setup.Profile {
+// Adopt gives the default scheduler's pods to Plimsoll, and returns the profiles to run.
+func Adopt(world *trial.World) []*setup.Profile {
 	var profiles []*setup.Profile
 	names := world.Setup.Names()
 	for i, pod := range world.Pods {
@@ -176,8 +209,8 @@ func adopt(world *trial.World) []*setup.Profile {
 	return profiles
 }
 
-// assumeReadiness is for a file written by hand, or by a release that kept less of a pod.
-func assumeReadiness(world *trial.World) {
+// AssumeReadiness is for a file written by hand, or by a release that kept less of a pod.
+func AssumeReadiness(world *trial.World) {
 	if slices.ContainsFunc(world.Pods, func(pod *v1.Pod) bool { return podutil.GetPodReadyCondition(pod.Status) != nil }) {
 		return
 	}

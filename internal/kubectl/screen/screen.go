@@ -45,6 +45,9 @@ func (s *Screen) Hang(colour Colour, label, text string) {
 	}
 }
 
+// Verbatim prints a line that is to be pasted, so it is never wrapped.
+func (s *Screen) Verbatim(colour Colour, text string) { s.line(s.paint(colour, Clean(text))) }
+
 // Blank prints an empty line.
 func (s *Screen) Blank() { s.line("") }
 

@@ -117,7 +117,7 @@ func reduceMeta(o metav1.Object) metav1.ObjectMeta {
 		Generation: o.GetGeneration(),
 	}
 	for key, value := range o.GetAnnotations() {
-		if bearsOnScheduling(key) || podinfo.IsProtection(key) {
+		if bearsOnScheduling(key) {
 			metav1.SetMetaDataAnnotation(&meta, key, value)
 		}
 	}
@@ -132,7 +132,7 @@ func bearsOnScheduling(annotation string) bool {
 		return true
 	}
 	return strings.HasPrefix(strings.ToLower(annotation), podinfo.Prefix) || strings.HasPrefix(annotation, "moves."+podinfo.Prefix) ||
-		move.Reads(annotation) || annotation == podinfo.SetBackAt || MistypedRule(annotation) != ""
+		move.Reads(annotation) || annotation == podinfo.SetBackAt || annotation == podinfo.MarkAnnotation || MistypedRule(annotation) != ""
 }
 
 // MistypedRule returns the annotation that was meant by one such as plimsoll.io/split, or "".

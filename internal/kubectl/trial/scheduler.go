@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/features"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 
@@ -95,6 +98,9 @@ func (w *World) plimsoll(ctx context.Context, of *setup.Profile, reach Reach, ri
 	w.use(of.SchedulerName)
 	enforcing := *s.Profile.Args
 	enforcing.Observe = false
+	if w.FiguresAssumed {
+		enforcing.Usage.Source = args.MetricsServer
+	}
 	build := func(ctx context.Context, _ runtime.Object, handle fwk.Handle) (_ fwk.Plugin, err error) {
 		if s.Plimsoll, err = profile.NewOffline(ctx, &enforcing, handle, func() time.Time { return w.TakenAt }); err != nil {
 			return nil, err
@@ -106,6 +112,9 @@ func (w *World) plimsoll(ctx context.Context, of *setup.Profile, reach Reach, ri
 		return nil, fmt.Errorf("profile %s: %w", s.Profile.SchedulerName, err)
 	}
 	s.Plimsoll.Sizer.Scalers = func(namespace string) ([]sizing.Scaler, bool) { return w.Scalers[namespace], true }
+	if w.Sized != nil {
+		s.Plimsoll.Sized = w.Sized
+	}
 	if enforcing.Usage.Source == args.None {
 		w.Note(fmt.Sprintf("Profile %s has usage.source None, so it goes by requests alone.", s.Profile.SchedulerName))
 		return s, nil
@@ -125,7 +134,16 @@ func (w *World) plimsoll(ctx context.Context, of *setup.Profile, reach Reach, ri
 	return s, err
 }
 
+// Without this gate, each question matches its pod against every anti-affinity term in the cluster, and a
+// report asks a hundred thousand. It changes no answer, as long as no two nodes share a hostname label.
+var checkHostRulesByNode = sync.OnceValue(func() error {
+	return utilfeature.DefaultMutableFeatureGate.SetFromMap(map[string]bool{string(features.InterPodAffinityHostnameFastPath): true})
+})
+
 func (w *World) start(ctx context.Context, s *Scheduler, options offline.Options, reach Reach) (err error) {
+	if err := checkHostRulesByNode(); err != nil {
+		return err
+	}
 	options.Repeatable = true
 	if reach == EveryNode {
 		options.Profile.PercentageOfNodesToScore = new(int32(100))

@@ -25,6 +25,10 @@ type World struct {
 	Setup *setup.Setup
 	// NewPlugin is plugin.New, which only a program's main package may import.
 	NewPlugin frameworkruntime.PluginFactory
+	// Sized, if it is not nil, takes the place of each profile's own cycle.Env.Sized.
+	Sized func(*v1.Pod) *v1.Pod
+	// FiguresAssumed says that Usage was made up from requests, so that even a profile with no source reads it.
+	FiguresAssumed bool
 
 	rules           *rules.Resolver
 	notes, profiles []string

@@ -1,0 +1,196 @@
+package capacity
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/yaml"
+
+	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/kubectl/rules"
+	"plimsoll.dev/plimsoll/internal/kubectl/screen"
+	"plimsoll.dev/plimsoll/internal/kubectl/setup"
+	"plimsoll.dev/plimsoll/internal/podinfo"
+)
+
+// Step is one thing for an operator to do. Its figures are for the cluster after it and all earlier steps.
+type Step struct {
+	Name     string   `json:"name"`
+	Title    string   `json:"title"`
+	Detail   string   `json:"detail,omitempty"`
+	Values   string   `json:"values,omitempty"` // for the chart, in YAML
+	Commands []string `json:"commands,omitempty"`
+	Nodes    int      `json:"nodes"`
+	Frees    int      `json:"frees"` // negative if it takes more nodes
+	// SpareNodes are all of the cluster's nodes that could then go.
+	SpareNodes []string `json:"spareNodes,omitempty"`
+	Cost       *float64 `json:"cost,omitempty"`
+}
+
+// values are those of the chart.
+type values struct {
+	Mode     string                   `json:"mode,omitempty"`
+	Profiles map[string]profileValues `json:"profiles,omitempty"`
+	Moves    map[string]bool          `json:"moves,omitempty"`
+	Defaults map[string]string        `json:"defaults,omitempty"`
+}
+
+type profileValues struct {
+	CapacityRatio map[string]*string `json:"capacityRatio"` // nil removes a value
+}
+
+func (v values) String() string {
+	text, _ := yaml.Marshal(v) // which cannot fail on this type
+	return strings.TrimPrefix(string(text), "{}\n")
+}
+
+const mostNamesInAStep = 3
+
+func (f *forecast) steps(prices Prices) (steps []Step) {
+	nodes := len(f.nodes)
+	if !f.measured {
+		return []Step{{Name: stepMeasure, Title: "Get usage figures", Nodes: nodes,
+			Detail: "Plimsoll empties a node only by what its pods use. Install metrics-server or give --prometheus, and run this again."}}
+	}
+	if step, needed := f.adoptStep(); needed {
+		steps = append(steps, step)
+	}
+	stages := slices.Compact(append([]*stage{f.packed, f.resized}, f.further...))
+	for i, s := range stages {
+		step := f.describe(s, stages[max(i-1, 0)])
+		step.Name, step.Nodes, step.Frees, step.SpareNodes, step.Cost = s.step, len(s.needed), nodes-len(s.needed), s.SpareNodes, prices.of(s.needed)
+		steps, nodes = append(steps, step), step.Nodes
+	}
+	return steps
+}
+
+func (f *forecast) adoptStep() (step Step, needed bool) {
+	var namespaces []string
+	critical := sets.New[string]()
+	for _, p := range f.pods {
+		name := p.Pod.Spec.SchedulerName
+		switch {
+		case !rules.IsDefault(name) || f.world.Setup.Has(name) || podinfo.OnEveryNode(p.Pod):
+		case strings.HasPrefix(p.Pod.Spec.PriorityClassName, "system-"):
+			critical.Insert(f.ownerOf(p.Pod))
+		default:
+			namespaces = append(namespaces, p.Pod.Namespace)
+		}
+	}
+	profile := f.world.Setup.For("").SchedulerName
+	step = Step{Name: stepAdopt, Title: "Give the pods to Plimsoll", Nodes: len(f.nodes), Detail: "It moves and resizes only its own."}
+	if f.world.Setup.Origin == setup.DefaultOrigin {
+		step.Title = "Install the chart, and give the pods to Plimsoll"
+	}
+	if len(namespaces) > 0 {
+		step.Detail += " Do this for " + screen.List(byFrequency(namespaces), mostNamesInAStep) + "."
+		step.Commands = []string{
+			"kubectl label namespace NAME " + podinfo.Prefix + "scheduler=" + profile,
+			"kubectl rollout restart deployment,statefulset -n NAME",
+		}
+	}
+	if len(critical) > 0 {
+		step.Detail += fmt.Sprintf(" A namespace's label spares system-critical pods, so write schedulerName: %s into %s.", profile, screen.List(sets.List(critical), mostNamesInAStep))
+	}
+	return step, len(namespaces)+len(critical) > 0
+}
+
+func (f *forecast) describe(s, before *stage) Step {
+	// Every switch so far, since a second key moves in a file of values would replace the first.
+	switches := map[string]bool{"emptyNodes": true}
+	own := f.world.Setup.For("").Args.Moves
+	for name, on := range map[string]bool{"deleteEmptyDirData": s.options.DeleteEmptyDirData || own.DeleteEmptyDirData, "hotNodes": s.options.HotNodes || own.HotNodes} {
+		if on {
+			switches[name] = true
+		}
+	}
+	switch s.step {
+	case stepPack:
+		return f.packStep(switches)
+	case stepResize:
+		return f.resizeStep()
+	case stepEmptyDir:
+		return Step{Title: "Let pods with an emptyDir move", Values: values{Moves: switches}.String(),
+			Detail: "What those volumes hold is then lost, as in a drain: " + before.holders("EmptyDir") + "."}
+	case stepHotNodes:
+		return Step{Title: "Relieve the nodes that are over their line", Values: values{Moves: switches}.String(),
+			Detail: "It takes " + screen.Count(len(before.StillAtRisk)-len(s.StillAtRisk), "node") + " out of risk."}
+	}
+	return Step{Title: "Remove the annotations that pin nodes, if they are no longer meant",
+		Detail: screen.List(s.unpinned, len(s.unpinned)) + ", on " + before.holders("Protected") + "."}
+}
+
+// holders names the workloads, and else the nodes, that stay for a reason.
+func (s *stage) holders(reason string) string {
+	kept := s.Kept[max(slices.IndexFunc(s.Kept, func(k Kept) bool { return k.Reason == reason }), 0)]
+	names := kept.Workloads
+	for _, stay := range s.stays {
+		if stay.Code == reason && stay.Pod == nil {
+			names = append(slices.Clip(names), "node/"+stay.Node.Name)
+		}
+	}
+	return screen.List(names, mostNamesInAStep)
+}
+
+func (f *forecast) packStep(switches map[string]bool) Step {
+	v := values{Profiles: map[string]profileValues{}}
+	for _, profile := range f.profiles {
+		if profile.Args.Observe {
+			v.Mode = "Enforce"
+		}
+		if strategy := profile.Args.Settings.Strategy; strategy != cshim.Pack {
+			ratio := map[string]*string{"strategy": new("Pack")}
+			if strategy != cshim.Spread {
+				ratio["shape"] = nil
+			}
+			v.Profiles[profile.SchedulerName] = profileValues{ratio}
+		}
+		if !profile.Args.Moves.EmptyNodes {
+			v.Moves = switches
+		}
+	}
+	step := Step{Title: "Pack, and empty the spare nodes", Values: v.String(), Detail: "Plimsoll removes no node: your autoscaler does, once it is empty."}
+	if step.Values == "" {
+		step.Detail = "This is on already. " + step.Detail
+	}
+	if added := f.packed.AddedNodes; added > 0 {
+		step.Detail += " The count includes " + screen.Count(added, "new node") + " for Pending pods."
+	}
+	return step
+}
+
+func (f *forecast) resizeStep() Step {
+	rises, falls := f.resizes()
+	step := Step{Title: "Let requests follow use", Detail: fmt.Sprintf("They would fall in %s, by half for each %s of history, and rise in %d.",
+		screen.Count(falls, "workload"), screen.Span(f.sizer.Args.Resize.After), rises)}
+	optedOut, off, daemons := sets.New[string](), false, false
+	for _, g := range f.groups {
+		first := g.pods[0].Pod
+		if g.sum[cshim.Memory].Advised == g.sum[cshim.Memory].Request && g.sum[cshim.CPU].Advised == g.sum[cshim.CPU].Request {
+			continue
+		}
+		daemons = daemons || podinfo.OnEveryNode(first) && !f.world.Setup.Has(first.Spec.SchedulerName)
+		switch rule := f.world.Rules().Of(first); {
+		case rule.Resize == cshim.ResizeOn:
+		case rule.Source(cshim.KeyResize) == cshim.FromPod || rule.Source(cshim.KeyResize) == cshim.FromNamespace:
+			optedOut.Insert(f.ownerOf(first))
+		default:
+			off = true
+		}
+	}
+	if off {
+		step.Values = values{Defaults: map[string]string{"resize": "true"}}.String()
+	} else if len(optedOut) == 0 {
+		step.Detail = "This is on already. " + step.Detail
+	}
+	if len(optedOut) > 0 {
+		step.Detail += fmt.Sprintf(` That needs %sresize: "true" in place of the rule of %s.`, podinfo.Prefix, screen.List(sets.List(optedOut), mostNamesInAStep))
+	}
+	if step.Detail += " -o patch writes the same sizes for manifests"; daemons {
+		step.Detail += ", which DaemonSets need"
+	}
+	step.Detail += "."
+	return step
+}
