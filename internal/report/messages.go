@@ -135,7 +135,7 @@ func EstimateSource(size cshim.Size, like, fallback podinfo.Likeness) string {
 	case cshim.FromAnnotation:
 		return "from its annotation " + podinfo.Prefix + "expected-memory"
 	case cshim.FromWarmPods:
-		return "from what the warm " + likeWords[like] + " use"
+		return "from what the mature " + likeWords[like] + " use"
 	case cshim.FromYoungPods:
 		return "from what the young " + likeWords[like] + " use"
 	case cshim.FromStartSize:

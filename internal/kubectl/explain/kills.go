@@ -91,7 +91,7 @@ func (e *explainer) tellOOMKill(subject string, k ending) {
 	case cshim.OOMLeak:
 		e.say("Leak", "That looks like a leak, or a rare burst: it uses %s in ordinary running, far under its limit of %s. A higher limit would only delay a leak.", usual, limit)
 	default:
-		e.say("CauseUnclear", "Its limit is %s. The figures cannot yet tell a leak from too low a limit: ask again soon after it has restarted and warmed up.", limit)
+		e.say("CauseUnclear", "Its limit is %s. The figures cannot yet tell a leak from too low a limit: ask again soon after it has restarted and passed its warm-up.", limit)
 	}
 }
 
