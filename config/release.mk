@@ -127,12 +127,13 @@ test-c-arm64: ## Run the C suites for arm64, under qemu-user
 		SANITIZE= RUNNER=$(if $(call is_foreign,arm64),qemu-aarch64)
 
 test-release: image dist binaries ## Unpack the image and the packages, and run them against a control plane
-	@.ci/need helm
+	@.ci/need helm kubectl
 	$(GO) -C config/image test -count=1 ./...
 	rm -rf build/staged
 	@$(MAKE) --no-print-directory -s install DESTDIR=build/staged PREFIX=/opt/plimsoll
 	PLIMSOLL_IMAGE=$(image_archive) PLIMSOLL_ARCHES='$(ARCHES)' PLIMSOLL_TARBALL=dist/$(dist_name).tar.gz \
-		PLIMSOLL_DESTDIR=build/staged $(GO) test -tags=$(GO_TAGS),shipped -count=1 -timeout=30m -ldflags='-s -w' -run '^TestShipped' ./test/release
+		PLIMSOLL_DESTDIR=build/staged $(GO) test -tags=$(GO_TAGS),shipped -count=1 -timeout=30m -ldflags='-s -w' -p 1 \
+		-run '^TestShipped|^TestWalkThrough' ./test/release ./test/chart
 
 test-versions: bin/plimsoll-scheduler ## Run the scheduler against each kube-apiserver in APISERVERS, and the embedded one
 	PLIMSOLL_APISERVERS='$(APISERVERS)' $(GO) test -count=1 -timeout=30m -ldflags='-s -w' -v -run TestVersions ./test/release

@@ -13,14 +13,19 @@ import (
 	"plimsoll.dev/plimsoll/test/cluster"
 )
 
-// runHook runs a Helm command, and does the part of the container of the Job that it waits for.
 func runHook(t *testing.T, c *cluster.Cluster, values string, args ...string) {
 	t.Helper()
-	done := make(chan error, 1)
-	go func() {
+	playHook(t, c, func() error {
 		_, err := helm(c.Kubeconfig, values, args...)
-		done <- err
-	}()
+		return err
+	})
+}
+
+// playHook runs a Helm command, and does the part of the container of the Job that it waits for.
+func playHook(t *testing.T, c *cluster.Cluster, runHelm func() error) {
+	t.Helper()
+	done := make(chan error, 1)
+	go func() { done <- runHelm() }()
 	var pod *v1.Pod
 	c.Eventually("the Job's pod", func() bool {
 		pods := c.AllPods()
@@ -33,7 +38,7 @@ func runHook(t *testing.T, c *cluster.Cluster, values string, args ...string) {
 	command := append(pod.Spec.Containers[0].Args, "--kubeconfig="+c.KubeconfigFor(home, pod.Spec.ServiceAccountName))
 	// As the Job would, it tries again: the API server may not yet know of the new role.
 	c.Eventually("the Job's command to succeed", func() bool {
-		output, err := exec.Command(cluster.RepoPath("bin/plimsoll-scheduler"), command...).CombinedOutput()
+		output, err := exec.Command(cluster.SchedulerOptions{}.Program(), command...).CombinedOutput()
 		t.Logf("%v: %v %s", command[:2], err, output)
 		return err == nil
 	})

@@ -39,10 +39,15 @@ func (c *Cluster) StartScheduler(options SchedulerOptions) *Scheduler {
 	return s
 }
 
+// Program is the path of the binary that these options run.
+func (o SchedulerOptions) Program() string {
+	return RepoPath(cmp.Or(o.Binary, os.Getenv(EnvScheduler), "bin/plimsoll-scheduler"))
+}
+
 // LaunchScheduler runs a scheduler and does not wait: it may be meant to fail.
 func (c *Cluster) LaunchScheduler(options SchedulerOptions) *Scheduler {
 	c.t.Helper()
-	binary := RepoPath(cmp.Or(options.Binary, os.Getenv(EnvScheduler), "bin/plimsoll-scheduler"))
+	binary := options.Program()
 	if _, err := os.Stat(binary); err != nil {
 		c.t.Fatalf("%v: run `make bin/plimsoll-scheduler`, or set %s", err, EnvScheduler)
 	}
