@@ -81,7 +81,7 @@ func TestTheChartTakesTheValuesOfEachStep(t *testing.T) {
 
 	u, folder := user{t, c.Kubeconfig}, t.TempDir()
 	files := []string{"--values", "own.yaml"}
-	u.save(folder, "own.yaml", "{image: registry.invalid/plimsoll, mode: Observe, profiles: {plimsoll: {capacityRatio: {shape: [{utilization: 0, score: 10}, {utilization: 100, score: 0}]}}}}")
+	u.save(folder, "own.yaml", "{image: registry.invalid/plimsoll, mode: Observe}")
 	ask := func() capacityReport {
 		var rendered v1.ConfigMap
 		c.Must(yaml.Unmarshal([]byte(u.tool(folder, "helm", append([]string{"template", cluster.RepoPath("config/chart"), "--show-only", "templates/configmap.yaml"}, files...)...)), &rendered))

@@ -78,10 +78,16 @@ func makeForecast(ctx context.Context, in *inventory, progress Progress) (f *for
 	if err != nil || !in.measured {
 		return f, err
 	}
-	// A node that an annotation held may then be held by an emptyDir, so that switch has a second turn.
+	// A node that an annotation held may then be held by an emptyDir. So that switch has a second turn, and
+	// only after it is it known whether the annotations were worth removing.
 	for _, step := range []string{stepEmptyDir, stepHotNodes, stepUnpin, stepEmptyDir} {
 		if err := f.try(ctx, step); err != nil {
 			return nil, err
+		}
+	}
+	if last := f.last(); last.step == stepUnpin {
+		if f.further = f.further[:len(f.further)-1]; len(last.needed) < len(f.last().needed) {
+			f.further = append(f.further, last)
 		}
 	}
 	return f, nil
@@ -118,7 +124,7 @@ func (f *forecast) try(ctx context.Context, step string) error {
 		}
 	}
 	after, err := f.run(ctx, step, world, options)
-	if err == nil && (len(after.needed) < len(before.needed) || step == stepHotNodes && len(after.StillAtRisk) < len(before.StillAtRisk)) {
+	if err == nil && (step == stepUnpin || len(after.needed) < len(before.needed) || step == stepHotNodes && len(after.StillAtRisk) < len(before.StillAtRisk)) {
 		after.unpinned, f.further = unpinned, append(f.further, after)
 	}
 	return err

@@ -269,6 +269,10 @@ func TestNodesNeeded(t *testing.T) {
 			c.onEach("web", 12*gi, 2*gi)
 			c.add("web", "", 12*gi, 0)
 		}, 7, 2, "NoRoom", ""},
+		"a pod that waits for a better node is counted": {func(c *cluster) {
+			c.loneOnEach(12*gi, 10*gi)
+			c.add("new", "", 12*gi, 0, f.Note("wait", "2h"), f.Prefers(1, "pool", "none"))
+		}, 7, 7, "NoRoom", "includes 1 new node"},
 		"a gated pod": {func(c *cluster) {
 			c.add("gated", "", gi, 0, func(pod *v1.Pod) { pod.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "queue"}} })
 		}, 1, 1, "NoRoom", "cannot be checked: default/gated-0"},

@@ -47,8 +47,9 @@ type pageCase struct {
 type pageList[Row any] struct{ First, Others pageRows[Row] }
 
 type pageRows[Row any] struct {
-	Rows []Row
-	Most int64 // the amount at which a bar is full
+	Rows  []Row
+	Most  int64 // the amount at which a bar is full
+	OfCPU bool  // the bars
 }
 
 func listOf[Row any](rows []Row, longestBar func(*Row) int64) pageList[Row] {
@@ -84,9 +85,11 @@ func (r *Report) WritePage(out io.Writer, source Source) error {
 	}
 	const mostNames = 3
 	memory := func(w *Workload) int64 { return max(w.RequestedBytes, w.PeakBytes) }
+	cpuOnly := listOf(r.Workloads.CPUOnly, func(w *Workload) int64 { return max(w.CPU.RequestedMillis, w.CPU.PeakMillis) })
+	cpuOnly.First.OfCPU, cpuOnly.Others.OfCPU = true, true
 	return layout.Execute(out, &page{
 		Report: r, Source: source, Measured: r.isMeasured(), Headline: r.headline(), Records: r.History.sentence(), StepsTitle: r.stepsTitle(), Cases: r.cases(),
-		Over: listOf(r.Workloads.OverRequests, memory), Under: listOf(r.Workloads.UnderRequests, memory), CPUOnly: listOf(r.Workloads.CPUOnly, memory),
+		Over: listOf(r.Workloads.OverRequests, memory), Under: listOf(r.Workloads.UnderRequests, memory), CPUOnly: cpuOnly,
 		Holders:    listOf(r.IdleRoom.Holders, func(h *Holder) int64 { return max(h.RequestedBytes, h.PeakBytes) }),
 		Risks:      listOf(r.NodesAtRisk, func(*RiskNode) int64 { return 0 }),
 		NotResized: r.leftAlone(mostNames), Reasons: r.last.reasons(mostNames), Columns: r.histogram(),

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -77,6 +78,8 @@ func (f *forecast) place(ctx context.Context, world *trial.World, profile string
 		if !waits(pod) || refused.Has(controller) {
 			continue
 		}
+		pod = new(*pod)
+		pod.CreationTimestamp = metav1.Unix(1, 0) // the clock stands still here, so its wait for a better node would never end
 		decision, err := scheduler.Decide(ctx, pod)
 		if err != nil {
 			return nil, fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)

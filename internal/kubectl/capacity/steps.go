@@ -38,7 +38,7 @@ type values struct {
 }
 
 type profileValues struct {
-	CapacityRatio map[string]*string `json:"capacityRatio"` // nil removes a value
+	CapacityRatio map[string]string `json:"capacityRatio"`
 }
 
 func (v values) String() string {
@@ -135,17 +135,14 @@ func (s *stage) holders(reason string) string {
 }
 
 func (f *forecast) packStep(switches map[string]bool) Step {
-	v := values{Profiles: map[string]profileValues{}}
+	v, shaped := values{Profiles: map[string]profileValues{}}, false
 	for _, profile := range f.profiles {
 		if profile.Args.Observe {
 			v.Mode = "Enforce"
 		}
 		if strategy := profile.Args.Settings.Strategy; strategy != cshim.Pack {
-			ratio := map[string]*string{"strategy": new("Pack")}
-			if strategy != cshim.Spread {
-				ratio["shape"] = nil
-			}
-			v.Profiles[profile.SchedulerName] = profileValues{ratio}
+			v.Profiles[profile.SchedulerName] = profileValues{map[string]string{"strategy": "Pack"}}
+			shaped = shaped || strategy == cshim.Shape
 		}
 		if !profile.Args.Moves.EmptyNodes {
 			v.Moves = switches
@@ -154,6 +151,9 @@ func (f *forecast) packStep(switches map[string]bool) Step {
 	step := Step{Title: "Pack, and empty the spare nodes", Values: v.String(), Detail: "Plimsoll removes no node: your autoscaler does, once it is empty."}
 	if step.Values == "" {
 		step.Detail = "This is on already. " + step.Detail
+	}
+	if shaped {
+		step.Detail += " Remove capacityRatio.shape, which would overrule the strategy."
 	}
 	if added := f.packed.AddedNodes; added > 0 {
 		step.Detail += " The count includes " + screen.Count(added, "new node") + " for Pending pods."

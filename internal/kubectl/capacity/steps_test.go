@@ -39,6 +39,14 @@ func TestSteps(t *testing.T) {
 			c.add("both", "n1", gi, gi, scratch, pinned)
 			c.add("import", "n2", gi, gi, f.Owner("Job", "import"))
 		}, []string{"pack 3", "resize 3", "annotations 2", "moves.deleteEmptyDirData 1"}, "Job", nil},
+		"two switches that free a node only together": {func(c *cluster) {
+			c.add("both", "n0", gi, gi, scratch, pinned)
+			c.add("import", "n1", gi, gi, f.Owner("Job", "import"))
+		}, []string{"pack 2", "resize 2", "annotations 2", "moves.deleteEmptyDirData 1"}, "Job", nil},
+		"annotations that would free nothing are not named": {func(c *cluster) {
+			c.add("pinned", "n0", gi, gi, pinned, f.Owner("Job", "pinned"))
+			c.Nodes[0].Annotations = map[string]string{"karpenter.sh/do-not-disrupt": "true"}
+		}, []string{"pack 1", "resize 1"}, "Protected", nil},
 		"a switch that would free nothing is not offered": {
 			func(c *cluster) { c.loneOnEach(12*gi, 10*gi, scratch) }, []string{"pack 6", "resize 6"}, "EmptyDir", []string{"Frees no node."},
 		},
@@ -57,9 +65,9 @@ func TestSteps(t *testing.T) {
 			c.loneOnEach(4*gi, gi, scratch)
 		}, []string{"pack 2", "resize 1"}, "NoRoom", []string{"Steps 1. Pack", "leaves 2, at a cost of 200. This is on already", "leaves 1, at a cost of 100. This is on already"}},
 		"from Observe": {func(c *cluster) {
-			c.config = configured("{mode: Observe, moves: {hotNodes: true}}")
+			c.config = configured("{mode: Observe, capacityRatio: {shape: [{utilization: 0, score: 10}, {utilization: 100, score: 0}]}, moves: {hotNodes: true}}")
 			c.loneOnEach(gi, gi)
-		}, []string{"pack 1", "resize 1"}, "NoRoom", []string{"mode: Enforce moves: emptyNodes: true hotNodes: true"}},
+		}, []string{"pack 1", "resize 1"}, "NoRoom", []string{"Remove capacityRatio.shape", "mode: Enforce moves: emptyNodes: true hotNodes: true"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(6)
