@@ -143,6 +143,7 @@ type NodeHistory struct {
 	EmptyingPause, ReliefPause                                 Pause
 	relief                                                     C.struct_pl_departures // only C uses it
 	Blocker                                                    Blocker
+	unfinished                                                 int32
 	Emptied, Hot, Stuck, Evicting, Relieving                   Flag
 	RelievedBp                                                 int32
 }

@@ -149,6 +149,7 @@ struct pl_node_history {
     struct pl_pause emptying_pause, relief_pause;
     struct pl_departures relief;
     int32_t blocker;     /* enum pl_blocker: what kept it when it was last tried for emptying */
+    int32_t unfinished;  /* emptyings that ran out of room */
     int32_t emptied;     /* by moves, and no pod has come since */
     int32_t hot;         /* a bit for each resource, from after_ms until it is under the line */
     int32_t stuck;       /* hot, and the last look found no way to relieve it */

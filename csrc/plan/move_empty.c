@@ -11,8 +11,9 @@
 enum {
     REMEMBERED_MS = 24 * 3600 * 1000,    /* how old a move a new leader heeds */
     STALLED_MS = 2 * PL_MOVE_TIMEOUT_MS, /* with no move, after which an emptying is given up */
-    MAX_ATTEMPTS = 5,                    /* at one node in one pass */
-    MAX_WASTED_TRIALS = 2048             /* in one pass, after which each node has one attempt */
+    MAX_UNFINISHED = 3,      /* emptyings of one node that ran out of room, before it is paused */
+    MAX_ATTEMPTS = 5,        /* at one node in one pass */
+    MAX_WASTED_TRIALS = 2048 /* in one pass, after which each node has one attempt */
 };
 
 /* The first thing in the way of any of the node's pods. */
@@ -54,7 +55,7 @@ void pli_judge_emptying(const struct cluster *c, struct pl_move_node *node)
         pass->empty_nodes && node->tenants == 0 && (history->emptied || history->emptying_ms > 0);
     if (history->emptying_ms > 0) {
         if ((node->tenants == 0 && !history->evicting) || !pass->empty_nodes)
-            history->emptying_ms = history->emptying_pause.setbacks = 0;
+            history->emptying_ms = history->emptying_pause.setbacks = history->unfinished = 0;
         else if (pass->now_ms >= plus(history->emptying_ms, STALLED_MS))
             pli_give_up_emptying(pass, node);
     }
@@ -150,14 +151,24 @@ static int32_t next_unplanned(const struct cluster *c, const struct pl_move_node
 
 /*
  * A replacement counts at its request while it is young, so a node that is being emptied may have
- * to wait for room that it had in the plan. No other node may take that room meanwhile.
+ * to wait for room that it had in the plan. No other node may take that room meanwhile. If the room
+ * does not come, the node is opened again, since its own room may let another node go.
  */
-static void wait_for_room(const struct cluster *c, const struct pl_move_node *node)
+static void wait_to_finish(const struct cluster *c, struct pl_move_node *node)
 {
-    if (c->pass->now_ms < plus(node->history.emptying_ms, c->pass->after_ms))
+    struct pl_node_history *history = &node->history;
+    if (c->pass->now_ms < plus(history->emptying_ms, c->pass->after_ms)) {
         c->pass->unfinished = 1;
+        return;
+    }
+    pli_report_blocked(c->pass, node->holder);
+    if (node->spare)
+        return;
+    history->emptying_ms = 0;
+    if (history->unfinished < MAX_UNFINISHED)
+        history->unfinished++;
     else
-        pli_report_blocked(c->pass, node->holder);
+        pli_give_up_emptying(c->pass, node);
 }
 
 /* failed is the pod that found no node, if any. */
@@ -184,7 +195,7 @@ static void finish_node(const struct cluster *c, struct pl_move_node *node, int3
     else if (history->spare_since_ms <= 0)
         history->spare_since_ms = most(c->pass->now_ms, 1);
     if (history->emptying_ms > 0)
-        wait_for_room(c, node);
+        wait_to_finish(c, node);
     else if (node->spare && due) /* a pod that fits nowhere was not meant to move */
         pli_report_blocked(c->pass, node->holder);
 }

@@ -119,14 +119,35 @@ TEST(only_measured_nodes_in_service_that_would_be_removed_are_emptied)
     }
 }
 
-TEST(an_emptying_that_cannot_be_finished_is_given_up_for_a_while)
+TEST(an_emptying_that_runs_out_of_room_opens_its_node_again_and_in_the_end_pauses)
+{
+    struct site *site = SITE(60, 20, 80);
+    const struct pl_node_history *history = &site->nodes[1].history;
+    site->pass.max_at_once = 1;
+    site->nodes[0].facts |= PL_NODE_KEPT;
+    for (int32_t round = 1; round <= 4; round++) {
+        site->pods[2].facts.node = 1;
+        site->outside[0][PL_MEMORY] = 0;
+        assert_same(site_run(site, UNTIL_DUE + 1), 1);
+        site->outside[0][PL_MEMORY] = 10 * GI;
+        assert_same(site_run(site, UNTIL_DUE - 1), 0);
+        assert_true(history->emptying_ms > 0);
+        assert_same(site_pass(site), 0);
+        assert_same(site_blocker(site, 3), PL_BLOCKER_NO_ROOM);
+        assert_same(history->emptying_ms, 0);
+        assert_same(history->emptying_pause.until_ms, round == 4 ? site->pass.now_ms : 0);
+    }
+    site_free(site);
+}
+
+TEST(an_emptying_that_a_pod_holds_up_is_given_up_for_a_while)
 {
     struct site *site = SITE(60, 20, 80);
     site->pass.max_at_once = 1;
     assert_same(site_run(site, UNTIL_DUE + 1), 1);
-    site->outside[0][PL_MEMORY] = 10 * GI;
+    site->frozen[1] = true;
     assert_same(site_run(site, 19), 0);
-    assert_same(site_blocker(site, 3), PL_BLOCKER_NO_ROOM);
+    assert_same(site_blocker(site, 3), PL_BLOCKER_BUDGET);
     assert_true(site->nodes[1].history.emptying_ms > 0);
     assert_same(site_pass(site), 0);
     assert_same(site->nodes[1].history.emptying_ms, 0);
@@ -251,7 +272,9 @@ int main(void)
         cmocka_unit_test(no_peak_passes_the_line_unless_the_pods_keep_to_their_requests),
         cmocka_unit_test(a_workload_is_never_gathered_on_one_node),
         cmocka_unit_test(only_measured_nodes_in_service_that_would_be_removed_are_emptied),
-        cmocka_unit_test(an_emptying_that_cannot_be_finished_is_given_up_for_a_while),
+        cmocka_unit_test(
+            an_emptying_that_runs_out_of_room_opens_its_node_again_and_in_the_end_pauses),
+        cmocka_unit_test(an_emptying_that_a_pod_holds_up_is_given_up_for_a_while),
         cmocka_unit_test(a_new_leader_finishes_the_node_that_was_begun),
         cmocka_unit_test(relief_has_the_first_claim_on_room_and_keeps_what_it_gained),
         cmocka_unit_test(in_a_large_cluster_every_node_has_its_turn),
