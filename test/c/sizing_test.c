@@ -69,7 +69,7 @@ TEST(a_request_rises_at_once_and_falls_by_halves)
 TEST(without_every_kind_of_evidence_a_request_stays)
 {
 #define DUE(watched, steady, figure)                                                               \
-    MEMORY(8 * GI, 4 * GI), .usage = {{GI}, watched, steady}, .figure_ms = (figure)
+    MEMORY(8 * GI, 4 * GI), .usage = {{GI}, watched, steady, 0, 0}, .figure_ms = (figure)
     static const struct row ROWS[] = {
         {"all is there", {ON, ROOM}, {DUE(DAY, 2 * DAY, NOW)}, 2 * GI, PL_FALL},
         {"no figure", {ON, ROOM}, {DUE(DAY, 2 * DAY, 0)}, 4 * GI, 0},

@@ -58,7 +58,7 @@ func (pl *Planner) begin(ctx context.Context, settings *cshim.MovePass) (*pass, 
 		return nil, err
 	}
 	p := &pass{
-		Planner: pl, MovePlanner: cshim.MovePlanner{Pass: settings}, cache: pl.Env.Nodes, fork: fork,
+		Planner: pl, MovePlanner: cshim.MovePlanner{Pass: settings}, cache: pl.Nodes, fork: fork,
 		nodeIndex: map[string]int32{}, byKey: map[podinfo.Workload]*workload{},
 		owners: map[types.UID]*owner{}, namespaces: map[string]*namespace{},
 		landings: map[int32]cycle.Landing{}, wanting: map[*workload][]cshim.Mover{},

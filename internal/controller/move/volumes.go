@@ -37,8 +37,8 @@ func (p *pass) isDisposable(pod *v1.Pod, volume *v1.Volume) bool {
 // ephemeral one is made anew for each pod.
 func (p *pass) attachesToOneNode(pod *v1.Pod, volume *v1.Volume) bool {
 	if volume.PersistentVolumeClaim != nil {
-		return !p.Listers.ClaimAllows(pod, volume, v1.ReadWriteMany) &&
-			!(volume.PersistentVolumeClaim.ReadOnly && p.Listers.ClaimAllows(pod, volume, v1.ReadOnlyMany))
+		readOnly := volume.PersistentVolumeClaim.ReadOnly && p.Listers.ClaimAllows(pod, volume, v1.ReadOnlyMany)
+		return !readOnly && !p.Listers.ClaimAllows(pod, volume, v1.ReadWriteMany)
 	}
 	return volume.GCEPersistentDisk != nil || volume.AWSElasticBlockStore != nil || volume.AzureDisk != nil || volume.Cinder != nil ||
 		volume.ISCSI != nil || volume.FC != nil || volume.RBD != nil || volume.VsphereVolume != nil || volume.PortworxVolume != nil
