@@ -13,6 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	memcached "k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
@@ -22,6 +23,7 @@ import (
 	"k8s.io/kubernetes/pkg/controller/podautoscaler"
 	hpametrics "k8s.io/kubernetes/pkg/controller/podautoscaler/metrics"
 	resourceclient "k8s.io/metrics/pkg/client/clientset/versioned/typed/metrics/v1beta1"
+	"sigs.k8s.io/yaml"
 
 	. "plimsoll.dev/plimsoll/test/cluster"
 )
@@ -245,6 +247,33 @@ func TestARefusalIsToldOnceAndHoldsNoPod(t *testing.T) {
 	}
 	b.expectRequests("small", "115m/128Mi")
 	b.expectRequests("old", "115m/1Gi")
+}
+
+func TestAKubeletsRefusalIsToldAndEndsTheFall(t *testing.T) {
+	b := newBed(t, node("a"))
+	b.start(quickFall)
+	apps := map[string]string{"swaps": "PodResizePending, reason: Infeasible", "fails": "PodResizeInProgress, reason: Error", "waits": "PodResizePending, reason: Deferred"}
+	for app, condition := range apps {
+		b.uses(app, "1", "5Gi")
+		b.deploy(1, app, Rule("resize", "up"), Requests("4", "1Gi"))
+		b.awaitRequests(app, "4/6Gi")
+		pod := b.Pods(app)[0].Name
+		status, err := yaml.YAMLToJSON([]byte(`status: {conditions: [{type: ` + condition + `, status: "True", message: the node says no}]}`))
+		b.Must(err)
+		_, err = b.Client.CoreV1().Pods(b.Namespace).Patch(t.Context(), pod, types.StrategicMergePatchType, status, metav1.PatchOptions{}, "status")
+		b.Must(err)
+		b.Patch("pod", pod, `metadata: {annotations: {plimsoll.dev/resize: "true"}}`)
+	}
+	b.awaitRequests("waits", "1150m/6Gi")
+	b.scheduler.AwaitSample()
+	b.scheduler.AwaitSample()
+	for _, app := range []string{"swaps", "fails"} {
+		b.expectWarning("ResizeRefused", app, "fall no further", "the node says no")
+		b.expectRequests(app, "4/6Gi")
+	}
+	if events := b.eventsAbout("ResizeRefused", ""); len(events) != 2 {
+		t.Errorf("there are %d events", len(events))
+	}
 }
 
 func TestTheWayBackOutlastsACrash(t *testing.T) {

@@ -172,9 +172,13 @@ func (c *Controller) survey(ctx context.Context) (jobs []job) {
 		if plan == nil {
 			continue
 		}
-		for _, container := range plan.Containers {
-			for r := range freed {
-				freed[r] += container.Written[r] - container.Request[r]
+		if why, refused := refusedByKubelet(s.pod); refused {
+			c.tellOnce(s.pod, reasonRefused, "The pod's kubelet has not applied its new requests, so they fall no further. The cause: "+why)
+		} else {
+			for _, container := range plan.Containers {
+				for r := range freed {
+					freed[r] += container.Written[r] - container.Request[r]
+				}
 			}
 		}
 		if plan.LacksRoom.On() {
@@ -194,6 +198,9 @@ func (c *Controller) survey(ctx context.Context) (jobs []job) {
 
 // plan returns nil for a pod that cannot be sized, and says why.
 func (c *Controller) plan(s subject, bounds sizing.Bounds) *sizing.Plan {
+	if _, refused := refusedByKubelet(s.pod); refused {
+		bounds.Barred |= cshim.Fall
+	}
 	plan, err := c.Sizer.Plan(s.pod, s.rule, bounds)
 	if err != nil {
 		c.tellOnce(s.pod, reasonInvalid, "Plimsoll leaves the pod's requests as they are, because "+err.Error()+".")

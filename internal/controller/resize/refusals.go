@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // A quota may be raised or a policy mended, so a change is tried again, after a pause that doubles each time.
@@ -99,6 +100,20 @@ func (r *refusals) lift(pod *v1.Pod, changes cshim.Changes) {
 			r.refused.Remove(refusalKey{ownerOf(pod), change})
 		}
 	}
+}
+
+// refusedByKubelet is for a resize of Plimsoll's that the API server took and the node will not or cannot make,
+// as where the container has swap. One that is only deferred for want of room is no refusal.
+func refusedByKubelet(pod *v1.Pod) (why string, refused bool) {
+	if _, resized := pod.Annotations[podinfo.WrittenRequests]; !resized {
+		return "", false
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == v1.PodResizePending && c.Reason == v1.PodReasonInfeasible || c.Type == v1.PodResizeInProgress && c.Reason == v1.PodReasonError {
+			return c.Message, true
+		}
+	}
+	return "", false
 }
 
 // untold is true only once for each text and controller.
