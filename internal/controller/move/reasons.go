@@ -54,6 +54,9 @@ func (p *pass) obstacle(blocked cshim.Blocked) Reason {
 	pod := m.pod
 	switch blocked.Blocker {
 	case cshim.BlockerOtherProfile:
+		if podinfo.OptsOut(pod) { // no remedy: Plimsoll's own replicas could not start without the stock scheduler
+			return Reason{Code: "OtherScheduler", Why: "it has opted out by its label " + podinfo.SchedulerLabel}
+		}
 		return Reason{"OtherScheduler", "it belongs to the scheduler " + podinfo.Quote(pod.Spec.SchedulerName), "To let it move, give it the schedulerName " + podinfo.Quote(p.profile)}
 	case cshim.BlockerProtected:
 		return Reason{"Protected", "it is protected by the annotation " + podProtection(pod, p.Now()), "To let it move, remove that annotation"}

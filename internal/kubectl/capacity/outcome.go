@@ -117,7 +117,7 @@ func (in *inventory) ownStaticPods() (own []*pod) {
 func (f *forecast) addKept(o *Outcome, stay move.Stay) {
 	i := slices.IndexFunc(o.Kept, func(k Kept) bool { return k.Reason == stay.Code })
 	if i < 0 {
-		i, o.Kept = len(o.Kept), append(o.Kept, Kept{Reason: stay.Code, Example: moves.StayOf(stay)})
+		i, o.Kept = len(o.Kept), append(o.Kept, Kept{Reason: stay.Code, Example: moves.StayOf(stay, f.world)})
 	}
 	kept := &o.Kept[i]
 	if kept.Nodes = append(kept.Nodes, stay.Node.Name); stay.Pod != nil {

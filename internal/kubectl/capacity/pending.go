@@ -16,7 +16,7 @@ import (
 	"plimsoll.dev/plimsoll/cshim"
 	"plimsoll.dev/plimsoll/internal/controller/move"
 	"plimsoll.dev/plimsoll/internal/cycle"
-	"plimsoll.dev/plimsoll/internal/kubectl/rules"
+	"plimsoll.dev/plimsoll/internal/kubectl/moves"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -24,9 +24,8 @@ import (
 
 // canBePlaced says whether a pod is Pending, and waits for nothing but a node.
 func (in *inventory) canBePlaced(pod *v1.Pod) bool {
-	name := pod.Spec.SchedulerName
 	return pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && !podinfo.OnEveryNode(pod) &&
-		(rules.IsDefault(name) || in.world.Setup.Has(name)) && len(pod.Spec.ResourceClaims) == 0 && !in.hasUnreadClaims(pod)
+		moves.Adopts(in.world, pod) && len(pod.Spec.ResourceClaims) == 0 && !in.hasUnreadClaims(pod)
 }
 
 func (in *inventory) hasUnreadClaims(pod *v1.Pod) bool {

@@ -6,6 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"plimsoll.dev/plimsoll/cshim"
+	"plimsoll.dev/plimsoll/internal/kubectl/moves"
 	"plimsoll.dev/plimsoll/internal/kubectl/trial"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -15,6 +16,9 @@ import (
 // resizes counts the groups that have a request which resizing would raise, and those with one that it would lower.
 func (in *inventory) resizes() (rises, falls int) {
 	for _, g := range in.groups {
+		if !moves.Adopts(in.world, g.pods[0].Pod) {
+			continue
+		}
 		if slices.ContainsFunc(g.sum[:], func(sum sizing.Total) bool { return sum.Advised > sum.Request }) {
 			rises++
 		}

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/kubectl/rules"
+	"plimsoll.dev/plimsoll/internal/kubectl/moves"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
 	"plimsoll.dev/plimsoll/internal/podinfo"
@@ -68,13 +68,12 @@ func (f *forecast) steps(prices Prices) (steps []Step) {
 
 func (f *forecast) adoptStep() (step Step, needed bool) {
 	var namespaces []string
-	critical := sets.New[string]()
+	spared := sets.New[string]()
 	for _, p := range f.pods {
-		name := p.Pod.Spec.SchedulerName
 		switch {
-		case !rules.IsDefault(name) || f.world.Setup.Has(name) || podinfo.OnEveryNode(p.Pod):
-		case strings.HasPrefix(p.Pod.Spec.PriorityClassName, "system-"):
-			critical.Insert(f.ownerOf(p.Pod))
+		case !moves.Adopts(f.world, p.Pod) || f.world.Setup.Has(p.Pod.Spec.SchedulerName) || podinfo.OnEveryNode(p.Pod):
+		case f.world.Rules().Spares(p.Pod):
+			spared.Insert(f.ownerOf(p.Pod))
 		default:
 			namespaces = append(namespaces, p.Pod.Namespace)
 		}
@@ -87,14 +86,14 @@ func (f *forecast) adoptStep() (step Step, needed bool) {
 	if len(namespaces) > 0 {
 		step.Detail += " Do this for " + screen.List(byFrequency(namespaces), mostNamesInAStep) + "."
 		step.Commands = []string{
-			"kubectl label namespace NAME " + podinfo.Prefix + "scheduler=" + profile,
+			"kubectl label namespace NAME " + podinfo.SchedulerLabel + "=" + profile,
 			"kubectl rollout restart deployment,statefulset -n NAME",
 		}
 	}
-	if len(critical) > 0 {
-		step.Detail += fmt.Sprintf(" A namespace's label spares system-critical pods, so write schedulerName: %s into %s.", profile, screen.List(sets.List(critical), mostNamesInAStep))
+	if len(spared) > 0 {
+		step.Detail += fmt.Sprintf(" A namespace's label spares the system's pods, so write schedulerName: %s into %s.", profile, screen.List(sets.List(spared), mostNamesInAStep))
 	}
-	return step, len(namespaces)+len(critical) > 0
+	return step, len(namespaces)+len(spared) > 0
 }
 
 func (f *forecast) describe(s, before *stage) Step {
@@ -162,13 +161,21 @@ func (f *forecast) packStep(switches map[string]bool) Step {
 }
 
 func (f *forecast) resizeStep() Step {
+	step := Step{Title: "Let requests follow use"}
 	rises, falls := f.resizes()
-	step := Step{Title: "Let requests follow use", Detail: fmt.Sprintf("They would fall in %s, by half for each %s of history, and rise in %d.",
-		screen.Count(falls, "workload"), screen.Span(f.sizer.Args.Resize.After), rises)}
+	fall := "They would fall in " + screen.Count(falls, "workload") + ", by half for each " + screen.Span(f.sizer.Args.Resize.After) + " of history"
+	switch {
+	case falls == 0:
+		step.Detail = "They would rise in " + screen.Count(rises, "workload") + "."
+	case rises == 0:
+		step.Detail = fall + "."
+	default:
+		step.Detail = fmt.Sprintf("%s, and rise in %d.", fall, rises)
+	}
 	optedOut, off, daemons := sets.New[string](), false, false
 	for _, g := range f.groups {
 		first := g.pods[0].Pod
-		if g.sum[cshim.Memory].Advised == g.sum[cshim.Memory].Request && g.sum[cshim.CPU].Advised == g.sum[cshim.CPU].Request {
+		if !moves.Adopts(f.world, first) || g.sum[cshim.Memory].Advised == g.sum[cshim.Memory].Request && g.sum[cshim.CPU].Advised == g.sum[cshim.CPU].Request {
 			continue
 		}
 		daemons = daemons || podinfo.OnEveryNode(first) && !f.world.Setup.Has(first.Spec.SchedulerName)

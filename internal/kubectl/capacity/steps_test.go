@@ -34,6 +34,24 @@ func TestSteps(t *testing.T) {
 			`defaults: resize: "true"`, "as in a drain: default/deployment/cache. moves: deleteEmptyDirData: true emptyNodes: true",
 			"safe-to-evict, on default/deployment/both and default/deployment/pinned", "n5 stays for the pod default/import-5",
 		}},
+		"pods that opt out stay with their scheduler": {func(c *cluster) {
+			optsOut := func(pod *v1.Pod) {
+				pod.Spec.SchedulerName, pod.Labels["plimsoll.dev/scheduler"] = v1.DefaultSchedulerName, v1.DefaultSchedulerName
+			}
+			c.add("scheduler", "n0", 4*gi, gi, optsOut)
+			c.add("scheduler", "n1", 4*gi, gi, optsOut)
+			c.add("other", "n2", gi, 850*mi, optsOut)
+			c.add("waiting", "", gi, 0, optsOut)
+		}, []string{"pack 3"}, "OtherScheduler", []string{"has opted out by its label plimsoll.dev/scheduler. Its pods would all fit on other nodes. Pending"}},
+		"the label does not reach kube-system": {func(c *cluster) {
+			c.add("dns", "n0", gi, gi, func(pod *v1.Pod) { pod.Spec.SchedulerName, pod.Namespace = v1.DefaultSchedulerName, "kube-system" })
+		}, []string{"adopt 6", "pack 1", "resize 1"}, "NoRoom", []string{"only its own. A namespace's label spares", "into kube-system/deployment/dns."}},
+		"a pod that holds the node to which it moves": {func(c *cluster) {
+			c.add("large", "n0", 6*gi, 5*gi)
+			c.add("small", "n1", 4*gi, 3400*mi)
+			c.add("other", "n1", 4*gi, 3400*mi)
+			c.add("largest", "n2", 12*gi, 10*gi)
+		}, []string{"pack 2", "resize 2"}, "NoRoom", []string{"n1, which stays for the pod default/large-0, which would be there by then"}},
 		"an emptyDir behind an annotation": {func(c *cluster) {
 			c.add("pinned", "n0", gi, gi, pinned)
 			c.add("both", "n1", gi, gi, scratch, pinned)
@@ -58,7 +76,7 @@ func TestSteps(t *testing.T) {
 			"Takes 1 more, which makes 3 nodes", "It takes 1 node out of risk", "in place of the rule of default/deployment/web",
 		}},
 		"rises that take a node are named": {
-			func(c *cluster) { c.loneOnEach(5*gi, 5*gi) }, []string{"pack 2", "resize 3"}, "NoRoom", []string{"Takes 1 more", "and rise in 6", "OVER ITS REQUEST"},
+			func(c *cluster) { c.loneOnEach(5*gi, 5*gi) }, []string{"pack 2", "resize 3"}, "NoRoom", []string{"Takes 1 more", "They would rise in 6 workloads.", "OVER ITS REQUEST"},
 		},
 		"all is on already": {func(c *cluster) {
 			c.config = configured("{capacityRatio: {strategy: Pack}, moves: {emptyNodes: true, deleteEmptyDirData: true}, defaults: {resize: 'true'}}")

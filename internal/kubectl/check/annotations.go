@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"plimsoll.dev/plimsoll/cshim"
-	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/snapshot"
 	"plimsoll.dev/plimsoll/internal/kubectl/workload"
@@ -20,8 +19,8 @@ import (
 func (s *subject) checkAnnotations() {
 	s.reportWrong(s.rules.Wrong)
 	s.checkKeys(s.pod)
-	if name, labelled := s.pod.Labels[rules.SchedulerLabel]; labelled && name != v1.DefaultSchedulerName && name != s.scheduler {
-		s.report(Error, MisplacedAnnotation, fmt.Sprintf("Its pods have the label %s, which chooses a profile only on a namespace.", rules.SchedulerLabel),
+	if name, labelled := s.pod.Labels[podinfo.SchedulerLabel]; labelled && name != v1.DefaultSchedulerName && name != s.scheduler {
+		s.report(Error, MisplacedAnnotation, fmt.Sprintf("Its pods have the label %s, which chooses a profile only on a namespace.", podinfo.SchedulerLabel),
 			"Label the namespace, or set schedulerName.")
 	}
 }

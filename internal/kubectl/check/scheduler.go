@@ -8,6 +8,7 @@ import (
 	"plimsoll.dev/plimsoll/internal/kubectl/rules"
 	"plimsoll.dev/plimsoll/internal/kubectl/screen"
 	"plimsoll.dev/plimsoll/internal/kubectl/setup"
+	"plimsoll.dev/plimsoll/internal/podinfo"
 )
 
 // knowsProfiles is false if the configuration is only the defaults.
@@ -25,7 +26,7 @@ func (s *subject) checkScheduler() {
 	problem := fmt.Sprintf("Its pods go to %s, which does not act on %s.", s.scheduler, screen.List(keys, 3))
 	fix := fmt.Sprintf("Set schedulerName: %s, and see that this profile is in mode Enforce.", profile)
 	if s.resolver.LabelWorks && rules.IsDefault(s.scheduler) && !s.resolver.Spares(s.pod) && s.resolver.Namespace(s.pod.Namespace) == nil {
-		problem = fmt.Sprintf("Unless its namespace has the label %s, its%s", rules.SchedulerLabel, strings.TrimPrefix(problem, "Its"))
+		problem = fmt.Sprintf("Unless its namespace has the label %s, its%s", podinfo.SchedulerLabel, strings.TrimPrefix(problem, "Its"))
 	}
 	s.report(Advice, NotPlacedByPlimsoll, problem, fix)
 }

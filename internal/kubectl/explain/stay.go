@@ -23,7 +23,7 @@ func (e *explainer) tellWhyItStays(ctx context.Context, node string) error {
 	case len(ending.Moves) > 0:
 		e.say("Spare", "Other nodes have room for its %s, so it can be emptied.", screen.Count(len(ending.Moves), "pod"))
 	case len(ending.Stays) > 0:
-		e.say("Stays", "With moves.emptyNodes it stays %s", moves.StayOf(ending.Stays[0]).Sentence())
+		e.say("Stays", "With moves.emptyNodes it stays %s", moves.StayOf(ending.Stays[0], e.World).Sentence())
 	}
 	return nil
 }

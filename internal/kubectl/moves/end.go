@@ -182,15 +182,20 @@ func Shift(world *trial.World, node *v1.Node, use cshim.Amounts, sign int64) {
 	}
 }
 
-// Adopt gives the default scheduler's pods to Plimsoll, and returns the profiles to run.
+// Adopts says whether a pod is Plimsoll's, or is the default scheduler's and has not opted out.
+func Adopts(world *trial.World, pod *v1.Pod) bool {
+	name := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
+	return world.Setup.Has(name) || rules.IsDefault(name) && !podinfo.OptsOut(pod)
+}
+
+// Adopt gives those pods to Plimsoll, and returns the profiles to run.
 func Adopt(world *trial.World) []*setup.Profile {
 	var profiles []*setup.Profile
-	names := world.Setup.Names()
 	for i, pod := range world.Pods {
-		name := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
-		if !rules.IsDefault(name) && !slices.Contains(names, name) {
+		if !Adopts(world, pod) {
 			continue
 		}
+		name := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
 		profile := world.Setup.For(name)
 		if !slices.Contains(profiles, profile) {
 			profiles = append(profiles, profile)

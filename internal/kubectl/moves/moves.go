@@ -38,18 +38,22 @@ type Stay struct {
 	Node   string `json:"node"`
 	Reason string `json:"reason"`
 	// Pod is the first that keeps it, as namespace/name. If there is one, Why is about that pod.
-	Pod    string `json:"pod,omitempty"`
-	Why    string `json:"why"`
-	Remedy string `json:"remedy,omitempty"`
+	Pod string `json:"pod,omitempty"`
+	// PodArrives says that the pod is not there yet.
+	PodArrives bool   `json:"podArrives,omitempty"`
+	Why        string `json:"why"`
+	Remedy     string `json:"remedy,omitempty"`
 	// HasRoomElsewhere says that its pods would all fit on other nodes.
 	HasRoomElsewhere bool `json:"hasRoomElsewhere,omitempty"`
 }
 
-// StayOf puts the planner's reason into the form of the output.
-func StayOf(stay move.Stay) Stay {
+// StayOf puts the planner's reason into the form of the output. now is the world before any move.
+func StayOf(stay move.Stay, now *trial.World) Stay {
 	s := Stay{Node: stay.Node.Name, Reason: stay.Code, Why: stay.Why, Remedy: stay.Remedy, HasRoomElsewhere: stay.Spare}
 	if stay.Pod != nil {
 		s.Pod = stay.Pod.Namespace + "/" + stay.Pod.Name
+		pod := now.Pod(stay.Pod.Namespace, stay.Pod.Name)
+		s.PodArrives = pod != nil && pod.Spec.NodeName != s.Node
 	}
 	return s
 }
@@ -57,7 +61,9 @@ func StayOf(stay move.Stay) Stay {
 // Sentence continues "It stays ...".
 func (s Stay) Sentence() string {
 	text := "because " + s.Why + "."
-	if s.Pod != "" {
+	if s.PodArrives {
+		text = "for the pod " + s.Pod + ", which would be there by then: " + s.Why + "."
+	} else if s.Pod != "" {
 		text = "for the pod " + s.Pod + ": " + s.Why + "."
 	}
 	if s.HasRoomElsewhere {
@@ -100,7 +106,7 @@ func Plan(ctx context.Context, world *trial.World, options Options) (*Result, er
 		NodesOverTheLine: append([]string{}, slices.Sorted(slices.Values(ending.Over))...), NodesEmptied: ending.Emptied(),
 	}
 	for _, stay := range ending.Stays {
-		result.NodesThatStay = append(result.NodesThatStay, StayOf(stay))
+		result.NodesThatStay = append(result.NodesThatStay, StayOf(stay, world))
 	}
 	return result, nil
 }

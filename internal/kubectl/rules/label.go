@@ -13,10 +13,6 @@ import (
 
 // This file predicts what the chart's admission policy does: see config/chart/templates/_label.tpl.
 
-// SchedulerLabel on a namespace names the profile to which the chart's admission policy sends its pods.
-// On a pod, with the value default-scheduler, it keeps the pod out of that.
-const SchedulerLabel = podinfo.Prefix + "scheduler"
-
 // DefaultSchedulers are the names that a cluster gives to a pod that names no scheduler. The second
 // is GKE's, under its optimize-utilization profile.
 var DefaultSchedulers = []string{v1.DefaultSchedulerName, "gke.io/optimize-utilization-scheduler"}
@@ -29,8 +25,7 @@ func IsDefault(schedulerName string) bool {
 // Spares says whether a pod keeps its scheduler whatever its namespace's label says. Unless it has
 // opted out, that is because the cluster needs it in order to start Plimsoll.
 func (r *Resolver) Spares(pod *v1.Pod) bool {
-	return pod.Labels[SchedulerLabel] == v1.DefaultSchedulerName ||
-		pod.Namespace == metav1.NamespaceSystem || pod.Namespace == r.setup.Namespace ||
+	return podinfo.OptsOut(pod) || pod.Namespace == metav1.NamespaceSystem || pod.Namespace == r.setup.Namespace ||
 		pod.Spec.PriorityClassName == scheduling.SystemClusterCritical || pod.Spec.PriorityClassName == scheduling.SystemNodeCritical ||
 		slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "DaemonSet" })
 }
@@ -38,8 +33,8 @@ func (r *Resolver) Spares(pod *v1.Pod) bool {
 // Scheduler returns the schedulerName that a new pod like this one has once it is admitted.
 func (r *Resolver) Scheduler(pod *v1.Pod) string {
 	own, namespace := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName), r.Namespace(pod.Namespace)
-	if r.LabelWorks && IsDefault(own) && !r.Spares(pod) && namespace != nil && r.setup.Has(namespace.Labels[SchedulerLabel]) {
-		return namespace.Labels[SchedulerLabel]
+	if r.LabelWorks && IsDefault(own) && !r.Spares(pod) && namespace != nil && r.setup.Has(namespace.Labels[podinfo.SchedulerLabel]) {
+		return namespace.Labels[podinfo.SchedulerLabel]
 	}
 	return own
 }

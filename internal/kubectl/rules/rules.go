@@ -24,7 +24,7 @@ type Resolver struct {
 	setup      *setup.Setup
 	namespaces corelisters.NamespaceLister
 	profiles   map[*setup.Profile]*podinfo.Resolver
-	// LabelWorks is false if no admission policy acts on SchedulerLabel.
+	// LabelWorks is false if no admission policy acts on podinfo.SchedulerLabel.
 	LabelWorks bool
 }
 
