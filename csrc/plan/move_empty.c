@@ -117,12 +117,34 @@ int32_t pli_next_spare_node(const struct cluster *c)
     return best != PL_NONE && has_time(pass) ? best : PL_NONE;
 }
 
-static bool is_due(const struct pl_move_pass *pass, const struct pl_node_history *history)
+/*
+ * Such as a node that was just added for one pod of a rollout. To move that pod into the hole that
+ * the rollout left is one move, and to fill the new node from the one with the hole is many.
+ */
+static bool fills_emptier_spare_node(const struct cluster *c, const struct pl_move_node *node)
 {
+    for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
+        const struct pl_move_node *target =
+            c->pods[i].target != PL_NONE ? &c->nodes[c->pods[i].target] : NULL;
+        if (target != NULL && target->spare && target->stay == PL_STAY_WAITING &&
+            target->load < node->load)
+            return true;
+    }
+    return false;
+}
+
+static bool is_due(const struct cluster *c, const struct pl_move_node *node)
+{
+    const struct pl_move_pass *pass = c->pass;
+    const struct pl_node_history *history = &node->history;
     if (history->emptying_ms > 0)
         return true;
-    /* A node that is growing hot may need the room, and will know within one more period. */
-    const int64_t wait_ms = pass->hot_nodes && pass->heating ? 2 * pass->after_ms : pass->after_ms;
+    /*
+     * A node that is growing hot may need the room, and so may an emptier spare one. Each will know
+     * within one more period.
+     */
+    const bool yields = (pass->hot_nodes && pass->heating) || fills_emptier_spare_node(c, node);
+    const int64_t wait_ms = yields ? 2 * pass->after_ms : pass->after_ms;
     const int64_t since_ms = history->spare_since_ms > 0 ? history->spare_since_ms : pass->now_ms;
     return !pass->unfinished && pass->now_ms >= plus(since_ms, wait_ms);
 }
@@ -175,7 +197,7 @@ static void wait_to_finish(const struct cluster *c, struct pl_move_node *node)
 static void finish_node(const struct cluster *c, struct pl_move_node *node, int32_t failed)
 {
     struct pl_node_history *history = &node->history;
-    const bool due = is_due(c->pass, history);
+    const bool due = is_due(c, node);
     node->spare = failed == PL_NONE;
     node->holder = first_blocked(c, node);
     const bool blocked = node->holder.pod != PL_NONE;
@@ -225,7 +247,7 @@ int32_t pli_next_pod_to_empty(const struct cluster *c)
         finish_node(c, node, pod);
         return PL_NONE;
     }
-    pass->in_earnest = is_due(pass, &node->history) && first_blocked(c, node).pod == PL_NONE;
+    pass->in_earnest = is_due(c, node) && first_blocked(c, node).pod == PL_NONE;
     return pod;
 }
 

@@ -33,6 +33,20 @@ TEST(the_emptiest_node_goes_to_the_fullest_that_has_room)
     site_free(site);
 }
 
+TEST(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill)
+{
+    struct site *site = site_new(2, 16);
+    site->pass.empty_nodes = site->pass.pack = 1;
+    for (int32_t i = 0; i < 6; i++)
+        site->pods[site_add(site, i, i / 5, 10 * GI)].facts.facts = PL_POD_SURGES;
+    site->nodes[1].facts |= PL_NODE_KEPT;
+    assert_same(site_run(site, 1), 0);
+    site->nodes[1].facts &= ~PL_NODE_KEPT;
+    assert_same(site_run(site, PASSES), 1);
+    assert_same(site_used(site, 0), 60 * GI);
+    site_free(site);
+}
+
 TEST(it_takes_both_the_argument_and_pack)
 {
     for (int32_t pack = 0; pack < 2; pack++) {
@@ -265,6 +279,7 @@ int main(void)
 {
     const struct CMUnitTest move_empty[] = {
         cmocka_unit_test(the_emptiest_node_goes_to_the_fullest_that_has_room),
+        cmocka_unit_test(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill),
         cmocka_unit_test(it_takes_both_the_argument_and_pack),
         cmocka_unit_test(all_of_a_nodes_pods_move_or_none),
         cmocka_unit_test(one_pod_that_cannot_move_keeps_the_rest_and_is_named),
