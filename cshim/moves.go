@@ -232,6 +232,7 @@ type MovePass struct {
 	Asked                                                                Move
 	InEarnest                                                            Flag
 	blocked                                                              [C.PL_MAX_BLOCKED]Blocked
+	largest                                                              int64
 	node, nodeFirstMove, attempts, starting, trials, heating, unfinished int32
 }
 

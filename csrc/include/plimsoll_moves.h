@@ -241,6 +241,7 @@ struct pl_move_pass {
     int32_t in_earnest;   /* that move would be made. If not, the pass only wants to know. */
     struct pl_blocked blocked[PL_MAX_BLOCKED];
 
+    int64_t largest; /* the most allocatable memory of any node */
     int32_t node, node_first_move, attempts, starting, trials, heating,
         unfinished; /* the planner's own */
 };

@@ -82,6 +82,14 @@ void pli_note_departure(const struct pl_move_pass *pass, struct pl_move_node *no
 int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEASURED],
                  const int64_t peak[PL_MEASURED]);
 
+enum { MOST_EFFORT = 1024 };
+
+/*
+ * How many moves it takes to free the node, for its size. It goes in steps of several pods, so that
+ * among nodes with about as many pods the load decides.
+ */
+int32_t pli_effort(const struct pl_move_pass *pass, const struct pl_move_node *node);
+
 /* move_blocker.c. A pod's blocker is its own, or failing that its workload's. */
 bool pli_is_whole(const struct pl_move_workload *workload);
 enum pl_blocker pli_own_blocker(const struct pl_move_pod *pod, int32_t cause);

@@ -1,7 +1,7 @@
 /*
  * Emptying a node that is not needed: all of its pods, or none.
  *
- * The nodes are tried one after another, the emptiest first. One whose pods all find a node is
+ * The nodes are tried one after another, the easiest first. One whose pods all find a node is
  * spare. Its moves stay in the plan once it has been spare for after_ms, and until then are taken
  * back. Each emptying takes one node out of use and brings none into it, so it cannot go on for
  * ever. It leaves every peak under the line, so it makes no node hot.
@@ -12,7 +12,7 @@ enum {
     REMEMBERED_MS = 24 * 3600 * 1000,    /* how old a move a new leader heeds */
     STALLED_MS = 2 * PL_MOVE_TIMEOUT_MS, /* with no move, after which an emptying is given up */
     MAX_UNFINISHED = 3,      /* emptyings of one node that ran out of room, before it is paused */
-    MAX_ATTEMPTS = 5,        /* at one node in one pass */
+    MAX_ATTEMPTS = 8,        /* at one node in one pass */
     MAX_WASTED_TRIALS = 2048 /* in one pass, after which each node has one attempt */
 };
 
@@ -97,11 +97,20 @@ static int64_t turn_of(const struct pl_move_node *node)
     return history->spare_since_ms > 0 ? -1 : 0;
 }
 
-static bool emptied_before(const struct pl_move_node *a, const struct pl_move_node *b)
+/* Either way one node is freed, so a few large pods move rather than dozens of small ones. */
+static bool is_easier(const struct pl_move_pass *pass, const struct pl_move_node *a,
+                      const struct pl_move_node *b)
 {
-    if (turn_of(a) != turn_of(b))
-        return turn_of(a) < turn_of(b);
+    const int32_t more_effort = pli_effort(pass, a) - pli_effort(pass, b);
+    if (more_effort != 0)
+        return more_effort < 0;
     return a->load != b->load ? a->load < b->load : a->tenants < b->tenants;
+}
+
+static bool emptied_before(const struct pl_move_pass *pass, const struct pl_move_node *a,
+                           const struct pl_move_node *b)
+{
+    return turn_of(a) != turn_of(b) ? turn_of(a) < turn_of(b) : is_easier(pass, a, b);
 }
 
 int32_t pli_next_spare_node(const struct cluster *c)
@@ -112,7 +121,7 @@ int32_t pli_next_spare_node(const struct cluster *c)
     int32_t best = PL_NONE;
     for (int32_t i = 0; i < pass->node_count; i++)
         if (may_be_tried(&c->nodes[i]) &&
-            (best == PL_NONE || emptied_before(&c->nodes[i], &c->nodes[best])))
+            (best == PL_NONE || emptied_before(pass, &c->nodes[i], &c->nodes[best])))
             best = i;
     return best != PL_NONE && has_time(pass) ? best : PL_NONE;
 }
@@ -121,13 +130,14 @@ int32_t pli_next_spare_node(const struct cluster *c)
  * Such as a node that was just added for one pod of a rollout. To move that pod into the hole that
  * the rollout left is one move, and to fill the new node from the one with the hole is many.
  */
-static bool fills_emptier_spare_node(const struct cluster *c, const struct pl_move_node *node)
+static bool fills_easier_spare_node(const struct cluster *c, const struct pl_move_node *node)
 {
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
-        const struct pl_move_node *target =
-            c->pods[i].target != PL_NONE ? &c->nodes[c->pods[i].target] : NULL;
-        if (target != NULL && target->spare && target->stay == PL_STAY_WAITING &&
-            target->load < node->load)
+        if (c->pods[i].target == PL_NONE)
+            continue;
+        struct pl_move_node target = c->nodes[c->pods[i].target];
+        target.arrivals = 0; /* a spare node has none but this node's */
+        if (target.spare && target.stay == PL_STAY_WAITING && is_easier(c->pass, &target, node))
             return true;
     }
     return false;
@@ -140,10 +150,10 @@ static bool is_due(const struct cluster *c, const struct pl_move_node *node)
     if (history->emptying_ms > 0)
         return true;
     /*
-     * A node that is growing hot may need the room, and so may an emptier spare one. Each will know
+     * A node that is growing hot may need the room, and so may an easier spare one. Each will know
      * within one more period.
      */
-    const bool yields = (pass->hot_nodes && pass->heating) || fills_emptier_spare_node(c, node);
+    const bool yields = (pass->hot_nodes && pass->heating) || fills_easier_spare_node(c, node);
     const int64_t wait_ms = yields ? 2 * pass->after_ms : pass->after_ms;
     const int64_t since_ms = history->spare_since_ms > 0 ? history->spare_since_ms : pass->now_ms;
     return !pass->unfinished && pass->now_ms >= plus(since_ms, wait_ms);

@@ -1,7 +1,7 @@
 /* When a node is over its line, when it is hot, and when that ends. */
 #include "move.h"
 
-enum { HOT_MARGIN_BP = 500, MAX_FULLNESS_BP = 4 * WHOLE_BP };
+enum { HOT_MARGIN_BP = 500, MAX_FULLNESS_BP = 4 * WHOLE_BP, PODS_IN_A_STEP = 4 };
 
 static int32_t share_bp(const struct pl_move_node *node, int32_t r, int64_t load)
 {
@@ -15,6 +15,13 @@ int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEA
     for (int32_t r = 0; r < PL_MEASURED; r++)
         load += share_bp(node, r, most(requested[r], peak[r]));
     return load;
+}
+
+int32_t pli_effort(const struct pl_move_pass *pass, const struct pl_move_node *node)
+{
+    const int64_t pods = least((int64_t)node->tenants + node->arrivals, PL_MAX_TENANTS);
+    const int64_t on_the_largest = pods * pass->largest / most(node->allocatable[PL_MEMORY], 1);
+    return (int32_t)least(on_the_largest / PODS_IN_A_STEP, MOST_EFFORT);
 }
 
 /* By what it uses of memory, or of CPU where that has a line and is fuller. */

@@ -80,6 +80,7 @@ static void read_node(const struct cluster *c, int32_t index)
 {
     struct pl_move_node *node = &c->nodes[index];
     clamp_amounts(node->allocatable);
+    c->pass->largest = most(c->pass->largest, node->allocatable[PL_MEMORY]);
     clamp_amounts(node->used);
     clamp_amounts(node->projected);
     clamp_amounts(node->requested);
@@ -107,6 +108,7 @@ int32_t pl_begin_moves(struct pl_move_pass *pass, struct pl_move_node *nodes,
     pass->move_count = pass->blocked_count = 0;
     pass->starting = pass->trials = pass->heating = pass->unfinished = 0;
     pass->node = pass->asked.pod = PL_NONE;
+    pass->largest = 0;
     const int32_t node_count = pass->node_count;
     const int32_t workload_count = pass->workload_count;
     for (int32_t i = 0; i < workload_count; i++) {

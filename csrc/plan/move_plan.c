@@ -26,7 +26,8 @@ static int32_t rank_of(const struct pl_move_pass *pass, const struct pl_move_nod
         return pass->empty_nodes && would_go ? FILL_NEXT : FILL_FIRST;
     if (would_go || node->unmeasured || history->relieved_bp > 0)
         return PL_CLOSED;
-    return will_stay(node) ? FILL_FIRST : FILL_NEXT;
+    /* Of the rest, those that would be the last to be emptied come first. */
+    return will_stay(node) ? FILL_FIRST : FILL_NEXT + MOST_EFFORT - pli_effort(pass, node);
 }
 
 void pli_rank_nodes(const struct cluster *c, int32_t *ranks)

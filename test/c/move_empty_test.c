@@ -47,6 +47,40 @@ TEST(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill)
     site_free(site);
 }
 
+/* Adds lone replicas that may move. */
+static void add_pods(struct site *site, int32_t *workload, int32_t node, int32_t count,
+                     int64_t size)
+{
+    for (int32_t i = 0; i < count; i++)
+        site->pods[site_add(site, (*workload)++, node, size)].facts.facts = PL_POD_SURGES;
+}
+
+TEST(a_few_large_pods_move_rather_than_many_small_ones_and_only_once)
+{
+    struct site *site = site_new(3, 32);
+    int32_t workload = 0;
+    site->pass.empty_nodes = site->pass.pack = 1;
+    add_pods(site, &workload, 0, 12, GI);
+    add_pods(site, &workload, 1, 1, 20 * GI);
+    add_pods(site, &workload, 2, 2, 20 * GI);
+    assert_same(site_run(site, PASSES), 3);
+    assert_same(site_used(site, 0), 72 * GI);
+    site_free(site);
+}
+
+TEST(a_large_node_is_worth_more_moves_than_a_small_one)
+{
+    struct site *site = site_new(2, 32);
+    int32_t workload = 0;
+    site->pass.empty_nodes = site->pass.pack = 1;
+    site->nodes[0].allocatable[PL_MEMORY] = 800 * GI;
+    add_pods(site, &workload, 0, 8, GI);
+    add_pods(site, &workload, 1, 2, GI);
+    assert_same(site_run(site, PASSES), 8);
+    assert_same(site_used(site, 0), 0);
+    site_free(site);
+}
+
 TEST(it_takes_both_the_argument_and_pack)
 {
     for (int32_t pack = 0; pack < 2; pack++) {
@@ -280,6 +314,8 @@ int main(void)
     const struct CMUnitTest move_empty[] = {
         cmocka_unit_test(the_emptiest_node_goes_to_the_fullest_that_has_room),
         cmocka_unit_test(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill),
+        cmocka_unit_test(a_few_large_pods_move_rather_than_many_small_ones_and_only_once),
+        cmocka_unit_test(a_large_node_is_worth_more_moves_than_a_small_one),
         cmocka_unit_test(it_takes_both_the_argument_and_pack),
         cmocka_unit_test(all_of_a_nodes_pods_move_or_none),
         cmocka_unit_test(one_pod_that_cannot_move_keeps_the_rest_and_is_named),

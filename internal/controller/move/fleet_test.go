@@ -216,7 +216,8 @@ func (f *fleet) standingOf(a *app) (s standing) {
 		s.skew = max(slices.Max(slices.Collect(maps.Values(zones)))-fewestInAZone(zones), 1)
 	}
 	if a.split {
-		s.offSplit = max(pools["spot"]-pools["on-demand"], pools["on-demand"]-pools["spot"])
+		// An odd replica belongs on on-demand, since ties go by name.
+		s.offSplit = max(pools["spot"]-pools["on-demand"], pools["on-demand"]-pools["spot"]-1)
 	}
 	for _, r := range f.of(a) {
 		if a.needs != nil && f.count(a.needs, Zone, nil)[r.node.Labels[Zone]] == 0 {
