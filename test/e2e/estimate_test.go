@@ -129,7 +129,7 @@ spec:
 }
 
 func TestAStoreThatCannotBeUsedCostsNothingElse(t *testing.T) {
-	later := base64.StdEncoding.EncodeToString([]byte("plimsoll-history\x03\x00\x00\x00and more"))
+	later := base64.StdEncoding.EncodeToString([]byte("plimsoll-history\xff\x00\x00\x00and more"))
 	for name, test := range map[string]struct {
 		store, contents, log string
 		written              bool
