@@ -230,6 +230,7 @@ type MovePass struct {
 	CutShort                                                             Flag
 	MoveCount, blockedCount                                              int32
 	Asked                                                                Move
+	CPUMarginBp                                                          int32
 	InEarnest                                                            Flag
 	blocked                                                              [C.PL_MAX_BLOCKED]Blocked
 	largest                                                              int64

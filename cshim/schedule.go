@@ -70,10 +70,11 @@ const (
 
 // MoveTrial mirrors pl_trial.
 type MoveTrial struct {
-	Cause    Cause
-	Source   int32
-	Serves   Cause
-	Obstacle Obstacle
+	Cause       Cause
+	Source      int32
+	CPUMarginBp int32
+	Serves      Cause
+	Obstacle    Obstacle
 }
 
 // Curable are the refusals that preemption can cure.

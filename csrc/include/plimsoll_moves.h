@@ -237,8 +237,9 @@ struct pl_move_pass {
     int32_t under_way;  /* moves whose replacements are not yet ready */
     int32_t cut_short;  /* a limit on the work of one pass left something unexamined */
     int32_t move_count, blocked_count;
-    struct pl_move asked; /* the move that awaits its trial; its target is not set */
-    int32_t in_earnest;   /* that move would be made. If not, the pass only wants to know. */
+    struct pl_move asked;  /* the move that awaits its trial; its target is not set */
+    int32_t cpu_margin_bp; /* for that trial */
+    int32_t in_earnest;    /* that move would be made. If not, the pass only wants to know. */
     struct pl_blocked blocked[PL_MAX_BLOCKED];
 
     int64_t largest; /* the most allocatable memory of any node */

@@ -85,6 +85,7 @@ enum pl_obstacle {
 struct pl_trial {
     int32_t cause;  /* in: enum pl_cause. PL_CAUSE_PREFERENCE stands for PL_CAUSE_SPREAD too. */
     int32_t source; /* in: the slot of the running pod */
+    int32_t cpu_margin_bp; /* in: by which a target's peak must stay short of warm */
     int32_t serves; /* the cause that a move to `best` serves, or else one to a node with no room */
     int32_t obstacle; /* enum pl_obstacle, of the node that came nearest to taking the pod */
 };

@@ -134,7 +134,10 @@ static enum pl_obstacle lack_of_room(const struct attempt *a, const struct limit
     if (peak_passes_line(a, limits, slot) &&
         highest_bp(&a->table, slot, limits->highest) >= limits->fallback_bp)
         return PL_LACKS_MEMORY;
-    const bool warm = placement->sizes[PL_CPU].peak > cell(&a->table, TABLE_CPU_PEAK_TO_WARM, slot);
+    const int64_t margin = share_of(cell(&a->table, TABLE_ALLOCATABLE + PL_CPU, slot),
+                                    clamp32(placement->trial.cpu_margin_bp, 0, WHOLE_BP));
+    const bool warm =
+        placement->sizes[PL_CPU].peak + margin > cell(&a->table, TABLE_CPU_PEAK_TO_WARM, slot);
     return warm ? PL_LACKS_CPU : PL_NO_OBSTACLE;
 }
 

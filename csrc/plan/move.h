@@ -82,7 +82,7 @@ void pli_note_departure(const struct pl_move_pass *pass, struct pl_move_node *no
 int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEASURED],
                  const int64_t peak[PL_MEASURED]);
 
-enum { MOST_EFFORT = 1024 };
+enum { PODS_IN_A_STEP = 4, MOST_EFFORT = 1024 };
 
 /*
  * How many moves it takes to free the node, for its size. It goes in steps of several pods, so that
@@ -119,6 +119,7 @@ int32_t pli_next_hot_node(const struct cluster *c);
 int32_t pli_next_pod_to_relieve(const struct cluster *c);
 int32_t pli_next_spare_node(const struct cluster *c);
 int32_t pli_next_pod_to_empty(const struct cluster *c);
+int32_t pli_cpu_margin(const struct pl_move_node *node);
 void pli_judge_emptying(const struct cluster *c, struct pl_move_node *node);
 void pli_give_up_emptying(const struct pl_move_pass *pass, struct pl_move_node *node);
 

@@ -160,6 +160,18 @@ static bool is_due(const struct cluster *c, const struct pl_move_node *node)
 }
 
 /*
+ * Peaks of CPU drift while the pods move, and an emptying that only just fitted would stop halfway,
+ * with its moves made for nothing. So the more moves it takes, the more it must have to spare
+ * before it begins.
+ */
+int32_t pli_cpu_margin(const struct pl_move_node *node)
+{
+    enum { BP_A_STEP = 100, MOST_STEPS = 10 };
+    const int32_t steps = clamp32(node->tenants / PODS_IN_A_STEP, 0, MOST_STEPS);
+    return node->history.emptying_ms > 0 ? 0 : steps * BP_A_STEP;
+}
+
+/*
  * The largest first, since the small ones fit into what is left. A pod that found no node in an
  * earlier attempt goes before them, in case they took the only node that it could use.
  */

@@ -1,7 +1,7 @@
 /* When a node is over its line, when it is hot, and when that ends. */
 #include "move.h"
 
-enum { HOT_MARGIN_BP = 500, MAX_FULLNESS_BP = 4 * WHOLE_BP, PODS_IN_A_STEP = 4 };
+enum { HOT_MARGIN_BP = 500, MAX_FULLNESS_BP = 4 * WHOLE_BP };
 
 static int32_t share_bp(const struct pl_move_node *node, int32_t r, int64_t load)
 {

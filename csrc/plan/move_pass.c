@@ -150,6 +150,8 @@ static int32_t ask(const struct cluster *c, int32_t pod, int32_t cause, int32_t 
     c->pass->trials += c->pass->trials < INT32_MAX;
     c->pass->asked =
         (struct pl_move){pod, PL_NONE, cause, (c->pods[pod].facts & PL_POD_SURGES) != 0};
+    c->pass->cpu_margin_bp =
+        cause == PL_CAUSE_EMPTY_NODE ? pli_cpu_margin(&c->nodes[c->pods[pod].node]) : 0;
     pli_rank_nodes(c, ranks);
     return 1;
 }

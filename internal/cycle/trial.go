@@ -54,6 +54,7 @@ type Trial struct {
 	From        string // the running pod's node
 	Size        cshim.Inherited
 	Cause       cshim.Cause
+	CPUMarginBp int32
 	Targets     *Targets
 }
 
@@ -85,7 +86,7 @@ func (e *Env) Try(ctx context.Context, nodes []fwk.NodeInfo, t Trial) (Landing, 
 	// Ties always fall the same way, so that a plan that is made again has the same targets.
 	c.Placement.Attempt, c.Placement.Pod.Info.Inherited = 0, t.Size
 	c.Placement.Flags |= cshim.IsTrial | cshim.OneNode
-	c.Placement.Trial = cshim.MoveTrial{Cause: t.Cause, Source: source}
+	c.Placement.Trial = cshim.MoveTrial{Cause: t.Cause, Source: source, CPUMarginBp: t.CPUMarginBp}
 	// A move that is made for load worsens no rule, even one that is only a vote.
 	if t.Cause == cshim.CauseHotNode || t.Cause == cshim.CauseEmptyNode {
 		c.Rules = c.Rules.Strict()

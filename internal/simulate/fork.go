@@ -120,9 +120,10 @@ func (f *Fork) during(ctx context.Context, env *cycle.Env, ask func() error) err
 type Move struct {
 	Pod *v1.Pod
 	// Env is the profile that places the replacement.
-	Env   *cycle.Env
-	Size  cshim.Inherited
-	Cause cshim.Cause
+	Env         *cycle.Env
+	Size        cshim.Inherited
+	Cause       cshim.Cause
+	CPUMarginBp int32
 	// Beside has the pod still run, as it does when its replacement comes first.
 	Beside bool
 }
@@ -201,7 +202,7 @@ func (f *Fork) without(ctx context.Context, m Move, ask func() (unfinished bool,
 // Place finds the node, among the targets, on which the pod's replacement would be placed. It changes
 // nothing but the targets' ranks.
 func (f *Fork) Place(ctx context.Context, m Move, targets *cycle.Targets) (landing cycle.Landing, err error) {
-	trial := cycle.Trial{Replacement: Replacement(m.Env, m.Pod), From: m.Pod.Spec.NodeName, Size: m.Size, Cause: m.Cause, Targets: targets}
+	trial := cycle.Trial{Replacement: Replacement(m.Env, m.Pod), From: m.Pod.Spec.NodeName, Size: m.Size, Cause: m.Cause, CPUMarginBp: m.CPUMarginBp, Targets: targets}
 	err = f.without(ctx, m, func() (unfinished bool, err error) {
 		earlier := landing
 		landing, err = m.Env.Try(ctx, f.nodes, trial)

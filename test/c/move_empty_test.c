@@ -81,6 +81,23 @@ TEST(a_large_node_is_worth_more_moves_than_a_small_one)
     site_free(site);
 }
 
+TEST(an_emptying_needs_cpu_to_spare_only_to_begin)
+{
+    static const int32_t ROWS[][3] = {{3, 0, 0}, {4, 0, 100}, {44, 0, 1000}, {44, 1, 0}};
+    for (int32_t i = 0; i < COUNT(ROWS); i++) {
+        struct site *site = site_new(2, 64);
+        int32_t workload = 0;
+        site->pass.empty_nodes = site->pass.pack = 1;
+        add_pods(site, &workload, 0, ROWS[i][0], GI);
+        add_pods(site, &workload, 1, 1, GI);
+        site->nodes[0].history.emptying_ms = ROWS[i][1] ? site->pass.now_ms : 0;
+        site->nodes[1].facts |= PL_NODE_KEPT;
+        site_pass(site);
+        assert_same(site->pass.cpu_margin_bp, ROWS[i][2]);
+        site_free(site);
+    }
+}
+
 TEST(it_takes_both_the_argument_and_pack)
 {
     for (int32_t pack = 0; pack < 2; pack++) {
@@ -316,6 +333,7 @@ int main(void)
         cmocka_unit_test(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill),
         cmocka_unit_test(a_few_large_pods_move_rather_than_many_small_ones_and_only_once),
         cmocka_unit_test(a_large_node_is_worth_more_moves_than_a_small_one),
+        cmocka_unit_test(an_emptying_needs_cpu_to_spare_only_to_begin),
         cmocka_unit_test(it_takes_both_the_argument_and_pack),
         cmocka_unit_test(all_of_a_nodes_pods_move_or_none),
         cmocka_unit_test(one_pod_that_cannot_move_keeps_the_rest_and_is_named),

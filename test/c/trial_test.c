@@ -14,7 +14,8 @@ static int32_t try_move(struct fleet *fleet, int32_t source, enum pl_cause cause
 {
     const int32_t flags = fleet->placement.flags;
     fleet->placement.flags |= PL_ONE_NODE | PL_TRIAL;
-    fleet->placement.trial = (struct pl_trial){.cause = (int32_t)cause, .source = source};
+    fleet->placement.trial.cause = (int32_t)cause;
+    fleet->placement.trial.source = source;
     int32_t request = fleet_begin(fleet);
     for (; request > PL_DONE; request = fleet_step(fleet))
         for (int32_t slot = 0; request == PL_TRY && slot < fleet->slots; slot++)
@@ -278,6 +279,11 @@ TEST(a_move_for_load_heeds_the_highest_peaks_and_the_cpu)
                    ROWS[i].relief == OK ? 1 : -1);
         assert_row(ROWS[i].label, fleet->placement.trial.obstacle, ROWS[i].relief);
         assert_row(ROWS[i].label, try_move(fleet, 0, PL_CAUSE_SPLIT, 0), 1);
+    }
+    fleet->placement.trial.cpu_margin_bp = 300;
+    for (int64_t over = 0; over < 2; over++) {
+        put_peaking(fleet, 1, 10 * GI, 77000 + over);
+        assert_same(try_move(fleet, 0, PL_CAUSE_EMPTY_NODE, 0), over ? -1 : 1);
     }
     fleet_free(fleet);
 }

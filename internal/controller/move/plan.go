@@ -51,6 +51,7 @@ func (p *pass) moveOf(pod int32, cause cshim.Cause) simulate.Move {
 func (p *pass) answer(ctx context.Context, cause cshim.Cause) (planned bool, err error) {
 	move := p.Pass.Asked
 	trial := p.moveOf(move.Pod, cause)
+	trial.CPUMarginBp = p.Pass.CPUMarginBp
 	if p.progress != nil {
 		p.progress(trial.Pod.Spec.NodeName)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	. "plimsoll.dev/plimsoll/test/fixture"
@@ -192,6 +193,21 @@ func TestANodeIsEmptiedWholeOrNotAtAll(t *testing.T) {
 		w.run("logs", Mi, "a c", Owner("DaemonSet", "logs"))
 		w.expect(packing, "api a b empty_node", "web a b empty_node")
 	})
+}
+
+// Each pod uses 50m. Five are 84.5% of 296m, which is not warm, but leaves no point to spare.
+func TestALongEmptyingBeginsOnlyWithCPUToSpare(t *testing.T) {
+	for millicores, moves := range map[int64]int{296: 0, 300: 4} {
+		w := newWorld(t).addNodes("a", "b", "c")
+		w.node("b").Status.Allocatable[v1.ResourceCPU] = *resource.NewMilliQuantity(millicores, resource.DecimalSI)
+		w.pin(Gi, "b c")
+		for i := range 4 {
+			w.run(fmt.Sprint("app", i), Gi, "a c")
+		}
+		if got := w.preview(packing).Moves; len(got) != moves {
+			t.Errorf("with %dm, %d pods move", millicores, len(got))
+		}
+	}
 }
 
 // The note is stored on pods, so a release must go on reading what this one writes.
