@@ -64,6 +64,7 @@ const (
 	PodUnmeasured        PodFacts = C.PL_POD_UNMEASURED
 	PodSurges            PodFacts = C.PL_POD_SURGES
 	PodMemoryVolume      PodFacts = C.PL_POD_MEMORY_VOLUME
+	PodResized           PodFacts = C.PL_POD_RESIZED
 )
 
 // Blocker is what keeps a pod where it is.

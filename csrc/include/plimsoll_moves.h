@@ -56,7 +56,8 @@ enum pl_pod_fact {
     PL_POD_UNMEASURED = 1 << 16,  /* the sample has no figure for it */
     PL_POD_ASKS_ITSELF = 1 << 17, /* rebalance: "true" is on the pod, and is no default */
     PL_POD_SURGES = 1 << 18,      /* its replacement can start before it stops */
-    PL_POD_MEMORY_VOLUME = 1 << 19
+    PL_POD_MEMORY_VOLUME = 1 << 19,
+    PL_POD_RESIZED = 1 << 20
 };
 
 /* What keeps a pod where it is. Of a node's pods, the one with the first of these is named. */
@@ -162,7 +163,7 @@ struct pl_move_node {
     int32_t facts;                /* in: enum pl_node_fact */
     int32_t zone;                 /* in: a number from 1, or 0 with no label */
     int32_t first_pod, pod_count; /* in: its span of the pods, which follows the previous node's */
-    int32_t ceiling_bp[PL_MEASURED];    /* in: its line, or 0 */
+    int32_t ceiling_bp[PL_MEASURED];    /* in: its line, or 0. A pass may set one for CPU. */
     int64_t sampled_ms, fresh_until_ms; /* in: of its figure; 0 if it has none */
     int64_t allocatable[PL_MEASURED], requested[PL_MEASURED]; /* in */
     /* In, as pl_project_node gives them. For memory, the peak is the highest. */

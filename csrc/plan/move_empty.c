@@ -166,7 +166,7 @@ static bool is_due(const struct cluster *c, const struct pl_move_node *node)
  */
 int32_t pli_cpu_margin(const struct pl_move_node *node)
 {
-    enum { BP_A_STEP = 100, MOST_STEPS = 10 };
+    enum { BP_A_STEP = 200, MOST_STEPS = 5 };
     const int32_t steps = clamp32(node->tenants / PODS_IN_A_STEP, 0, MOST_STEPS);
     return node->history.emptying_ms > 0 ? 0 : steps * BP_A_STEP;
 }

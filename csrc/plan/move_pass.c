@@ -76,6 +76,17 @@ static bool read_pod(const struct cluster *c, int32_t index, int32_t node)
     return known;
 }
 
+/*
+ * Emptying fills nodes with pods whose requests were lowered. One that needs its CPU again then has
+ * no room to rise, and would starve for good, where with its written request it never would have.
+ */
+static void guard_cpu(const struct pl_move_pass *pass, struct pl_move_node *node)
+{
+    enum { LINE_BP = 9500 };
+    if (pass->hot_nodes && pass->empty_nodes && node->ceiling_bp[PL_CPU] == 0)
+        node->ceiling_bp[PL_CPU] = LINE_BP;
+}
+
 static void read_node(const struct cluster *c, int32_t index)
 {
     struct pl_move_node *node = &c->nodes[index];
@@ -92,6 +103,8 @@ static void read_node(const struct cluster *c, int32_t index)
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
         node->unmeasured |= !read_pod(c, i, index);
         node->tenants += must_leave(&c->pods[i]);
+        if (c->pods[i].facts & PL_POD_RESIZED)
+            guard_cpu(c->pass, node);
     }
 }
 

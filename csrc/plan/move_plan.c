@@ -3,11 +3,16 @@
 
 enum rank { FILL_FIRST, FILL_NEXT };
 
-/* A pod that is put on a node that will stay never has to move a second time. */
-static bool will_stay(const struct pl_move_node *node)
+/*
+ * A pod that is put on a node that will stay never has to move a second time. The surest are those
+ * that cannot go, then those that could not last time, and then those that would be emptied last.
+ */
+static int32_t rank_for_emptying(const struct pl_move_pass *pass, const struct pl_move_node *node)
 {
-    return (node->facts & PL_NODE_KEPT) || node->pinned ||
-           node->history.blocker == PL_BLOCKER_NO_ROOM;
+    if ((node->facts & PL_NODE_KEPT) || node->pinned)
+        return FILL_FIRST;
+    const int32_t rank = FILL_NEXT + MOST_EFFORT - pli_effort(pass, node);
+    return node->history.blocker == PL_BLOCKER_NO_ROOM ? rank : rank + MOST_EFFORT + 1;
 }
 
 static int32_t rank_of(const struct pl_move_pass *pass, const struct pl_move_node *node)
@@ -26,8 +31,7 @@ static int32_t rank_of(const struct pl_move_pass *pass, const struct pl_move_nod
         return pass->empty_nodes && would_go ? FILL_NEXT : FILL_FIRST;
     if (would_go || node->unmeasured || history->relieved_bp > 0)
         return PL_CLOSED;
-    /* Of the rest, those that would be the last to be emptied come first. */
-    return will_stay(node) ? FILL_FIRST : FILL_NEXT + MOST_EFFORT - pli_effort(pass, node);
+    return rank_for_emptying(pass, node);
 }
 
 void pli_rank_nodes(const struct cluster *c, int32_t *ranks)

@@ -83,7 +83,7 @@ TEST(a_large_node_is_worth_more_moves_than_a_small_one)
 
 TEST(an_emptying_needs_cpu_to_spare_only_to_begin)
 {
-    static const int32_t ROWS[][3] = {{3, 0, 0}, {4, 0, 100}, {44, 0, 1000}, {44, 1, 0}};
+    static const int32_t ROWS[][3] = {{3, 0, 0}, {4, 0, 200}, {44, 0, 1000}, {44, 1, 0}};
     for (int32_t i = 0; i < COUNT(ROWS); i++) {
         struct site *site = site_new(2, 64);
         int32_t workload = 0;

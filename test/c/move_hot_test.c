@@ -230,6 +230,30 @@ TEST(a_node_that_is_cordoned_or_under_pressure_is_still_relieved)
     site_free(site);
 }
 
+TEST(with_no_cpu_line_a_packed_node_is_relieved_only_if_it_has_resized_pods)
+{
+    static const struct {
+        const char *label;
+        int32_t facts, packs, percent, moves;
+    } ROWS[] = {
+        {"saturated", PL_POD_RESIZED, 1, 100, 1},
+        {"busy", PL_POD_RESIZED, 1, 96, 0},
+        {"as written", 0, 1, 100, 0},
+        {"not packed", PL_POD_RESIZED, 0, 100, 0},
+    };
+    for (int32_t i = 0; i < COUNT(ROWS); i++) {
+        struct site *site = HOT_SITE(1, 1);
+        site->pass.empty_nodes = site->pass.pack = ROWS[i].packs;
+        for (int32_t n = 0; n < 2; n++) {
+            site->nodes[n].facts |= PL_NODE_KEPT;
+            site->pods[n].facts.used[PL_CPU] = 500 * (int64_t)ROWS[i].percent;
+        }
+        site->pods[0].facts.facts = ROWS[i].facts;
+        assert_row(ROWS[i].label, site_run(site, PASSES), ROWS[i].moves);
+        site_free(site);
+    }
+}
+
 TEST(a_cpu_line_is_relieved_too)
 {
     struct site *site = HOT_SITE(1, 1, 1);
@@ -321,6 +345,7 @@ int main(void)
         cmocka_unit_test(the_target_is_the_coolest_whose_peak_stays_under_the_line),
         cmocka_unit_test(no_pod_goes_to_a_node_that_is_cordoned_or_full_by_requests),
         cmocka_unit_test(a_node_that_is_cordoned_or_under_pressure_is_still_relieved),
+        cmocka_unit_test(with_no_cpu_line_a_packed_node_is_relieved_only_if_it_has_resized_pods),
         cmocka_unit_test(a_cpu_line_is_relieved_too),
         cmocka_unit_test(the_hottest_node_is_relieved_first),
         cmocka_unit_test(nodes_that_cannot_be_helped_hold_up_no_other),

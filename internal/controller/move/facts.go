@@ -109,6 +109,7 @@ func (p *pass) readPod(pod *v1.Pod, spare *cshim.Rules) *member {
 	add(cshim.PodOfNode, podinfo.OnEveryNode(pod))
 	add(cshim.PodLeaving, !podinfo.IsLive(pod) || podinfo.IsReleased(pod))
 	add(cshim.PodOtherProfile, !ours)
+	add(cshim.PodResized, metav1.HasAnnotation(pod.ObjectMeta, podinfo.WrittenRequests))
 	add(cshim.PodMemoryVolume, podinfo.HasMemoryVolume(pod))
 	if m.facts&(cshim.PodOfNode|cshim.PodLeaving|cshim.PodOtherProfile) != 0 {
 		return m
