@@ -6,6 +6,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
 
 	. "plimsoll.dev/plimsoll/test/cluster"
 )
@@ -64,4 +65,23 @@ func TestEmptiedNodesStayEmpty(t *testing.T) {
 	if placed := b.Placed("web"); len(placed) != 2 || b.moves("empty_node") != 4 {
 		t.Errorf("the pods are on %v after %d moves, want two nodes and 4", placed, b.moves("empty_node"))
 	}
+}
+
+func TestAFullNodeMakesRoomForAResizedPodThatNeedsItsCPUAgain(t *testing.T) {
+	b := newBed(t, node("a"), node("b"))
+	b.grantEviction()
+	b.Metrics.SetAppCPU("batch", "1")
+	b.Metrics.SetAppCPU("web", "10")
+	b.start("{usage: {warmUp: 0s}, resize: {after: 1s}, capacityRatio: {strategy: Pack}, moves: {hotNodes: true, emptyNodes: true, after: 1s}}")
+	b.Create(Deployment(1, Template("batch", Rule("resize", "true"), Requests("90", "1Gi"), OnlyOn(v1.LabelHostname, "a"))))
+	b.Create(Deployment(1, Template("anchor", OnlyOn(v1.LabelHostname, "b"))))
+	b.awaitPlaced("anchor", Counts{"b": 1})
+	b.awaitPlaced("batch", Counts{"a": 1})
+	b.Eventually("the request to fall", func() bool { return b.Pods("batch")[0].Spec.Containers[0].Resources.Requests.Cpu().Value() <= 2 })
+	b.Create(Deployment(2, Template("web", Requests("10", "1Gi"))))
+	b.awaitPlaced("web", Counts{"a": 1, "b": 1})
+
+	b.Metrics.SetAppCPU("batch", "91")
+	b.expectWords(b.AwaitEvent("NodeOverTheLine", "a").Message, "of its CPU", "line of 95 percent")
+	b.awaitPlaced("web", Counts{"b": 2})
 }

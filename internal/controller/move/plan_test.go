@@ -195,18 +195,6 @@ func TestANodeIsEmptiedWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
-func TestANodeThatStarvesResizedPodsIsRelieved(t *testing.T) {
-	starved := func(changes ...Change) *world {
-		w := newWorld(t).addNodes("a", "b", "c")
-		w.node("a").Status.Allocatable[v1.ResourceCPU] = resource.MustParse("90m")
-		w.run("web", Gi, "a c", changes...)
-		w.pin(Gi, "a b c")
-		return w
-	}
-	starved().expect(packing)
-	starved(Note("written-requests", "{}")).expect(packing, "web a b hot_node")
-}
-
 // Each pod uses 50m. Five are 84.5% of 296m, which is not warm, but leaves too little to spare.
 func TestALongEmptyingBeginsOnlyWithCPUToSpare(t *testing.T) {
 	for millicores, moves := range map[int64]int{296: 0, 304: 4} {

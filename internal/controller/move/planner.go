@@ -71,13 +71,14 @@ func NewPlanner(cluster simulate.Cluster) *Planner {
 func (pl *Planner) settings() *cshim.MovePass {
 	return &cshim.MovePass{
 		AfterMs: pl.switches.After.Milliseconds(), MaxAtOnce: pl.switches.MaxAtOnce, MaxTrials: maxTrials,
-		HotNodes:   cshim.FlagOf(pl.switches.HotNodes && !pl.Args.Observe && pl.expectsHeat()),
+		HotNodes:   cshim.FlagOf(pl.switches.HotNodes && !pl.Args.Observe && (pl.switches.EmptyNodes || pl.expectsHeat())),
 		EmptyNodes: cshim.FlagOf(pl.switches.EmptyNodes && !pl.Args.Observe),
 		Pack:       cshim.FlagOf(pl.Args.Settings.Strategy == cshim.Pack),
 	}
 }
 
-// expectsHeat spares most passes the reading of every pod: no node is hot that was not growing so.
+// expectsHeat spares most passes the reading of every pod, unless emptying needs that anyway: no node
+// is hot that was not growing so.
 func (pl *Planner) expectsHeat() bool {
 	for _, history := range pl.nodeHistories {
 		if history.HotSinceMs > 0 || history.Hot.On() {
