@@ -316,6 +316,33 @@ TEST(a_small_pod_with_one_possible_node_gets_it_before_a_large_one)
     site_free(site);
 }
 
+static bool only_node_0(const struct site *site, int32_t pod, int32_t node)
+{
+    (void)site;
+    (void)pod;
+    return node == 0;
+}
+
+/* Each node has one pod more than there is room for, so no order of its pods can help. */
+TEST(a_pass_with_no_limit_stops_trying_again_but_still_tries_every_node)
+{
+    enum { NODES = 100, PODS = 10, FIRST_ATTEMPTS = NODES * PODS };
+    struct site *site = site_new(NODES + 1, FIRST_ATTEMPTS + 1);
+    int32_t workload = 0;
+    site->pass.empty_nodes = site->pass.pack = 1;
+    site->pass.max_trials = INT32_MAX;
+    site->filter = only_node_0;
+    site->nodes[0].facts |= PL_NODE_KEPT;
+    add_pods(site, &workload, 0, 1, (85 - 2 * PODS + 1) * GI);
+    for (int32_t n = 1; n <= NODES; n++)
+        add_pods(site, &workload, n, PODS, 2 * GI);
+    assert_same(site_pass(site), 0);
+    assert_in_range(site->pass.trials, 2 * FIRST_ATTEMPTS, 3 * FIRST_ATTEMPTS);
+    for (int32_t n = 1; n <= NODES; n++)
+        assert_same(site->nodes[n].holder.blocker, PL_BLOCKER_NO_ROOM);
+    site_free(site);
+}
+
 TEST(a_replacement_that_comes_back_pauses_the_node)
 {
     struct site *site = SITE(60, 20, 80);
@@ -351,6 +378,7 @@ int main(void)
         cmocka_unit_test(a_lone_replica_moves_only_if_its_replacement_comes_first),
         cmocka_unit_test(every_pod_of_the_node_and_of_its_targets_needs_a_figure),
         cmocka_unit_test(a_small_pod_with_one_possible_node_gets_it_before_a_large_one),
+        cmocka_unit_test(a_pass_with_no_limit_stops_trying_again_but_still_tries_every_node),
         cmocka_unit_test(a_replacement_that_comes_back_pauses_the_node),
     };
     return cmocka_run_group_tests(move_empty, NULL, NULL);
