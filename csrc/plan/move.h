@@ -85,10 +85,10 @@ int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEA
 enum { PODS_IN_A_STEP = 4, MOST_EFFORT = 1024 };
 
 /*
- * How many moves it takes to free the node, for its size. It goes in steps of several pods, so that
- * among nodes with about as many pods the load decides.
+ * What it takes to move so many pods off the node, for its size. It goes in steps of several pods,
+ * so that among nodes with about as many pods the load decides.
  */
-int32_t pli_effort(const struct pl_move_pass *pass, const struct pl_move_node *node);
+int32_t pli_effort(const struct pl_move_pass *pass, const struct pl_move_node *node, int32_t pods);
 
 /* move_blocker.c. A pod's blocker is its own, or failing that its workload's. */
 bool pli_is_whole(const struct pl_move_workload *workload);

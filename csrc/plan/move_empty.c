@@ -101,7 +101,7 @@ static int64_t turn_of(const struct pl_move_node *node)
 static bool is_easier(const struct pl_move_pass *pass, const struct pl_move_node *a,
                       const struct pl_move_node *b)
 {
-    const int32_t more_effort = pli_effort(pass, a) - pli_effort(pass, b);
+    const int32_t more_effort = pli_effort(pass, a, a->tenants) - pli_effort(pass, b, b->tenants);
     if (more_effort != 0)
         return more_effort < 0;
     return a->load != b->load ? a->load < b->load : a->tenants < b->tenants;
@@ -135,9 +135,8 @@ static bool fills_easier_spare_node(const struct cluster *c, const struct pl_mov
     for (int32_t i = node->first_pod; i < node->first_pod + node->pod_count; i++) {
         if (c->pods[i].target == PL_NONE)
             continue;
-        struct pl_move_node target = c->nodes[c->pods[i].target];
-        target.arrivals = 0; /* a spare node has none but this node's */
-        if (target.spare && target.stay == PL_STAY_WAITING && is_easier(c->pass, &target, node))
+        const struct pl_move_node *target = &c->nodes[c->pods[i].target];
+        if (target->spare && target->stay == PL_STAY_WAITING && is_easier(c->pass, target, node))
             return true;
     }
     return false;

@@ -17,10 +17,10 @@ int32_t pli_load(const struct pl_move_node *node, const int64_t requested[PL_MEA
     return load;
 }
 
-int32_t pli_effort(const struct pl_move_pass *pass, const struct pl_move_node *node)
+int32_t pli_effort(const struct pl_move_pass *pass, const struct pl_move_node *node, int32_t pods)
 {
-    const int64_t pods = least((int64_t)node->tenants + node->arrivals, PL_MAX_TENANTS);
-    const int64_t on_the_largest = pods * pass->largest / most(node->allocatable[PL_MEMORY], 1);
+    const int64_t on_the_largest =
+        least(pods, PL_MAX_TENANTS) * pass->largest / most(node->allocatable[PL_MEMORY], 1);
     return (int32_t)least(on_the_largest / PODS_IN_A_STEP, MOST_EFFORT);
 }
 

@@ -11,7 +11,8 @@ static int32_t rank_for_emptying(const struct pl_move_pass *pass, const struct p
 {
     if ((node->facts & PL_NODE_KEPT) || node->pinned)
         return FILL_FIRST;
-    const int32_t rank = FILL_NEXT + MOST_EFFORT - pli_effort(pass, node);
+    const int32_t effort = pli_effort(pass, node, node->tenants + node->arrivals);
+    const int32_t rank = FILL_NEXT + MOST_EFFORT - effort;
     return node->history.blocker == PL_BLOCKER_NO_ROOM ? rank : rank + MOST_EFFORT + 1;
 }
 

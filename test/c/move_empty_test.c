@@ -33,26 +33,27 @@ TEST(the_emptiest_node_goes_to_the_fullest_that_has_room)
     site_free(site);
 }
 
-TEST(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill)
-{
-    struct site *site = site_new(2, 16);
-    site->pass.empty_nodes = site->pass.pack = 1;
-    for (int32_t i = 0; i < 6; i++)
-        site->pods[site_add(site, i, i / 5, 10 * GI)].facts.facts = PL_POD_SURGES;
-    site->nodes[1].facts |= PL_NODE_KEPT;
-    assert_same(site_run(site, 1), 0);
-    site->nodes[1].facts &= ~PL_NODE_KEPT;
-    assert_same(site_run(site, PASSES), 1);
-    assert_same(site_used(site, 0), 60 * GI);
-    site_free(site);
-}
-
 /* Adds lone replicas that may move. */
 static void add_pods(struct site *site, int32_t *workload, int32_t node, int32_t count,
                      int64_t size)
 {
     for (int32_t i = 0; i < count; i++)
         site->pods[site_add(site, (*workload)++, node, size)].facts.facts = PL_POD_SURGES;
+}
+
+TEST(a_node_that_was_spare_first_waits_for_an_emptier_one_that_it_would_fill)
+{
+    struct site *site = site_new(2, 16);
+    int32_t workload = 0;
+    site->pass.empty_nodes = site->pass.pack = 1;
+    add_pods(site, &workload, 0, 5, 10 * GI);
+    add_pods(site, &workload, 1, 1, 10 * GI);
+    site->nodes[1].facts |= PL_NODE_KEPT;
+    assert_same(site_run(site, 1), 0);
+    site->nodes[1].facts &= ~PL_NODE_KEPT;
+    assert_same(site_run(site, PASSES), 1);
+    assert_same(site_used(site, 0), 60 * GI);
+    site_free(site);
 }
 
 TEST(a_few_large_pods_move_rather_than_many_small_ones_and_only_once)
